@@ -1,0 +1,225 @@
+# Generated from src/api/schemas.ts by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dockerclusters.infrastructure.cluster.x-k8s.io
+  labels:
+    cluster.x-k8s.io/v1beta2: v1beta2
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  scope: Namespaced
+  names:
+    kind: DockerCluster
+    listKind: DockerClusterList
+    plural: dockerclusters
+    singular: dockercluster
+    categories:
+      - cluster-api
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Cluster
+          type: string
+          jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+        - name: Endpoint
+          type: string
+          jsonPath: .spec.controlPlaneEndpoint.host
+          priority: 10
+        - name: Paused
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Paused")].status
+          priority: 10
+        - name: Provisioned
+          type: string
+          jsonPath: .status.initialization.provisioned
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: "A cluster's share of a container engine: its identity and its load balancer."
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                controlPlaneEndpoint:
+                  type: object
+                  properties:
+                    host:
+                      type: string
+                      minLength: 1
+                      maxLength: 512
+                      description: Filled once with the load balancer's address, if empty.
+                    port:
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                      format: int32
+                      description: 6443 by default.
+                  minProperties: 1
+                  description: Where the cluster's API is reached from its own network.
+                failureDomains:
+                  minItems: 1
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      controlPlane:
+                        type: boolean
+                        description: Whether control-plane machines may be placed in it.
+                      attributes:
+                        type: object
+                        additionalProperties:
+                          type: string
+                    required:
+                      - name
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+                  description: Names to spread machines over, sorted by name.
+                loadBalancer:
+                  type: object
+                  properties:
+                    imageRepository:
+                      type: string
+                      description: "The image is REPOSITORY/haproxy:TAG. Default: kindest."
+                    imageTag:
+                      type: string
+                      description: "Default: v20230606-42a2262b."
+                    customHAProxyConfigTemplateRef:
+                      type: object
+                      properties:
+                        name:
+                          default: ""
+                          type: string
+                      x-kubernetes-map-type: atomic
+                      description: "Not supported: the cluster reports it."
+                  description: The HAProxy container in front of the control plane.
+            status:
+              type: object
+              properties:
+                conditions:
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 316
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                      message:
+                        type: string
+                        maxLength: 32768
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        minimum: 0
+                        format: int64
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: Each step's state. A false condition says what it waits for.
+                initialization:
+                  type: object
+                  properties:
+                    provisioned:
+                      type: boolean
+                      description: True once the load balancer has an address.
+                  minProperties: 1
+                failureDomains:
+                  minItems: 1
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      controlPlane:
+                        type: boolean
+                        description: Whether control-plane machines may be placed in it.
+                      attributes:
+                        type: object
+                        additionalProperties:
+                          type: string
+                    required:
+                      - name
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+                  description: Names to spread machines over, sorted by name.
+                deprecated:
+                  type: object
+                  properties:
+                    v1beta1:
+                      type: object
+                      properties:
+                        conditions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              type:
+                                type: string
+                                minLength: 1
+                                maxLength: 256
+                              status:
+                                type: string
+                              severity:
+                                type: string
+                                maxLength: 32
+                              reason:
+                                type: string
+                                minLength: 1
+                                maxLength: 256
+                              message:
+                                type: string
+                                minLength: 1
+                                maxLength: 10240
+                              lastTransitionTime:
+                                type: string
+                                format: date-time
+                            required:
+                              - type
+                              - status
+                              - lastTransitionTime
+                  description: Accepted so that objects of upstream's provider stay valid. capd does not write it.

@@ -1,0 +1,159 @@
+# The hand-written part of the components file. The build adds the CRDs, the webhook configurations
+# and the provider label, and writes the whole to dist/infrastructure-components.yaml.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: capd-system
+  labels:
+    # The engine's socket is a hostPath.
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: capd-manager
+  namespace: capd-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: capd-manager-role
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, machines]
+    verbs: [list, watch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [dockerclusters, dockermachines]
+    verbs: [list, watch, patch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [dockermachinetemplates]
+    verbs: [list, watch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [dockerclusters/status, dockermachines/status, dockermachinetemplates/status]
+    verbs: [patch]
+  # Bootstrap data, and each cluster's kubeconfig.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # Who may read the metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: capd-manager-rolebinding
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: capd-manager-role }
+subjects:
+  - { kind: ServiceAccount, name: capd-manager, namespace: capd-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: capd-leader-election-role
+  namespace: capd-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: capd-leader-election-rolebinding
+  namespace: capd-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: capd-leader-election-role }
+subjects:
+  - { kind: ServiceAccount, name: capd-manager, namespace: capd-system }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: capd-webhook-service
+  namespace: capd-system
+spec:
+  selector:
+    cluster.x-k8s.io/provider: infrastructure-docker
+  ports:
+    - { port: 443, targetPort: webhook-server }
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: capd-selfsigned-issuer
+  namespace: capd-system
+spec:
+  selfSigned: {}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: capd-serving-cert
+  namespace: capd-system
+spec:
+  secretName: capd-webhook-service-cert
+  issuerRef: { kind: Issuer, name: capd-selfsigned-issuer }
+  dnsNames:
+    - capd-webhook-service.capd-system.svc
+    - capd-webhook-service.capd-system.svc.cluster.local
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: capd-controller-manager
+  namespace: capd-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels: &pod
+      cluster.x-k8s.io/provider: infrastructure-docker
+      control-plane: controller-manager
+  template:
+    metadata:
+      labels: *pod
+    spec:
+      serviceAccountName: capd-manager
+      terminationGracePeriodSeconds: 10
+      tolerations:
+        - { key: node-role.kubernetes.io/control-plane, effect: NoSchedule }
+      containers:
+        - name: manager
+          image: ${CAPD_IMAGE}
+          command: [node, /capd/manager.mjs]
+          args:
+            - --leader-elect
+            - --diagnostics-address=${CAPI_DIAGNOSTICS_ADDRESS:=:8443}
+            - --insecure-diagnostics=${CAPI_INSECURE_DIAGNOSTICS:=false}
+            - --feature-gates=ClusterTopology=${CLUSTER_TOPOLOGY:=false}
+            - --network=${CAPD_NETWORK:=kind}
+            - --pod-network=${CAPD_POD_NETWORK:=none}
+            - --plane=${CAPD_PLANE:=}
+            - --socket=/var/run/docker.sock
+          ports:
+            - { name: webhook-server, containerPort: 9443 }
+            - { name: healthz, containerPort: 9440 }
+            - { name: metrics, containerPort: 8443 }
+          livenessProbe:
+            httpGet: { path: /healthz, port: healthz }
+          readinessProbe:
+            httpGet: { path: /readyz, port: healthz }
+          securityContext:
+            # Opening the engine's socket takes root, and no SELinux confinement.
+            runAsUser: 0
+            seLinuxOptions: { type: spc_t }
+            allowPrivilegeEscalation: false
+          volumeMounts:
+            - { name: cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true }
+            - { name: engine, mountPath: /var/run/docker.sock }
+      volumes:
+        - name: cert
+          secret: { secretName: capd-webhook-service-cert }
+        - name: engine
+          hostPath: { path: /var/run/docker.sock }

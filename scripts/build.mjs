@@ -1,0 +1,35 @@
+// Compiles the package into dist/, with our components file and the manager as one file.
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+import { compiled, ROOT, run, tool } from "./lib/run.mjs";
+
+process.chdir(ROOT);
+rmSync("dist", { recursive: true, force: true });
+run([tool("tsc")]);
+chmodSync("dist/cli/main.js", 0o755);
+
+const { components } = await compiled("api/components.js");
+const { formatYaml, parseYaml } = await compiled("base/yaml.js");
+/** @type {{ value: unknown }[]} */
+const handWritten = parseYaml(readFileSync("deploy/manager.yaml", "utf8"), "deploy/manager.yaml");
+writeFileSync(
+  "dist/infrastructure-components.yaml",
+  formatYaml(...components(handWritten.map(({ value }) => value))),
+);
+
+await build({
+  entryPoints: ["dist/manager/main.js"],
+  outfile: "dist/manager.mjs",
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  format: "esm",
+  minifyWhitespace: true,
+  logLevel: "warning",
+  // Optional accelerators of ssh2, which dockerode loads. It does without them.
+  external: ["*.node", "cpu-features"],
+  // The CommonJS packages inside expect these.
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url), __dirname = import.meta.dirname;',
+  },
+});

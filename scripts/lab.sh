@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# The lab: real Docker and real Kubernetes nodes on a Debian 12 machine that has no engine and reaches no
+# image registry. It needs root. Each command does only what is missing. See docs/lab.md.
+#
+#   lab.sh install            fetch and build the programs, and start nothing
+#   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
+#   lab.sh run COMMAND...     run a command where the lab's Docker and its clusters can be reached
+#   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
+#   lab.sh status             succeed if the lab's Docker is running
+#   lab.sh down               remove all its containers and stop it; programs and images stay
+set -euo pipefail
+
+LAB=${CAPD_LAB:-/var/tmp/capd-lab}
+HERE=$(cd "$(dirname "$0")" && pwd)/lab
+TOOLS=$LAB/tools
+DEFAULT_VERSION=1.33.4
+PROVIDERS=( # name, Go package, published image
+  "core core registry.k8s.io/cluster-api/cluster-api-controller:v1.14.2"
+  "bootstrap bootstrap/kubeadm registry.k8s.io/cluster-api/kubeadm-bootstrap-controller:v1.14.2"
+  "control-plane controlplane/kubeadm registry.k8s.io/cluster-api/kubeadm-control-plane-controller:v1.14.2")
+export PATH=$TOOLS/usr/bin:$TOOLS/usr/sbin:$LAB/k8s-$DEFAULT_VERSION/bin:$PATH:/usr/sbin:$LAB/bin
+export DOCKER_HOST=unix://$LAB/docker.sock
+
+say() { echo "lab: $*" >&2; }
+fail() { say "$@"; exit 1; }
+
+# step NAME INPUTS MESSAGE COMMAND...: runs the command unless it has succeeded with these inputs before.
+step() {
+  local stamp=$LAB/done/$1 inputs=$2 message=$3; shift 3
+  [ "$(cat "$stamp" 2>/dev/null)" != "$inputs" ] || return 0
+  say "$message"
+  rm -f "$stamp"
+  "$@"
+  mkdir -p "$LAB/done" && echo "$inputs" >"$stamp"
+}
+
+fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
+
+# shellcheck source=lab/install.sh
+. "$HERE/install.sh"
+# shellcheck source=lab/engine.sh
+. "$HERE/engine.sh"
+# shellcheck source=lab/images.sh
+. "$HERE/images.sh"
+
+run() {
+  # The lab's clusters are kept apart from any that the user has on another engine.
+  export CAPD_LAB=$LAB CAPD_COMPONENTS=${CAPD_COMPONENTS:-$LAB/components}
+  export CAPD_HOME=${CAPD_HOME:-$LAB/home} KUBECONFIG=${KUBECONFIG:-$LAB/home/kubeconfig}
+  make_namespace
+  exec nsenter --net="/run/netns/$NAMESPACE" "$@"
+}
+
+shell() {
+  ln -sf "$(dirname "$(dirname "$HERE")")/dist/cli/main.js" "$LAB/bin/capd"
+  PS1='(lab) \w\$ ' run bash --norc
+}
+
+command=${1:-}
+case $command in
+  install | up | run | shell | status | down) shift ;;
+  *) sed -n '2,10s/^# \?//p' "$0" >&2; exit 2 ;;
+esac
+[ "$(id -u)" = 0 ] && [ -e /etc/debian_version ] || fail "this needs root on Debian. Anywhere else, install Docker: https://docs.docker.com/get-docker/"
+case $command in
+  install) install_all ;;
+  up) announce_engine; install_all; start_engine; build_images "${@:-$DEFAULT_VERSION}" ;;
+  run) run "$@" ;;
+  shell) shell ;;
+  status) engine_runs ;;
+  down) stop_engine ;;
+esac

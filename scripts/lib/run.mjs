@@ -1,0 +1,49 @@
+// These scripts run in a fresh clone, so they are plain JavaScript and import no package at their top.
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+
+/**
+ * Runs a program in the project's root, on our own terminal, and returns its exit code.
+ * @param {readonly string[]} command
+ * @param {NodeJS.ProcessEnv} [env] Added to ours.
+ * @returns {number}
+ */
+export function attempt([program = "", ...args], env = {}) {
+  const { status, error } = spawnSync(program, args, {
+    cwd: ROOT,
+    stdio: "inherit",
+    env: { ...process.env, ...env },
+  });
+  if (error) console.error(`cannot run ${program}: ${error.message}`);
+  return status ?? 1;
+}
+
+/**
+ * Like `attempt`, but a failure ends this script too.
+ * @param {readonly string[]} command
+ * @param {NodeJS.ProcessEnv} [env]
+ * @returns {void}
+ */
+export function run(command, env) {
+  const status = attempt(command, env);
+  if (status !== 0) process.exit(status);
+}
+
+/**
+ * @param {string} name A development dependency's program.
+ * @returns {string}
+ */
+export function tool(name) {
+  return `${ROOT}node_modules/.bin/${name}`;
+}
+
+/**
+ * One of our compiled modules, which exist only after a build.
+ * @param {string} path Under `dist`.
+ * @returns {Promise<any>}
+ */
+export function compiled(path) {
+  return import(new URL(`../../dist/${path}`, import.meta.url).href);
+}

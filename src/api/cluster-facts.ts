@@ -1,0 +1,37 @@
+import type { Cluster, Machine } from "./core.js";
+import { CORE } from "./names.js";
+
+export type Family = "ipv4" | "ipv6";
+
+export function familyOf(addressOrCidr: string): Family {
+  return addressOrCidr.includes(":") ? "ipv6" : "ipv4";
+}
+
+export function podRanges(cluster: Cluster): string[] {
+  return cluster.spec?.clusterNetwork?.pods?.cidrBlocks ?? [];
+}
+
+export function serviceRanges(cluster: Cluster): string[] {
+  return cluster.spec?.clusterNetwork?.services?.cidrBlocks ?? [];
+}
+
+/** The cluster's address families. The first is that of its endpoint: IPv4, unless it has only IPv6. */
+export function familiesOf(cluster: Cluster): [Family, ...Family[]] {
+  const families = new Set([...podRanges(cluster), ...serviceRanges(cluster)].map(familyOf));
+  if (!families.has("ipv6")) return ["ipv4"];
+  return families.has("ipv4") ? ["ipv4", "ipv6"] : ["ipv6"];
+}
+
+export function isControlPlane(machine: Machine): boolean {
+  return CORE.controlPlane in (machine.metadata.labels ?? {});
+}
+
+export function belongsTo(
+  member: { metadata: Machine["metadata"]; spec: { clusterName: string } },
+  cluster: Cluster,
+): boolean {
+  return (
+    member.metadata.namespace === cluster.metadata.namespace &&
+    member.spec.clusterName === cluster.metadata.name
+  );
+}

@@ -1,0 +1,67 @@
+import { resource, type Condition, type KubeObject } from "../base/objects.js";
+
+/** What we read of Cluster API's own kinds. */
+
+export interface Reference {
+  apiGroup: string;
+  kind: string;
+  name: string;
+}
+
+export interface Topology {
+  classRef: { name: string };
+  version: string;
+  controlPlane?: { replicas?: number };
+  workers?: { machineDeployments?: { class: string; name: string; replicas?: number }[] };
+}
+
+export interface Cluster extends KubeObject {
+  spec?: {
+    paused?: boolean;
+    clusterNetwork?: {
+      pods?: { cidrBlocks?: string[] };
+      services?: { cidrBlocks?: string[] };
+    };
+    controlPlaneEndpoint?: { host?: string; port?: number };
+    controlPlaneRef?: Reference;
+    infrastructureRef?: Reference;
+    topology?: Topology;
+  };
+  status?: {
+    conditions?: Condition[];
+    initialization?: { infrastructureProvisioned?: boolean; controlPlaneInitialized?: boolean };
+    controlPlane?: { desiredReplicas?: number };
+  };
+}
+
+export interface Machine extends KubeObject {
+  spec: {
+    clusterName: string;
+    version?: string;
+    failureDomain?: string;
+    bootstrap?: { dataSecretName?: string };
+    infrastructureRef: Reference;
+  };
+  status?: { conditions?: Condition[]; nodeRef?: { name: string } };
+}
+
+export interface MachineDeployment extends KubeObject {
+  spec: { clusterName: string; replicas?: number; template?: { spec?: { version?: string } } };
+  status?: { conditions?: Condition[] };
+}
+
+export interface KubeadmControlPlane extends KubeObject {
+  spec: { replicas?: number; version?: string };
+  status?: { conditions?: Condition[] };
+}
+
+const CORE_VERSION = "cluster.x-k8s.io/v1beta2";
+
+export const CLUSTERS = resource<Cluster>(CORE_VERSION, "Cluster");
+export const MACHINES = resource<Machine>(CORE_VERSION, "Machine");
+export const MACHINE_DEPLOYMENTS = resource<MachineDeployment>(CORE_VERSION, "MachineDeployment");
+export const CONTROL_PLANES = resource<KubeadmControlPlane>(
+  "controlplane.cluster.x-k8s.io/v1beta2",
+  "KubeadmControlPlane",
+);
+export const RESOURCE_SETS = resource("addons.cluster.x-k8s.io/v1beta2", "ClusterResourceSet");

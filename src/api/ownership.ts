@@ -1,0 +1,35 @@
+import { LABEL } from "../base/labels.js";
+import type { DockerCluster, DockerMachine } from "./kinds.js";
+import { containerNameOf, CORE, OURS } from "./names.js";
+
+/** What it takes to tell whose a container is. We change or remove none without this proof. */
+interface Container {
+  name: string;
+  labels: Readonly<Record<string, string>>;
+  addresses: { ipv4?: string; ipv6?: string };
+}
+
+/** A container with no id is upstream's, and counts only if the machine's providerID names it. */
+export function isContainerOf(dockerMachine: DockerMachine, { name, labels }: Container): boolean {
+  const id = labels[LABEL.id];
+  const named = name === containerNameOf(dockerMachine.spec?.providerID);
+  if (id === undefined) return named && LABEL.cluster in labels;
+  const { annotations, name: owner } = dockerMachine.metadata;
+  return id === annotations?.[OURS.id] && (named || labels[LABEL.machine] === owner);
+}
+
+/** A load balancer with no id is upstream's, and counts only if it serves the cluster's endpoint. */
+export function isLoadBalancerOf(dockerCluster: DockerCluster, container: Container): boolean {
+  const id = container.labels[LABEL.id];
+  if (container.labels[LABEL.role] !== "external-load-balancer") return false;
+  if (id !== undefined) return id === dockerCluster.metadata.annotations?.[OURS.id];
+  const cluster = dockerCluster.metadata.labels?.[CORE.clusterName];
+  return (
+    container.labels[LABEL.cluster] === cluster &&
+    serves(container, dockerCluster.spec?.controlPlaneEndpoint?.host)
+  );
+}
+
+export function serves({ addresses }: Container, host: string | undefined): boolean {
+  return host !== undefined && (addresses.ipv4 === host || addresses.ipv6 === host);
+}

@@ -1,0 +1,99 @@
+/** What every Kubernetes object shares. Objects stay raw JSON, so fields that we do not know survive. */
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+}
+
+export interface Metadata {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: OwnerReference[];
+}
+
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+}
+
+/** An object of any kind, as a manifest holds it. */
+export type Manifest = KubeObject & Record<string, unknown>;
+
+export interface Condition {
+  type: string;
+  status: "True" | "False" | "Unknown";
+  reason: string;
+  message: string;
+  lastTransitionTime: string;
+  observedGeneration?: number;
+}
+
+/** Where a kind is served. `T` is the type of its objects. */
+export interface Resource<T extends KubeObject = KubeObject> {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+  /** Never set: it only carries `T`. */
+  readonly type?: T;
+}
+
+/** A resource whose plural is its kind in lower case with an "s". */
+export function resource<T extends KubeObject>(apiVersion: string, kind: string): Resource<T> {
+  return { apiVersion, kind, plural: `${kind.toLowerCase()}s` };
+}
+
+export interface ObjectName {
+  name: string;
+  /** Absent for an object that belongs to no namespace. */
+  namespace?: string;
+}
+
+export function keyOf({ name, namespace }: ObjectName): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** The key of the object with that name in the same namespace as `object`. */
+export function siblingKey(object: KubeObject, name: string): string {
+  return keyOf({ name, namespace: object.metadata.namespace });
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.includes("/") ? apiVersion.slice(0, apiVersion.indexOf("/")) : "";
+}
+
+/** Whether an object or a reference is of this kind, in any version. */
+export function isKind(object: { apiVersion: string; kind: string }, kind: Resource): boolean {
+  return object.kind === kind.kind && groupOf(object.apiVersion) === groupOf(kind.apiVersion);
+}
+
+export function ofKind<T extends KubeObject>(objects: readonly KubeObject[], kind: Resource<T>): T[] {
+  return objects.filter((object): object is T => isKind(object, kind));
+}
+
+export function ownerOf(object: KubeObject, kind: Resource): OwnerReference | undefined {
+  return object.metadata.ownerReferences?.find((owner) => isKind(owner, kind));
+}
+
+export function referenceTo({ apiVersion, kind, metadata }: KubeObject): OwnerReference {
+  return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
+}
+
+export function isDeleting(object: KubeObject | undefined): boolean {
+  return object?.metadata.deletionTimestamp !== undefined;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

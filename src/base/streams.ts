@@ -1,0 +1,28 @@
+import { StringDecoder } from "node:string_decoder";
+
+export type Bytes = AsyncIterable<Buffer>;
+
+export async function collect(source: Bytes): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of source) chunks.push(chunk);
+  return Buffer.concat(chunks);
+}
+
+/** The lines of a UTF-8 stream, without their endings. A last line with no ending counts. */
+export async function* lines(source: Bytes): AsyncGenerator<string> {
+  const decoder = new StringDecoder("utf8");
+  let rest = "";
+  for await (const chunk of source) {
+    const parts = decoder.write(chunk).split("\n");
+    parts[0] = rest + parts[0];
+    rest = parts.pop() ?? "";
+    for (const part of parts) yield part.replace(/\r+$/, "");
+  }
+  rest += decoder.end();
+  if (rest) yield rest;
+}
+
+/** The values of a stream that holds one JSON document on each line. */
+export async function* jsonLines<T>(source: Bytes): AsyncGenerator<T> {
+  for await (const line of lines(source)) if (line.trim()) yield JSON.parse(line) as T;
+}

@@ -1,0 +1,90 @@
+import { isRecord } from "../base/objects.js";
+import { formatYaml, parseYaml } from "../base/yaml.js";
+import type { NodeFacts, PlanFile } from "./plan.js";
+
+/** Where Cluster API's kubeadm provider puts the configuration for `init` and for `join`. */
+const CONFIG_PATHS = ["/run/kubeadm/kubeadm.yaml", "/run/kubeadm/kubeadm-join-config.yaml"];
+
+/** These look at the host's kernel and swap, which a node in a container can neither see nor change. */
+const IGNORED_CHECKS = [
+  "SystemVerification",
+  "Swap",
+  "FileContent--proc-sys-net-bridge-bridge-nf-call-iptables",
+];
+
+interface Argument {
+  name: string;
+  value: string;
+}
+
+interface NodeRegistration {
+  criSocket?: string;
+  ignorePreflightErrors?: string[];
+  /** A map in kubeadm's v1beta3, a list from v1beta4 on. */
+  kubeletExtraArgs?: Record<string, string> | Argument[];
+}
+
+export function isKubeadmConfig(file: PlanFile): boolean {
+  return CONFIG_PATHS.includes(file.path);
+}
+
+/** Fits kubeadm's configuration to a container. It only adds: the user's values and unknown fields stay. */
+export function adaptKubeadm(file: PlanFile, node: NodeFacts): PlanFile {
+  if (!isKubeadmConfig(file) || file.append) return file;
+  const documents = parseYaml(file.content.toString(), file.path).map(({ value }) => value);
+  const ofKind = (kind: string): Record<string, unknown>[] =>
+    documents.filter(isRecord).filter((d) => d.kind === kind);
+  for (const config of [...ofKind("InitConfiguration"), ...ofKind("JoinConfiguration")]) {
+    const asMap = String(config.apiVersion).endsWith("/v1beta3");
+    config.nodeRegistration = adaptRegistration(config.nodeRegistration ?? {}, asMap, node);
+  }
+  if (ofKind("InitConfiguration").length > 0 && ofKind("KubeProxyConfiguration").length === 0) {
+    documents.push(kubeProxyConfig(node));
+  }
+  return { ...file, content: Buffer.from(formatYaml(...documents)) };
+}
+
+function adaptRegistration(given: NodeRegistration, asMap: boolean, node: NodeFacts): NodeRegistration {
+  const args = kubeletArguments(toList(given.kubeletExtraArgs ?? []), node);
+  const ignored = given.ignorePreflightErrors ?? [];
+  // kubeadm refuses "all" beside any other name.
+  const ignoresAll = ignored.some((check) => check.toLowerCase() === "all");
+  return {
+    ...given,
+    criSocket: given.criSocket || "unix:///var/run/containerd/containerd.sock",
+    ignorePreflightErrors: ignoresAll ? ignored : [...new Set([...ignored, ...IGNORED_CHECKS])],
+    kubeletExtraArgs: asMap ? Object.fromEntries(args.map(({ name, value }) => [name, value])) : args,
+  };
+}
+
+function toList(args: Record<string, string> | Argument[]): Argument[] {
+  return Array.isArray(args) ? args : Object.entries(args).map(([name, value]) => ({ name, value }));
+}
+
+function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
+  const defaults = {
+    // The disk is the host's: however full it is, the kubelet must neither evict Pods nor delete images.
+    "eviction-hard": "nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%",
+    "image-gc-high-threshold": "100",
+    "fail-swap-on": "false",
+    // The node image prepares these two cgroups.
+    "cgroup-root": "/kubelet",
+    "runtime-cgroups": "/system.slice/containerd.service",
+    // So the Node is matched to its Machine from the start, whatever name it registers under.
+    "provider-id": node.providerID,
+  };
+  const args = [...given, ...toList(defaults).filter(({ name }) => !given.some((arg) => arg.name === name))];
+  if (!node.rootless) return args;
+  const gates = args.filter(({ name }) => name === "feature-gates").map(({ value }) => value);
+  const value = ["KubeletInUserNamespace=true", ...gates].join(",");
+  return [...args.filter(({ name }) => name !== "feature-gates"), { name: "feature-gates", value }];
+}
+
+/** Zeros make kube-proxy leave alone the kernel settings that belong to the host. */
+function kubeProxyConfig({ rootless }: NodeFacts): object {
+  return {
+    apiVersion: "kubeproxy.config.k8s.io/v1alpha1",
+    kind: "KubeProxyConfiguration",
+    conntrack: { maxPerCore: 0, ...(rootless && { tcpEstablishedTimeout: "0s", tcpCloseWaitTimeout: "0s" }) },
+  };
+}

@@ -1,0 +1,79 @@
+import { isKubeadmConfig } from "./kubeadm.js";
+import type { BootstrapPlan, PlanFile } from "./plan.js";
+
+const HIDDEN = "[redacted]";
+/** Hiding anything shorter would hide common words, and tell the reader the secret besides. */
+const SHORTEST = 6;
+
+const SECRET_NAME = String.raw`(?:token|passw(?:or)?d|secret|credentials?|(?:api|access|private|certificate)[-_]?key)`;
+/** In each, the first group is the secret. */
+const SECRET_SHAPES = [
+  /(-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|$))/g,
+  /\b([a-z0-9]{6}\.[a-z0-9]{16})\b/g,
+  /:\/\/[^\s/:@]+:([^\s/@]+)@/g,
+  /\b(?:Bearer|Basic) +([\w.~+/=-]{8,})/g,
+  /(?:^|\s)(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']+)/g,
+  new RegExp(String.raw`${SECRET_NAME}["']?(?:=|: +(?=\S+$))["']?([^\s"'$][^\s"']*)`, "gim"),
+  new RegExp(String.raw`--[\w-]*${SECRET_NAME} +["']?([^\s"'$-][^\s"']*)`, "gi"),
+];
+
+function shapedSecrets(text: string): string[] {
+  return SECRET_SHAPES.flatMap((shape) => [...text.matchAll(shape)].map(([, secret = ""]) => secret));
+}
+
+/**
+ * Any file may have come from a Secret, and a command may print all of it, one line or one value. Scripts
+ * and kubeadm's configuration are mostly words that an error has to show, so they give up less.
+ */
+function secretsIn(file: PlanFile): string[] {
+  const text = file.content.toString();
+  if (isKubeadmConfig(file)) return shapedSecrets(text);
+  const keyLike = (text.match(/[\w+/=-]{12,}/g) ?? []).filter(
+    (word) => /\d/.test(word) && /[a-z]/i.test(word),
+  );
+  const assigned = [...text.matchAll(/^\s*(?:export +)?\w+=["']?([^\n"'$]+)/gm)].map(
+    ([, value = ""]) => value,
+  );
+  const always = [...shapedSecrets(text), ...keyLike, ...assigned];
+  if (text.startsWith("#!") || file.path.endsWith(".sh")) return always;
+  const lines = text.split("\n");
+  const values = lines.map((line) => line.replace(/^[^:=]*[:=]\s*["']?|["']?,?\s*$/g, ""));
+  const quoted = [...text.matchAll(/[:=]\s*"([^"\n]+)"/g)].map(([, value = ""]) => value);
+  return [...always, ...lines, ...values, ...quoted];
+}
+
+/** Makes a function that takes the plan's secrets out of a text, whether they stand plain or in base64. */
+export function redactorFor(plan: BootstrapPlan): (text: string) => string {
+  const found = [
+    ...plan.files.flatMap(secretsIn),
+    ...[...plan.earlyCommands, ...plan.commands].flatMap(shapedSecrets),
+  ];
+  const secrets = [...new Set(found.map((secret) => secret.trim()))]
+    .filter((secret) => secret.length >= SHORTEST)
+    .toSorted((a, b) => b.length - a.length);
+
+  // A line of wrapped base64 may hold a whole secret or a slice of a file, at any of four alignments.
+  const encodesSecret = (word: string): boolean =>
+    [0, 1, 2, 3].some((skip) => {
+      const bytes = Buffer.from(word.slice(skip), "base64");
+      if (bytes.length < SHORTEST) return false;
+      return (
+        secrets.some((secret) => bytes.includes(secret)) ||
+        plan.files.some(({ content }) => content.includes(bytes))
+      );
+    });
+
+  return (text) => {
+    const decoded = text.replace(/[A-Za-z0-9+/]{8,}={0,2}/g, (word) => (encodesSecret(word) ? HIDDEN : word));
+    const known = secrets.reduce((result, secret) => result.replaceAll(secret, HIDDEN), decoded);
+    return SECRET_SHAPES.reduce(
+      (result, shape) => result.replace(shape, (whole, secret: string) => hideLast(whole, secret)),
+      known,
+    );
+  };
+}
+
+function hideLast(text: string, secret: string): string {
+  const at = text.lastIndexOf(secret);
+  return text.slice(0, at) + HIDDEN + text.slice(at + secret.length);
+}

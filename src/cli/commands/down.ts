@@ -1,0 +1,43 @@
+import { Option, type Command } from "commander";
+import { CapdError, explain } from "../../base/errors.js";
+import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import { addEngineOptions } from "../../manager/options.js";
+import type { Io } from "../io.js";
+import { namespaceOption, waitOption, withExamples, type CommonOptions } from "../options.js";
+import { inSession } from "../session.js";
+
+export function addDown(program: Command, io: Io): void {
+  const command = program
+    .command("down")
+    .summary("delete a cluster, or everything")
+    .description("Delete a cluster and its kubeconfig context. The management plane stays, for the next one.")
+    .argument("[name]", `the cluster's name (default: ${DEFAULT_NAME})`)
+    .addOption(
+      new Option("--all", "remove every cluster, and the management plane too").conflicts("namespace"),
+    )
+    .addOption(namespaceOption())
+    .addOption(waitOption());
+  withExamples(addEngineOptions(command), "capd down", "capd down --all");
+
+  command.action(
+    async (given: string | undefined, options: CommonOptions & { all?: boolean; wait: number }) => {
+      if (options.all && given !== undefined) {
+        throw new CapdError("Usage", "--all removes every cluster, and takes no name", {
+          remedy: "Give one or the other.",
+        });
+      }
+      const { down, downAll } = await import("../../local/clusters/down.js");
+      if (options.all) {
+        const removed = await inSession(io, options, downAll);
+        io.stderr.write(
+          removed ? "The management plane and its clusters are gone.\n" : "There is nothing to remove.\n",
+        );
+        return;
+      }
+      const request = { name: given ?? DEFAULT_NAME, namespace: options.namespace, waitMs: options.wait };
+      const absent = await inSession(io, options, (session, ctx) => down(session, request, ctx));
+      const done = `The cluster ${request.name} is ${options.wait > 0 ? "gone" : "being deleted"}.`;
+      io.stderr.write(`${absent ? `Nothing to delete: ${explain(absent)}` : done}\n`);
+    },
+  );
+}

@@ -1,0 +1,108 @@
+import { Option, type Command } from "commander";
+import { CapdError } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
+import { DEFAULT_NAME, DEFAULT_VERSION, type Size } from "../../local/clusters/request.js";
+import type { UpResult } from "../../local/clusters/up.js";
+import { addEngineOptions } from "../../manager/options.js";
+import { printJson, type Io } from "../io.js";
+import {
+  addSizeOptions,
+  namespaceOption,
+  outputOption,
+  waitOption,
+  withExamples,
+  type CommonOptions,
+} from "../options.js";
+import { inSession } from "../session.js";
+
+interface UpOptions extends CommonOptions, Size {
+  version?: string;
+  cni?: string;
+  filename?: string[];
+  provider?: string[];
+  planeOnly?: boolean;
+  wait: number;
+}
+
+export function addUp(program: Command, io: Io): void {
+  const command = program
+    .command("up")
+    .summary("create a cluster, and wait until its nodes are Ready")
+    .description(
+      "Start the management plane if need be, then the cluster, and wait until its nodes are Ready. Running it again goes on where it stopped.",
+    )
+    .argument("[name]", `the cluster's name (default: ${DEFAULT_NAME})`);
+  addSizeOptions(command, {
+    workers: " (default: 0, and Pods run on the control plane)",
+    controlPlanes: " (default: 1)",
+  })
+    .option("--version <version>", `the Kubernetes version (default: ${DEFAULT_VERSION})`)
+    .option("--cni <choice>", "the pod network: builtin, none, or a manifest file (default: builtin)")
+    .option("-f, --filename <path...>", "your own manifests: files, directories, or - for standard input")
+    .option(
+      "--provider <file>",
+      "run this provider's components file too; may be repeated",
+      (file, files: string[] | undefined) => [...(files ?? []), file],
+    )
+    .addOption(
+      new Option("--plane-only", "start the management plane and no cluster").conflicts([
+        "workers",
+        "controlPlanes",
+        "version",
+        "cni",
+        "filename",
+        "namespace",
+      ]),
+    )
+    .addOption(
+      namespaceOption("the namespace for the cluster's objects in the management plane (default: default)"),
+    )
+    .addOption(waitOption())
+    .addOption(outputOption());
+  withExamples(
+    addEngineOptions(command),
+    "capd up --workers 2",
+    "capd up ha --control-planes 3",
+    "capd up -f my-cluster.yaml",
+  );
+  command.action((name: string | undefined, options: UpOptions) => run(io, name, options));
+}
+
+async function run(io: Io, name: string | undefined, options: UpOptions): Promise<void> {
+  const { filename: files = [], provider: providers = [], planeOnly } = options;
+  if (planeOnly && name !== undefined)
+    throw new CapdError("Usage", "--plane-only makes no cluster", { remedy: "Leave out the name." });
+  const { up, upPlane } = await import("../../local/clusters/up.js");
+  const request = {
+    ...options,
+    name,
+    files,
+    providers,
+    stdin: files.includes("-") ? io.stdin() : undefined,
+    waitMs: options.wait,
+  };
+  const results = await inSession(io, options, (session, ctx) =>
+    planeOnly ? upPlane(session, providers, ctx).then(() => []) : up(session, request, ctx),
+  );
+  if (options.output === "json")
+    printJson(
+      io,
+      results.map(({ cluster, kubeconfig }) => ({ ...cluster, kubeconfig })),
+    );
+  else if (planeOnly)
+    io.stderr.write("The management plane is up. `capd kubeconfig --management` gives access to it.\n");
+  else io.stderr.write(results.map(summary).join(""));
+}
+
+function summary({ cluster, kubeconfig }: UpResult): string {
+  const { name, machines } = cluster;
+  if (!kubeconfig)
+    return `The cluster ${name} is on its way. Run the command again without --wait 0 to wait for it and get its context.\n`;
+  const state =
+    cluster.podNetwork === "none" ? "up. They turn Ready once you install a pod network" : "Ready";
+  return `\nThe cluster ${name} has ${plural(machines.length, "node")} ${state}.
+Its context is now the current one in ${kubeconfig.path}. Try:
+
+  kubectl --context ${kubeconfig.context} get nodes
+`;
+}

@@ -1,0 +1,70 @@
+import { formatDuration } from "../base/duration.js";
+import type { Wait } from "../local/clusters/machine-view.js";
+import type { ClusterView, Count } from "../local/clusters/view.js";
+
+/** Lines whose cells are padded into columns. */
+export function columns(rows: readonly (readonly string[])[]): string[] {
+  const width = (index: number): number => Math.max(...rows.map((row) => row[index]?.length ?? 0));
+  const widths = (rows[0] ?? []).map((_, index) => width(index));
+  return rows.map((row) =>
+    row
+      .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+      .join("   ")
+      .trimEnd(),
+  );
+}
+
+export function oneLine(message: string): string {
+  return message.replace(/\s*\n\s*(\* )?/g, " ");
+}
+
+const ratio = ({ ready, desired }: Count): string => `${ready}/${desired}`;
+
+function age(createdAt: string | undefined, now: number): string {
+  if (!createdAt) return "";
+  const ms = Math.max(1000, now - Date.parse(createdAt));
+  const days = Math.floor(ms / 86_400_000);
+  return days > 0 ? `${days}d` : (/^\d+[hms]/.exec(formatDuration(ms))?.[0] ?? "");
+}
+
+export function clusterTable(views: readonly ClusterView[], now: number): string {
+  const rows = views.map((view) => [
+    view.name,
+    view.namespace,
+    view.state,
+    view.version ?? "",
+    ratio(view.controlPlanes),
+    ratio(view.workers),
+    age(view.createdAt, now),
+  ]);
+  return `${columns([["NAME", "NAMESPACE", "STATE", "VERSION", "CONTROL-PLANES", "WORKERS", "AGE"], ...rows]).join("\n")}\n`;
+}
+
+function waitLines(wait: Wait | undefined, indent: string): string[] {
+  return wait
+    ? `${wait.condition} (${wait.reason}): ${wait.message}`.split("\n").map((line) => indent + line)
+    : [];
+}
+
+/** A cluster as a tree, with the reason for each wait beneath what waits. */
+export function clusterTree(view: ClusterView): string {
+  const groups = [
+    { title: "Control plane", role: "control-plane", count: view.controlPlanes, branch: "├─ ", stem: "│  " },
+    { title: "Workers", role: "worker", count: view.workers, branch: "└─ ", stem: "   " },
+  ];
+  const rows = columns(view.machines.map(({ name, state, address = "" }) => [name, state, address]));
+  const lines = [
+    [`Cluster ${view.name}`, view.state, view.version, view.endpoint].filter(Boolean).join("   "),
+    ...waitLines(view.waitingFor, "│  "),
+  ];
+  for (const { title, role, count, branch, stem } of groups) {
+    lines.push(`${branch}${title}   ${ratio(count)} ready`);
+    const members = view.machines.filter((machine) => machine.role === role);
+    for (const machine of members) {
+      const last = machine === members.at(-1);
+      lines.push(`${stem}${last ? "└─" : "├─"} ${rows[view.machines.indexOf(machine)]}`);
+      lines.push(...waitLines(machine.waitingFor, `${stem}${last ? " " : "│"}    `));
+    }
+  }
+  return `${lines.join("\n")}\n`;
+}

@@ -1,0 +1,42 @@
+import { Option, type Command } from "commander";
+import { countArgument, durationArgument } from "../manager/options.js";
+import type { EngineChoice } from "../runtime/discover.js";
+
+/** The flags that several commands share. */
+
+export interface CommonOptions extends EngineChoice {
+  namespace?: string;
+  output?: string;
+}
+
+export function namespaceOption(
+  help = "the cluster's namespace in the management plane, if its name is not enough",
+): Option {
+  return new Option("-n, --namespace <name>", help);
+}
+
+export function outputOption(usual = "text"): Option {
+  return new Option("-o, --output <format>", "how to print the result")
+    .choices([usual, "json"])
+    .default(usual);
+}
+
+export function waitOption(): Option {
+  return new Option("--wait <duration>", "give up waiting after this long; 0 does not wait")
+    .argParser(durationArgument)
+    .default(600_000, "10m");
+}
+
+export function addSizeOptions(command: Command, note: { workers: string; controlPlanes: string }): Command {
+  return command
+    .option("--workers <n>", `how many workers${note.workers}`, countArgument(0, 1000))
+    .option(
+      "--control-planes <n>",
+      `how many control-plane machines, an odd number${note.controlPlanes}`,
+      countArgument(1, 9),
+    );
+}
+
+export function withExamples(command: Command, ...examples: string[]): Command {
+  return command.addHelpText("after", `\nExamples:\n${examples.map((example) => `  ${example}`).join("\n")}`);
+}

@@ -1,0 +1,52 @@
+import { Command, CommanderError } from "commander";
+import { toCapdError } from "../base/errors.js";
+import { packageVersion } from "../base/package.js";
+import { addDown } from "./commands/down.js";
+import { addKubeconfig } from "./commands/kubeconfig.js";
+import { addManager } from "./commands/manager.js";
+import { addLs, addStatus } from "./commands/report.js";
+import { addScale } from "./commands/scale.js";
+import { addUp } from "./commands/up.js";
+import type { Io } from "./io.js";
+
+const EXIT = { failure: 1, usage: 2, interrupted: 130 };
+
+/** Each command loads its work only when it runs, so that the others and the help start fast. */
+export function createProgram(io: Io): Command {
+  const program = new Command("capd")
+    .description("Kubernetes clusters whose machines are containers, made by Cluster API.")
+    .version(packageVersion())
+    // Otherwise `capd up --version V` would print ours.
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError("Add --help to see what it takes.")
+    .configureOutput({
+      writeOut: (text) => io.stdout.write(text),
+      writeErr: (text) => io.stderr.write(text),
+    });
+  for (const add of [addUp, addDown, addLs, addStatus, addKubeconfig, addScale, addManager]) add(program, io);
+  return program;
+}
+
+/** Resolves to the exit code. */
+export async function runCli(args: readonly string[], io: Io): Promise<number> {
+  try {
+    await createProgram(io).parseAsync(args, { from: "user" });
+    return 0;
+  } catch (thrown) {
+    if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : EXIT.usage;
+    if (io.signal.aborted) {
+      io.stderr.write(
+        "Interrupted. Run the command again to go on from here, or `capd down` to remove the cluster.\n",
+      );
+      return EXIT.interrupted;
+    }
+    const { code, message, remedy } = toCapdError(thrown);
+    const detail =
+      code === "InternalError" && thrown instanceof Error
+        ? `This is a fault in capd.\n${thrown.stack}`
+        : remedy;
+    io.stderr.write(`error: ${message}\n${detail ? `${detail}\n` : ""}`);
+    return code === "Usage" ? EXIT.usage : EXIT.failure;
+  }
+}

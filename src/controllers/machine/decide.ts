@@ -1,0 +1,65 @@
+import type { Container } from "../../runtime/types.js";
+
+export interface Observed {
+  /** Its Machine and that one's Cluster exist. */
+  owned: boolean;
+  paused: boolean;
+  deleting: boolean;
+  hasFinalizer: boolean;
+  hasId: boolean;
+  /** Its DockerCluster has an id. */
+  clusterHasId: boolean;
+  engineDown: boolean;
+  /** The removal of its container has succeeded. */
+  removed: boolean;
+  container?: Container["state"];
+  hasProviderId: boolean;
+  /** The container's present boot has been seen to finish. */
+  booted: boolean;
+  preloaded: boolean;
+  hasBootstrapData: boolean;
+  /** How its bootstrap ended, if it has. */
+  bootstrap?: "succeeded" | "failed";
+}
+
+export type Step =
+  | "ignore"
+  | "pause"
+  | "awaitEngine"
+  | "remove"
+  | "release"
+  | "awaitCluster"
+  | "claim"
+  | "create"
+  | "missing"
+  | "stopped"
+  | "boot"
+  | "preload"
+  | "publish"
+  | "awaitData"
+  | "bootstrap"
+  | "failed"
+  | "rest";
+
+export function decide(seen: Observed): Step {
+  // Until core has made the Machine its owner, core is still writing to it.
+  if (seen.deleting ? !seen.hasFinalizer : !seen.owned) return "ignore";
+  if (seen.paused) return "pause";
+  if (seen.deleting && (seen.removed || (!seen.hasId && !seen.hasProviderId))) return "release";
+  if (seen.engineDown) return "awaitEngine";
+  if (seen.deleting) return "remove";
+  if (!seen.hasId && !seen.clusterHasId) return "awaitCluster";
+  if (!seen.hasFinalizer || !seen.hasId) return "claim";
+
+  if (seen.container === undefined || seen.container === "created") {
+    // Once core knows it by its providerID, a new container would be another machine under the old name.
+    if (seen.hasProviderId) return "missing";
+    return seen.clusterHasId ? "create" : "awaitCluster";
+  }
+  // One that never got through its first boot has the reason in its log, which the boot step reads.
+  if (seen.container !== "running" && (seen.hasProviderId || seen.booted)) return "stopped";
+  if (!seen.booted) return "boot";
+  if (!seen.hasProviderId) return seen.preloaded ? "publish" : "preload";
+  if (seen.bootstrap) return seen.bootstrap === "succeeded" ? "rest" : "failed";
+  return seen.hasBootstrapData ? "bootstrap" : "awaitData";
+}

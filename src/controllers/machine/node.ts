@@ -1,0 +1,138 @@
+import { isControlPlane, podRanges, serviceRanges } from "../../api/cluster-facts.js";
+import type { Cluster } from "../../api/core.js";
+import { containerNameOf, MACHINE_CONDITION, OURS, providerIdOf, STUCK_REASON } from "../../api/names.js";
+import type { Context } from "../../base/context.js";
+import { toCapdError } from "../../base/errors.js";
+import { isDeleting, keyOf } from "../../base/objects.js";
+import { digest } from "../../base/text.js";
+import { NODES, type Node } from "../../kube/builtins.js";
+import { faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions.js";
+import { applyPodNetwork, type Member } from "../../network/pod-network.js";
+import { bootOf } from "../containers.js";
+import type { Environment } from "../environment.js";
+import { failureVerdict } from "../objects.js";
+import type { Operations } from "../operations.js";
+import { machinesOf } from "../relations.js";
+import type { Workload, Workloads } from "../workload/connections.js";
+import { nodeChanges, type NodeChanges } from "../workload/node-changes.js";
+import { addressesOf, type Complete } from "./subject.js";
+
+/** What a machine does for its Node in the workload cluster: the hand-off, and the built-in pod network. */
+
+export const NODE_OPERATIONS = ["node", "pod-network"];
+const TYPE = MACHINE_CONDITION.podNetwork;
+
+export interface Tools {
+  env: Environment;
+  operations: Operations;
+  workloads: Workloads;
+}
+
+export function hasBuiltinNetwork(env: Environment, cluster: Cluster): boolean {
+  return (cluster.metadata.annotations?.[OURS.podNetwork] ?? env.settings.podNetwork) === "builtin";
+}
+
+/**
+ * Starts whatever the Node needs, and returns the pod network's verdict, which counts only where that is ours.
+ * The first member's bootstrap is what brings the cluster's API up, so only a finished one opens the connection.
+ */
+export function serveNode(tools: Tools, subject: Complete, bootstrapped: boolean, ctx: Context): Verdict {
+  const { env, workloads } = tools;
+  let workload: Workload | undefined;
+  try {
+    workload = bootstrapped ? workloads.open(subject.cluster, ctx) : workloads.get(subject.cluster);
+  } catch (error) {
+    return failureVerdict(TYPE, toCapdError(error), "NotReady");
+  }
+  const node = workload && nodeOf(workload, subject);
+  if (workload && node) {
+    if (bootstrapped) handOff(tools, workload, subject, ctx);
+    if (hasBuiltinNetwork(env, subject.cluster)) return connect(tools, workload, subject, node, ctx);
+  }
+  if (!workload?.nodes.synced && isTrue(subject.dockerMachine, TYPE)) return met(TYPE, "Ready");
+  const error = workload?.nodes.error;
+  return unmet(
+    TYPE,
+    "WaitingForNode",
+    `Waiting for the Node to register${error ? `: ${error.message}` : ""}`,
+  );
+}
+
+function nodeOf({ nodes }: Workload, { dockerMachine, container }: Complete): Node | undefined {
+  const providerID = dockerMachine.spec?.providerID;
+  return (
+    nodes.list().find((node) => providerID && node.spec?.providerID === providerID) ??
+    nodes.get(container.name)
+  );
+}
+
+function takesPods(env: Environment, { cluster, machine }: Complete): boolean | undefined {
+  if (!isControlPlane(machine) || cluster.metadata.annotations?.[OURS.controlPlanePods] !== "without-workers")
+    return undefined;
+  // A worker that is leaving does not count: its Pods need somewhere to go.
+  return machinesOf(env, cluster).every((other) => isControlPlane(other) || isDeleting(other));
+}
+
+function handOff({ env, operations }: Tools, workload: Workload, subject: Complete, ctx: Context): void {
+  const providerID = subject.dockerMachine.spec?.providerID ?? providerIdOf(subject.container.name);
+  const pending = (): (NodeChanges & { node: Node }) | undefined => {
+    const node = nodeOf(workload, subject);
+    const changes =
+      node &&
+      nodeChanges(node, { providerID, addresses: addressesOf(subject), takesPods: takesPods(env, subject) });
+    return changes && { ...changes, node };
+  };
+  if (!pending()) return;
+  const work = async (within: Context): Promise<void> => {
+    const { node, addresses, patch } = pending() ?? {};
+    if (!node || !patch) return;
+    const addressed = addresses
+      ? await workload.client.patchStatus(NODES, node, { addresses }, within)
+      : node;
+    await workload.client.patch(NODES, addressed, patch, within);
+  };
+  operations.run(
+    keyOf(subject.dockerMachine.metadata),
+    { name: "node", input: workload.revision, work },
+    ctx,
+  );
+}
+
+function connect(
+  { env, operations }: Tools,
+  { nodes }: Workload,
+  subject: Complete,
+  node: Node,
+  ctx: Context,
+): Verdict {
+  const { dockerMachine, cluster, container } = subject;
+  if (podRanges(cluster).length === 0) {
+    const message =
+      "The built-in pod network needs the Cluster's spec.clusterNetwork.pods.cidrBlocks. Set it, then create the cluster again.";
+    return faulted(TYPE, STUCK_REASON.invalid, message);
+  }
+  if (!node.spec?.podCIDRs?.length)
+    return unmet(TYPE, "WaitingForPodCIDR", "Waiting for the Node's share of the Pod range");
+
+  const peers = nodes.list().flatMap(({ metadata, spec }): Member[] => {
+    const peer = env.inventory.get(containerNameOf(spec?.providerID) ?? metadata.name);
+    return peer && peer.name !== container.name
+      ? [{ podRanges: spec?.podCIDRs ?? [], addresses: peer.addresses }]
+      : [];
+  });
+  const self = { podRanges: node.spec.podCIDRs, addresses: container.addresses };
+  const network = { self, peers, clusterRanges: [...podRanges(cluster), ...serviceRanges(cluster)] };
+  const task = {
+    name: "pod-network",
+    input: digest([bootOf(container), network]),
+    work: (within: Context) => applyPodNetwork(env.runtime, container.name, network, within),
+  };
+  const key = keyOf(dockerMachine.metadata);
+  if (operations.result(key, task)) return met(TYPE, "Ready");
+  const { error } = operations.run(key, task, ctx);
+  if (error) return failureVerdict(TYPE, error, "NotReady");
+  // It goes on working while it learns of another node.
+  return isTrue(dockerMachine, TYPE)
+    ? met(TYPE, "Ready")
+    : unmet(TYPE, "NotReady", "Setting up the pod network");
+}

@@ -1,0 +1,97 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Cluster } from "../api/core.js";
+import { CORE, OBJECT_FORMAT, OURS, STUCK_REASON } from "../api/names.js";
+import { timestamp } from "../base/clock.js";
+import type { Context } from "../base/context.js";
+import { explain, type CapdError } from "../base/errors.js";
+import type { KubeObject, Resource } from "../base/objects.js";
+import * as conditions from "../kube/conditions.js";
+import type { Verdict, WithConditions } from "../kube/conditions.js";
+import { recordEvent } from "../kube/events.js";
+import type { Environment } from "./environment.js";
+
+/** What Cluster API's contract asks of every kind, and the writes that all controllers make alike. */
+
+export function isWatched({ settings: { watchFilter } }: Environment, object: KubeObject): boolean {
+  return !watchFilter || object.metadata.labels?.[CORE.watchFilter] === watchFilter;
+}
+
+export function isPaused(object: KubeObject, cluster: Cluster | undefined): boolean {
+  return cluster?.spec?.paused === true || CORE.paused in (object.metadata.annotations ?? {});
+}
+
+export function pausedVerdict(paused: boolean): Verdict {
+  return paused ? conditions.met("Paused", "Paused") : conditions.unmet("Paused", "NotPaused");
+}
+
+export function hasFinalizer(object: KubeObject, finalizer: string): boolean {
+  return object.metadata.finalizers?.includes(finalizer) ?? false;
+}
+
+/** Adds the finalizer and the id in one write, which comes before any container. */
+export async function claim(
+  env: Environment,
+  resource: Resource,
+  object: KubeObject,
+  mark: { finalizer: string; id: string; suffix?: string },
+  ctx: Context,
+): Promise<void> {
+  const finalizers = [...new Set([...(object.metadata.finalizers ?? []), mark.finalizer])];
+  const annotations = { [OURS.format]: OBJECT_FORMAT, [OURS.id]: mark.id, [OURS.nameSuffix]: mark.suffix };
+  await env.client.patch(resource, object, { metadata: { finalizers, annotations } }, ctx);
+}
+
+export async function release(
+  env: Environment,
+  resource: Resource,
+  object: KubeObject,
+  finalizer: string,
+  ctx: Context,
+): Promise<void> {
+  const finalizers = object.metadata.finalizers?.filter((name) => name !== finalizer);
+  await env.client.patch(resource, object, { metadata: { finalizers } }, ctx);
+}
+
+/** An operation's failure as a condition. `reason` serves for failures that have none of their own. */
+export function failureVerdict(type: string, error: CapdError, reason: string): Verdict {
+  const own = { ImageUnavailable: STUCK_REASON.imageUnavailable, BootFailed: STUCK_REASON.bootFailed };
+  const named = (own as Partial<Record<string, string>>)[error.code];
+  return conditions.faulted(type, named ?? (error.retryable ? reason : STUCK_REASON.invalid), explain(error));
+}
+
+/** Unknown rather than false: the containers may well be running, and a health check should not replace them. */
+export function engineVerdict(type: string, error: CapdError): Verdict {
+  return { ...conditions.faulted(type, "EngineUnavailable", explain(error)), status: "Unknown" };
+}
+
+/**
+ * Writes the verdicts and the other fields into the status, if that changes it, then files an Event for each
+ * step that was completed or went wrong. An undefined field is left as it is, and a null one is removed.
+ */
+export async function writeStatus(
+  env: Environment,
+  resource: Resource,
+  object: WithConditions,
+  { verdicts, ...fields }: { verdicts?: readonly Verdict[] } & Record<string, unknown>,
+  ctx: Context,
+): Promise<void> {
+  const stored: Record<string, unknown> = object.status ?? {};
+  const wanted = {
+    ...fields,
+    conditions: verdicts && conditions.withVerdicts(object, verdicts, timestamp(ctx.clock)),
+  };
+  const changed = Object.entries(wanted).filter(
+    ([field, value]) => value !== undefined && !isDeepStrictEqual(value, stored[field] ?? null),
+  );
+  if (changed.length === 0) return;
+  await env.client.patchStatus(resource, object, Object.fromEntries(changed), ctx);
+
+  for (const { type, status, reason, message, fault } of verdicts ?? []) {
+    const before = conditions.conditionOf(object, type);
+    if (before?.status === status && before.reason === reason) continue;
+    if (fault)
+      recordEvent(env.client, object, { type: "Warning", reason, message: `${type}: ${message}` }, ctx);
+    else if (status === "True")
+      recordEvent(env.client, object, { type: "Normal", reason: type, message: `${type} is true` }, ctx);
+  }
+}

@@ -1,0 +1,108 @@
+import { backoffDelay } from "../base/async.js";
+import { pause, scope, type Context, type Scope } from "../base/context.js";
+import { toCapdError, type CapdError } from "../base/errors.js";
+
+export interface Task<T = unknown> {
+  name: string;
+  /** Whatever the result depends on. Under another input it is another piece of work. */
+  input?: string;
+  /** It may be aborted, or run again after a crash, at any point. */
+  work(ctx: Context, report: (progress: string) => void): Promise<T>;
+}
+
+export interface Progress {
+  message?: string;
+  /** The latest failure. It stays while the work is tried again, so that a condition does not flicker. */
+  error?: CapdError;
+}
+
+interface Operation extends Progress {
+  readonly input: string | undefined;
+  readonly life: Scope;
+  result?: { value: unknown };
+}
+
+const RETRY = { firstMs: 250, longestMs: 60_000 };
+
+/**
+ * Slow work for objects, run beside the queue. It wakes its object whenever there is news. A failure is
+ * tried again at growing intervals. All of this is memory only: nothing may depend on it across a restart.
+ */
+export class Operations {
+  readonly #wake: (key: string) => void;
+  readonly #byKey = new Map<string, Map<string, Operation>>();
+  readonly #unsettled = new Map<Operation, { key: string; done: Promise<void> }>();
+
+  constructor(wake: (key: string) => void) {
+    this.#wake = wake;
+  }
+
+  /** What the task gave, if it has succeeded with this input. */
+  result<T>(key: string, task: Task<T>): { value: T } | undefined {
+    const operation = this.#byKey.get(key)?.get(task.name);
+    return operation?.input === task.input ? (operation?.result as { value: T } | undefined) : undefined;
+  }
+
+  /** Starts the task unless it is under way. One that has succeeded starts again: ask `result` first. */
+  run(key: string, task: Task, ctx: Context): Progress {
+    const operations = this.#byKey.get(key) ?? new Map<string, Operation>();
+    this.#byKey.set(key, operations);
+    const current = operations.get(task.name);
+    if (current && current.input === task.input && !current.result) return current;
+    current?.life.abort();
+
+    const operation: Operation = { input: task.input, life: scope(ctx) };
+    operations.set(task.name, operation);
+    // Aborted work may have a last step to finish, and must not overlap with what replaces it.
+    const predecessors = [...this.#unsettled].filter(
+      ([other, entry]) => entry.key === key && other.life.signal.aborted,
+    );
+    const done = Promise.all(predecessors.map(([, entry]) => entry.done))
+      .then(() => this.#drive(key, operation, task))
+      .finally(() => this.#unsettled.delete(operation));
+    this.#unsettled.set(operation, { key, done });
+    return operation;
+  }
+
+  /** Aborts the object's unfinished operations, apart from those named. */
+  stopAllBut(key: string, names: readonly string[]): void {
+    const operations = this.#byKey.get(key);
+    for (const [name, operation] of operations ?? []) {
+      if (operation.result || names.includes(name)) continue;
+      operation.life.abort();
+      operations?.delete(name);
+    }
+  }
+
+  /** Aborts the object's operations and drops their results. */
+  forget(key: string): void {
+    this.stopAllBut(key, []);
+    this.#byKey.delete(key);
+  }
+
+  async settled(): Promise<void> {
+    await Promise.all([...this.#unsettled.values()].map(({ done }) => done));
+  }
+
+  async #drive(key: string, operation: Operation, task: Task): Promise<void> {
+    using life = operation.life;
+    const report = (message: string): void => {
+      operation.message = message;
+      this.#wake(key);
+    };
+    for (let failures = 1; !life.signal.aborted; failures++) {
+      try {
+        operation.result = { value: await task.work(life, report) };
+        this.#wake(key);
+        return;
+      } catch (error) {
+        if (life.signal.aborted) return;
+        operation.error = toCapdError(error);
+        life.log.warn({ err: error, operation: task.name, failures }, "operation failed");
+        this.#wake(key);
+        if (!operation.error.retryable) return;
+      }
+      await pause(backoffDelay(RETRY, failures), life);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { OURS } from "../../api/names.js";
+import type { Node, Taint } from "../../kube/builtins.js";
+
+export interface NodeWishes {
+  providerID: string;
+  addresses: readonly string[];
+  /** For a control-plane Node whose cluster leaves that to us: whether ordinary Pods may run on it. */
+  takesPods?: boolean;
+}
+
+export interface NodeChanges {
+  /** Written first: the taint that asks for them goes with the patch. */
+  addresses?: { type: string; address: string }[];
+  patch: { metadata?: object; spec: object };
+}
+
+/** A kubelet run with cloud-provider=external sets it, and waits for a cloud's controller. We stand in for that. */
+const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
+const CONTROL_PLANE: Taint = { key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" };
+
+/** What to write to a machine's Node, or undefined if it is as it should be. */
+export function nodeChanges(node: Node, wishes: NodeWishes): NodeChanges | undefined {
+  const stored = node.spec?.taints ?? [];
+  const isControlPlaneTaint = ({ key, effect }: Taint): boolean =>
+    key === CONTROL_PLANE.key && effect === CONTROL_PLANE.effect;
+  const tainted = stored.some(isControlPlaneTaint);
+  const initialize = stored.some(({ key }) => key === UNINITIALIZED);
+  const untaint = wishes.takesPods === true && tainted;
+  // Only what we took off is put back: the user may have removed the taint for good.
+  const retaint = wishes.takesPods === false && OURS.untainted in (node.metadata.annotations ?? {});
+  if (node.spec?.providerID && !initialize && !untaint && !retaint) return undefined;
+
+  const taints = stored.filter(
+    (taint) => taint.key !== UNINITIALIZED && !(untaint && isControlPlaneTaint(taint)),
+  );
+  if (retaint && !tainted) taints.push(CONTROL_PLANE);
+  const spec = { providerID: node.spec?.providerID || wishes.providerID, taints };
+  const metadata =
+    untaint || retaint ? { annotations: { [OURS.untainted]: untaint ? "true" : null } } : undefined;
+
+  const listed = node.status?.addresses ?? [];
+  const missing = wishes.addresses
+    .filter((address) => !listed.some((entry) => entry.type === "InternalIP" && entry.address === address))
+    .map((address) => ({ type: "InternalIP", address }));
+  return {
+    ...(initialize && missing.length > 0 && { addresses: [...listed, ...missing] }),
+    patch: { metadata, spec },
+  };
+}

@@ -1,0 +1,40 @@
+import { resource, type KubeObject } from "../base/objects.js";
+
+/** What we read of Kubernetes' own kinds. */
+
+export interface Secret extends KubeObject {
+  data?: Record<string, string>;
+}
+
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
+export interface Node extends KubeObject {
+  spec?: { providerID?: string; podCIDRs?: string[]; taints?: Taint[] };
+  status?: {
+    addresses?: { type: string; address: string }[];
+    conditions?: { type: string; status: string; message?: string }[];
+  };
+}
+
+export interface Lease extends KubeObject {
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+export const SECRETS = resource<Secret>("v1", "Secret");
+export const NODES = resource<Node>("v1", "Node");
+export const LEASES = resource<Lease>("coordination.k8s.io/v1", "Lease");
+export const EVENTS = resource("v1", "Event");
+export const CONFIG_MAPS = resource("v1", "ConfigMap");
+export const NAMESPACES = resource("v1", "Namespace");
+export const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount");
+export const CRDS = resource("apiextensions.k8s.io/v1", "CustomResourceDefinition");

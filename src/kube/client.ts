@@ -1,0 +1,152 @@
+import type { Context } from "../base/context.js";
+import { ignoring } from "../base/errors.js";
+import type { KubeObject, ObjectName, Resource } from "../base/objects.js";
+import { Transport, type Connection, type Status } from "./transport.js";
+
+export interface Selection {
+  /** All namespaces if absent. */
+  namespace?: string;
+  labelSelector?: string;
+}
+
+export type WatchEvent<T> =
+  | { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: T }
+  | { type: "ERROR"; object: Status };
+
+export interface Listing<T> {
+  items: T[];
+  resourceVersion: string;
+}
+
+export function apiPath(apiVersion: string): string {
+  return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+}
+
+function collectionPath(resource: Resource, namespace: string | undefined): string {
+  const within = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
+  return `${apiPath(resource.apiVersion)}${within}/${resource.plural}`;
+}
+
+export function objectPath(resource: Resource, { name, namespace }: ObjectName): string {
+  return `${collectionPath(resource, namespace)}/${encodeURIComponent(name)}`;
+}
+
+/** The verbs of the Kubernetes API, on raw JSON. */
+export class KubeClient implements Disposable {
+  readonly transport: Transport;
+
+  constructor(connection: Connection) {
+    this.transport = new Transport(connection);
+  }
+
+  get<T extends KubeObject>(resource: Resource<T>, name: ObjectName, ctx: Context): Promise<T | undefined> {
+    const path = objectPath(resource, name);
+    return this.transport.json<T>({ method: "GET", path }, ctx).catch(ignoring("NotFound"));
+  }
+
+  async list<T extends KubeObject>(
+    resource: Resource<T>,
+    selection: Selection,
+    ctx: Context,
+  ): Promise<Listing<T>> {
+    const path = collectionPath(resource, selection.namespace);
+    const { items, metadata } = await this.transport.json<{
+      items: T[] | null;
+      metadata: { resourceVersion: string };
+    }>({ method: "GET", path, query: { labelSelector: selection.labelSelector } }, ctx);
+    // Lists of built-in kinds leave the type off their items.
+    const { apiVersion, kind } = resource;
+    return { items: (items ?? []).map((item) => ({ ...item, apiVersion, kind })), ...metadata };
+  }
+
+  watch<T extends KubeObject>(
+    resource: Resource<T>,
+    from: Selection & { resourceVersion: string; timeoutSeconds: number },
+    ctx: Context,
+  ): AsyncIterable<WatchEvent<T>> {
+    const { namespace, timeoutSeconds, ...rest } = from;
+    const query = {
+      ...rest,
+      watch: "1",
+      allowWatchBookmarks: "true",
+      timeoutSeconds: String(timeoutSeconds),
+    };
+    return this.transport.stream({ method: "GET", path: collectionPath(resource, namespace), query }, ctx);
+  }
+
+  /** Rejects with `Conflict` if the name is taken. */
+  create<T extends KubeObject>(
+    resource: Resource<T>,
+    object: { metadata: Partial<KubeObject["metadata"]> } & Record<string, unknown>,
+    ctx: Context,
+  ): Promise<T> {
+    const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...object };
+    const path = collectionPath(resource, object.metadata.namespace);
+    return this.transport.json({ method: "POST", path, body }, ctx);
+  }
+
+  /** A JSON merge patch. It rejects with `Conflict` if the stored object is no longer the one given. */
+  patch<T extends KubeObject>(
+    resource: Resource<T>,
+    object: T,
+    patch: { metadata?: object; spec?: object },
+    ctx: Context,
+  ): Promise<T> {
+    return this.#merge(objectPath(resource, object.metadata), object, patch, ctx);
+  }
+
+  /** Like `patch`, on the status subresource. */
+  patchStatus<T extends KubeObject>(
+    resource: Resource<T>,
+    object: T,
+    status: object,
+    ctx: Context,
+  ): Promise<T> {
+    return this.#merge(`${objectPath(resource, object.metadata)}/status`, object, { status }, ctx);
+  }
+
+  /** Server-side apply, which takes over fields that others own and refuses fields that the kind lacks. */
+  apply<T extends KubeObject>(
+    resource: Resource,
+    object: T,
+    ctx: Context,
+    { dryRun = false } = {},
+  ): Promise<T> {
+    const query = {
+      fieldManager: "capd",
+      force: "true",
+      fieldValidation: "Strict",
+      dryRun: dryRun ? "All" : "",
+    };
+    const path = objectPath(resource, object.metadata);
+    const contentType = "application/apply-patch+yaml";
+    return this.transport.json({ method: "PATCH", path, query, body: object, contentType }, ctx);
+  }
+
+  /** Asks for the deletion and does not wait for it. A missing object counts as deleted. */
+  async delete(resource: Resource, name: ObjectName, ctx: Context): Promise<void> {
+    await this.transport
+      .text({ method: "DELETE", path: objectPath(resource, name) }, ctx)
+      .catch(ignoring("NotFound"));
+  }
+
+  [Symbol.dispose](): void {
+    this.transport[Symbol.dispose]();
+  }
+
+  #merge<T extends KubeObject>(
+    path: string,
+    object: T,
+    patch: { metadata?: object; status?: object },
+    ctx: Context,
+  ): Promise<T> {
+    const body = {
+      ...patch,
+      metadata: { ...patch.metadata, resourceVersion: object.metadata.resourceVersion },
+    };
+    return this.transport.json(
+      { method: "PATCH", path, body, contentType: "application/merge-patch+json" },
+      ctx,
+    );
+  }
+}

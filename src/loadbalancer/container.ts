@@ -1,0 +1,95 @@
+import { scope, type Context } from "../base/context.js";
+import { CapdError } from "../base/errors.js";
+import { lines } from "../base/streams.js";
+import { digest } from "../base/text.js";
+import { launch } from "../network/launch.js";
+import { clusterLabels, type ClusterIdentity } from "../base/labels.js";
+import { loadBalancerName } from "../runtime/names.js";
+import { logTail, runTask } from "../runtime/run.js";
+import type { Container, ContainerRuntime, FileEntry } from "../runtime/types.js";
+import { OPEN_FILES, renderConfig, type Balancing } from "./config.js";
+
+export const CONFIG_PATH = "/usr/local/etc/haproxy/haproxy.cfg";
+/** The digest of the configuration in service. It outlives a manager that stops between write and reload. */
+const LOADED_PATH = "/usr/local/etc/haproxy/capd.loaded";
+const RELOAD_TIMEOUT_MS = 5000;
+const WRITE_ATTEMPTS = 3;
+
+export function loadBalancerImage(choice: { imageRepository?: string; imageTag?: string } = {}): string {
+  return `${choice.imageRepository || "kindest"}/haproxy:${choice.imageTag || "v20230606-42a2262b"}`;
+}
+
+export interface LoadBalancerRequest {
+  cluster: ClusterIdentity;
+  image: string;
+  network: string;
+  balancing: Balancing;
+  /** The endpoint's address, when a load balancer that was removed is made again. */
+  address?: string;
+}
+
+const configFile = (config: string): FileEntry => ({ path: CONFIG_PATH, content: config, mode: 0o644 });
+const loadedFile = (config: string): FileEntry => ({
+  path: LOADED_PATH,
+  content: digest(config),
+  mode: 0o644,
+});
+
+export function launchLoadBalancer(
+  runtime: ContainerRuntime,
+  { cluster, image, network, balancing, address }: LoadBalancerRequest,
+  ctx: Context,
+): Promise<Container> {
+  const config = renderConfig(balancing);
+  const spec = {
+    name: loadBalancerName(cluster),
+    image,
+    network,
+    labels: clusterLabels(cluster, "external-load-balancer"),
+    command: ["haproxy", "-W", "-db", "-f", CONFIG_PATH],
+    openFiles: OPEN_FILES,
+    restart: true,
+  };
+  const files = (): FileEntry[] => [configFile(config), loadedFile(config)];
+  return launch(runtime, { spec, publish: [balancing.port], address, files }, ctx);
+}
+
+/** Puts this configuration in service. If it already is, nothing is written and nothing reloads. */
+export async function configureLoadBalancer(
+  runtime: ContainerRuntime,
+  name: string,
+  balancing: Balancing,
+  ctx: Context,
+): Promise<void> {
+  const config = renderConfig(balancing);
+  const holds = async ({ path, content }: FileEntry): Promise<boolean> =>
+    (await runtime.getFile(name, path, ctx))?.toString() === content;
+
+  let writes = 0;
+  for (; !(await holds(configFile(config))); writes++) {
+    if (writes === WRITE_ATTEMPTS)
+      throw new CapdError("EngineError", `${CONFIG_PATH} in ${name} does not keep what we write`);
+    await runtime.putFiles(name, [{ ...loadedFile(config), content: "" }, configFile(config)], ctx);
+  }
+  if (writes === 0 && (await holds(loadedFile(config)))) return;
+  await reload(runtime, name, ctx);
+  await runtime.putFiles(name, [loadedFile(config)], ctx);
+}
+
+/** HAProxy drops a signal that comes while it starts or reloads, so only its log can confirm one. */
+async function reload(runtime: ContainerRuntime, name: string, ctx: Context): Promise<void> {
+  const unconfirmed = new CapdError("Timeout", "no new worker");
+  using limited = scope(ctx, { ms: RELOAD_TIMEOUT_MS, error: () => unconfirmed });
+  try {
+    const log = await runtime.logs(name, { from: "now", follow: true }, limited);
+    // Not the engine's own kill call: after that, Docker no longer restarts the container with the engine.
+    await runTask(runtime, name, { purpose: "reload HAProxy", argv: ["kill", "-s", "USR2", "1"] }, limited);
+    for await (const line of lines(log)) if (/New worker .*forked/.test(line)) return;
+  } catch (error) {
+    if (error !== unconfirmed) throw error;
+  }
+  throw new CapdError(
+    "CommandFailed",
+    `HAProxy did not take its new configuration:\n${await logTail(runtime, name, ctx)}`,
+  );
+}

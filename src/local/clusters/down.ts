@@ -1,0 +1,95 @@
+import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { CORE } from "../../api/names.js";
+import { eventually } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError, ignoring } from "../../base/errors.js";
+import type { KubeObject } from "../../base/objects.js";
+import { SECRETS } from "../../kube/builtins.js";
+import { Discovery } from "../../kube/discovery.js";
+import { explainingPlane, type Plane } from "../plane/connect.js";
+import { connectEngine } from "../plane/engine.js";
+import { resumePlane } from "../plane/ensure.js";
+import { removePlane } from "../plane/remove.js";
+import { readState } from "../plane/state.js";
+import type { Session } from "../session.js";
+import { forgetContexts } from "../user-kubeconfig.js";
+import { findCluster, listClusters, noSuchCluster, type ClusterName } from "./snapshot.js";
+import { waitForClusters } from "./wait.js";
+
+const BRIEFLY_MS = 30_000;
+
+/**
+ * Deletes a cluster and its context. One that is not there counts as deleted: the result is then the error
+ * that says so, for the caller to show.
+ */
+export async function down(
+  session: Session,
+  request: ClusterName & { waitMs: number },
+  ctx: Context,
+): Promise<CapdError | undefined> {
+  const state = await readState(session.home);
+  if (!state) return noSuchCluster([], request);
+  const engine = await connectEngine(session, ctx);
+  if (!state.used || state.removing) {
+    // All that an interrupted first `up`, or `down --all`, has left.
+    await removePlane(session, engine, ctx, { unlessUsed: true });
+    return undefined;
+  }
+
+  using plane = await resumePlane(session, engine, state, ctx);
+  const clusters = await explainingPlane(listClusters(plane, ctx));
+  const cluster = findCluster(clusters, request);
+  if (cluster?.spec?.paused) {
+    // Deleting it now would take effect whenever someone unpauses it.
+    throw new CapdError("ClusterFailed", `the cluster ${request.name} is paused`, {
+      remedy: "Set its spec.paused to false first.",
+    });
+  }
+  if (cluster) {
+    session.progress.phase(`Deleting ${request.name}`);
+    const remove = (): Promise<void> => plane.client.delete(CLUSTERS, cluster.metadata, ctx);
+    await explainingPlane(eventually(remove, { codes: ["ApiUnavailable"], timeoutMs: BRIEFLY_MS }, ctx));
+  }
+  const namespace = cluster?.metadata.namespace ?? request.namespace;
+  await forgetContexts(
+    session.env,
+    { plane: state.id, cluster: request.name, ...(namespace && { namespace }) },
+    ctx,
+  );
+  if (!cluster) return noSuchCluster(clusters, request);
+  if (request.waitMs > 0) {
+    await waitForClusters(
+      plane,
+      { clusters: [cluster], until: "gone", timeoutMs: request.waitMs },
+      session.progress,
+      ctx,
+    );
+    await awaitCollection(plane, cluster, ctx);
+  }
+  return undefined;
+}
+
+/** Resolves to false if there was no plane. */
+export async function downAll(session: Session, ctx: Context): Promise<boolean> {
+  return (
+    (await readState(session.home)) !== undefined &&
+    removePlane(session, await connectEngine(session, ctx), ctx)
+  );
+}
+
+/** A new cluster of the same name would take up the old one's Secrets and templates, only to have them collected. */
+async function awaitCollection({ client }: Plane, { metadata }: Cluster, ctx: Context): Promise<void> {
+  const kinds = await new Discovery(client).kindsOf((group) => group.endsWith("cluster.x-k8s.io"), ctx);
+  const doomed = ({ metadata: { ownerReferences = [], labels } }: KubeObject): boolean =>
+    ownerReferences.some(({ uid }) => uid === metadata.uid) ||
+    (ownerReferences.length > 0 && labels?.[CORE.clusterName] === metadata.name);
+  const attempt = async (): Promise<void> => {
+    const resources = [SECRETS, ...kinds.filter(({ namespaced }) => namespaced)];
+    const listings = await Promise.all(
+      resources.map((resource) => client.list(resource, { namespace: metadata.namespace }, ctx)),
+    );
+    if (listings.some(({ items }) => items.some(doomed)))
+      throw new CapdError("Timeout", "some of its objects remain");
+  };
+  await eventually(attempt, { codes: ["Timeout"], timeoutMs: BRIEFLY_MS }, ctx).catch(ignoring("Timeout"));
+}

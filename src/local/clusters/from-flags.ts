@@ -1,0 +1,52 @@
+import { CLUSTERS, type Cluster } from "../../api/core.js";
+import type { Context } from "../../base/context.js";
+import { nodeImage } from "../../node/spec.js";
+import { applyChecked } from "../manifests/apply.js";
+import type { Plane } from "../plane/connect.js";
+import { CLASS_NAME } from "../plane/ensure.js";
+import { withLocalDefaults } from "./pod-network.js";
+import { alreadyExists, checkExisting, type Recipe, type Wishes } from "./recipe.js";
+import { DEFAULT_NAME, DEFAULT_VERSION } from "./request.js";
+import { resize } from "./resize.js";
+import { findCluster, listClusters, takeSnapshot } from "./snapshot.js";
+import { clusterView } from "./view.js";
+
+/** A cluster of our own class. If it exists, only the numbers that are given change. */
+export function recipeFromFlags(wishes: Wishes): Recipe {
+  const { name = DEFAULT_NAME, namespace, version = DEFAULT_VERSION } = wishes;
+  return {
+    images: (clusters) => (findCluster(clusters, { name, namespace }) ? [] : [nodeImage(version)]),
+    async apply(plane, ctx) {
+      const existing = findCluster(await listClusters(plane, ctx), { name, namespace });
+      if (existing) return [await converge(plane, existing, wishes, ctx)];
+      const topology = {
+        // The class lives in `default` alone.
+        classRef: { name: CLASS_NAME, ...(namespace && namespace !== "default" && { namespace: "default" }) },
+        version,
+        controlPlane: { replicas: wishes.controlPlanes ?? 1 },
+        workers: { machineDeployments: [{ class: "worker", name: "worker", replicas: wishes.workers ?? 0 }] },
+      };
+      // kind's ranges, which people's manifests for pod networks already assume.
+      const clusterNetwork = {
+        pods: { cidrBlocks: ["10.244.0.0/16"] },
+        services: { cidrBlocks: ["10.96.0.0/16"] },
+      };
+      const { apiVersion, kind } = CLUSTERS;
+      const object = withLocalDefaults(
+        { apiVersion, kind, metadata: { name }, spec: { clusterNetwork, topology } },
+        wishes.cni,
+      );
+      return applyChecked(plane.client, [{ object, where: "capd up" }], namespace ?? "default", ctx);
+    },
+  };
+}
+
+async function converge(plane: Plane, cluster: Cluster, wishes: Wishes, ctx: Context): Promise<Cluster> {
+  checkExisting(cluster, wishes);
+  const { version } = clusterView(await takeSnapshot(plane.client, ctx), cluster);
+  if (wishes.version && wishes.version !== version)
+    throw alreadyExists(cluster, `exists, with Kubernetes ${version}`);
+  if (wishes.workers !== undefined || wishes.controlPlanes !== undefined)
+    await resize(plane.client, cluster, wishes, ctx);
+  return cluster;
+}

@@ -1,0 +1,96 @@
+import { isControlPlane } from "../../api/cluster-facts.js";
+import type { Machine } from "../../api/core.js";
+import { DOCKER_MACHINES } from "../../api/kinds.js";
+import { containerNameOf, MACHINE_CONDITION, STUCK_REASON } from "../../api/names.js";
+import { isDeleting } from "../../base/objects.js";
+import { conditionOf, isTrue, type WithConditions } from "../../kube/conditions.js";
+import { referred, type Snapshot } from "./snapshot.js";
+
+/** The condition that something waits on. Like the views, it is part of the JSON output. */
+export interface Wait {
+  /** `KIND/NAME`. */
+  object: string;
+  condition: string;
+  reason: string;
+  message: string;
+  /** Waiting does not cure it. */
+  stuck: boolean;
+}
+
+export interface MachineView {
+  name: string;
+  role: "control-plane" | "worker";
+  state: "Provisioning" | "Ready" | "Failed" | "Deleting";
+  container?: string;
+  address?: string;
+  node?: string;
+  waitingFor?: Wait;
+}
+
+const STUCK = new Set<string>(Object.values(STUCK_REASON));
+
+/** The object's condition as a wait. `otherwise` is the message while it has none. */
+export function waitOn(object: WithConditions, type: string, otherwise: string): Wait {
+  const { reason = "Pending", message } = conditionOf(object, type) ?? {};
+  const ours = object.kind.startsWith("Docker");
+  return {
+    object: `${object.kind}/${object.metadata.name}`,
+    condition: type,
+    reason,
+    message: message?.replace(/^\* /, "") || otherwise,
+    stuck: ours && STUCK.has(reason),
+  };
+}
+
+/** `needsReadyNode` is false in a cluster that was asked to have no pod network, where Nodes cannot turn Ready. */
+export function machineView(snapshot: Snapshot, machine: Machine, needsReadyNode: boolean): MachineView {
+  const dockerMachine = referred(snapshot, DOCKER_MACHINES, machine, machine.spec.infrastructureRef);
+  const waitingFor = isDeleting(machine)
+    ? deletionWait(machine, dockerMachine)
+    : creationWait(machine, dockerMachine, needsReadyNode);
+  return {
+    name: machine.metadata.name,
+    role: isControlPlane(machine) ? "control-plane" : "worker",
+    state: isDeleting(machine)
+      ? "Deleting"
+      : !waitingFor
+        ? "Ready"
+        : waitingFor.stuck
+          ? "Failed"
+          : "Provisioning",
+    container: containerNameOf(dockerMachine?.spec?.providerID),
+    address: dockerMachine?.status?.addresses?.find(({ type }) => type === "InternalIP")?.address,
+    node: machine.status?.nodeRef?.name,
+    waitingFor,
+  };
+}
+
+function deletionWait(machine: Machine, dockerMachine: WithConditions | undefined): Wait {
+  if (dockerMachine && isDeleting(dockerMachine)) {
+    return { ...waitOn(dockerMachine, MACHINE_CONDITION.container, "Removing the container"), stuck: false };
+  }
+  return waitOn(machine, "Deleting", "Deleting");
+}
+
+function creationWait(
+  machine: Machine,
+  dockerMachine: WithConditions | undefined,
+  needsReadyNode: boolean,
+): Wait | undefined {
+  if (!dockerMachine) {
+    if (!isTrue(machine, "InfrastructureReady"))
+      return waitOn(machine, "InfrastructureReady", "Waiting for its infrastructure");
+  } else if (!isTrue(dockerMachine, "Ready")) {
+    const type = Object.values(MACHINE_CONDITION).find((step) => !isTrue(dockerMachine, step)) ?? "Ready";
+    const wait = waitOn(dockerMachine, type, "Waiting for the provider");
+    // The bootstrap provider says why there is no data yet.
+    const reason =
+      wait.reason === "WaitingForBootstrapData" && conditionOf(machine, "BootstrapConfigReady")?.message;
+    return reason ? { ...wait, message: `${wait.message}: ${reason.replace(/^\* /, "")}` } : wait;
+  }
+  if (!machine.status?.nodeRef)
+    return { ...waitOn(machine, "NodeReady", ""), message: "Waiting for Cluster API to find the Node" };
+  if (!needsReadyNode || isTrue(machine, "NodeReady")) return undefined;
+  const wait = waitOn(machine, "NodeReady", "");
+  return { ...wait, message: `Waiting for the Node to be Ready${wait.message && `: ${wait.message}`}` };
+}

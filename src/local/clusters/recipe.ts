@@ -1,0 +1,39 @@
+import type { Cluster } from "../../api/core.js";
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { isDeleting } from "../../base/objects.js";
+import { podNetworkOf } from "./view.js";
+import type { Plane } from "../plane/connect.js";
+import type { Cni } from "./pod-network.js";
+import type { Size } from "./request.js";
+
+/** What the user asked of a cluster, checked. What they did not say is absent. */
+export interface Wishes extends Size {
+  name?: string;
+  namespace?: string;
+  version?: string;
+  cni?: Cni;
+}
+
+/** One way of getting Clusters into the plane. */
+export interface Recipe {
+  /** The node images that it is sure to need, given the clusters that exist. They are fetched before anything is made. */
+  images(clusters: readonly Cluster[]): string[];
+  /** Resolves to the Clusters as stored. */
+  apply(plane: Plane, ctx: Context): Promise<Cluster[]>;
+}
+
+export function alreadyExists({ metadata: { name } }: Cluster, how: string): CapdError {
+  return new CapdError("InvalidInput", `the cluster ${name} ${how}`, {
+    remedy: `Choose another name, or run \`capd down ${name}\` first.`,
+  });
+}
+
+/** Rejects if `up` cannot go on with this cluster. A running cluster cannot change its pod network. */
+export function checkExisting(cluster: Cluster, { cni }: Wishes): void {
+  if (isDeleting(cluster)) throw alreadyExists(cluster, "is being deleted");
+  const has = podNetworkOf(cluster);
+  if (cni && (typeof cni === "object" ? "file" : cni) !== has) {
+    throw alreadyExists(cluster, `exists, with another pod network (${has ?? "its own"})`);
+  }
+}

@@ -1,0 +1,21 @@
+import { CLUSTERS } from "../../api/core.js";
+import type { Context } from "../../base/context.js";
+import { ofKind } from "../../base/objects.js";
+import { readingPlane } from "../plane/connect.js";
+import type { Session } from "../session.js";
+import { requireCluster, takeSnapshot, type ClusterName, type Snapshot } from "./snapshot.js";
+import { clusterView, type ClusterView } from "./view.js";
+
+function snapshotOf(session: Session, ctx: Context): Promise<Snapshot> {
+  return readingPlane(session, async (plane) => (plane ? takeSnapshot(plane.client, ctx) : []));
+}
+
+export async function listViews(session: Session, ctx: Context): Promise<ClusterView[]> {
+  const snapshot = await snapshotOf(session, ctx);
+  return ofKind(snapshot, CLUSTERS).map((cluster) => clusterView(snapshot, cluster));
+}
+
+export async function viewOf(session: Session, name: ClusterName, ctx: Context): Promise<ClusterView> {
+  const snapshot = await snapshotOf(session, ctx);
+  return clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), name));
+}

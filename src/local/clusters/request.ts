@@ -1,0 +1,32 @@
+import { CapdError } from "../../base/errors.js";
+
+export interface Size {
+  controlPlanes?: number;
+  workers?: number;
+}
+
+export const DEFAULT_NAME = "capd";
+export const DEFAULT_VERSION = "v1.33.4";
+
+export function checkName(name: string, what: "cluster name" | "namespace"): string {
+  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name)) return name;
+  throw new CapdError("Usage", `${JSON.stringify(name)} is not a valid ${what}`, {
+    remedy:
+      "Use at most 63 lower-case letters, digits and hyphens, and begin and end with a letter or digit.",
+  });
+}
+
+/** With its "v", which the user may leave out. */
+export function checkVersion(version: string): string {
+  if (/^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/.test(version)) return version.replace(/^v?/, "v");
+  throw new CapdError("Usage", `${JSON.stringify(version)} is not a Kubernetes version`, {
+    remedy: `Give all three numbers, as in ${DEFAULT_VERSION}.`,
+  });
+}
+
+export function checkSize({ controlPlanes }: Size): void {
+  if (controlPlanes === undefined || controlPlanes % 2 === 1) return;
+  throw new CapdError("Usage", `a control plane cannot have ${controlPlanes} machines`, {
+    remedy: "Give an odd number, such as 1 or 3: each machine holds a member of etcd.",
+  });
+}

@@ -1,0 +1,33 @@
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { explainingPlane } from "../plane/connect.js";
+import { connectEngine } from "../plane/engine.js";
+import { resumePlane } from "../plane/ensure.js";
+import { readState } from "../plane/state.js";
+import type { Session } from "../session.js";
+import { checkSize, type Size } from "./request.js";
+import { resize } from "./resize.js";
+import { settle } from "./settle.js";
+import { listClusters, noSuchCluster, requireCluster, type ClusterName } from "./snapshot.js";
+import type { ClusterView } from "./view.js";
+
+export interface ScaleRequest extends ClusterName, Size {
+  waitMs: number;
+}
+
+export async function scale(session: Session, request: ScaleRequest, ctx: Context): Promise<ClusterView[]> {
+  if (request.workers === undefined && request.controlPlanes === undefined) {
+    throw new CapdError("Usage", "there is nothing to change", {
+      remedy: "Give --workers, --control-planes or both.",
+    });
+  }
+  checkSize(request);
+  const state = await readState(session.home);
+  if (!state?.used) throw noSuchCluster([], request);
+  const engine = await connectEngine(session, ctx);
+  using plane = await resumePlane(session, engine, state, ctx);
+  const cluster = requireCluster(await explainingPlane(listClusters(plane, ctx)), request);
+  session.progress.phase(`Scaling ${request.name}`);
+  await explainingPlane(resize(plane.client, cluster, request, ctx));
+  return (await settle(session, plane, engine, [cluster], request.waitMs, ctx)).map(({ view }) => view);
+}

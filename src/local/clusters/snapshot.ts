@@ -1,0 +1,80 @@
+import * as core from "../../api/core.js";
+import * as kinds from "../../api/kinds.js";
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { keyOf, type KubeObject, type Resource } from "../../base/objects.js";
+import type { KubeClient } from "../../kube/client.js";
+import type { Plane } from "../plane/connect.js";
+
+/** The kinds that tell how a cluster is doing. */
+export const WATCHED: readonly Resource[] = [
+  core.CLUSTERS,
+  core.MACHINES,
+  core.MACHINE_DEPLOYMENTS,
+  core.CONTROL_PLANES,
+  kinds.DOCKER_CLUSTERS,
+  kinds.DOCKER_MACHINES,
+];
+
+/** All objects of those kinds. */
+export type Snapshot = readonly KubeObject[];
+
+export async function takeSnapshot(client: KubeClient, ctx: Context): Promise<Snapshot> {
+  const listings = await Promise.all(WATCHED.map((resource) => client.list(resource, {}, ctx)));
+  return listings.flatMap(({ items }) => items);
+}
+
+/** A cluster as the user names it. Without a namespace, it may be in any. */
+export interface ClusterName {
+  name: string;
+  namespace?: string;
+}
+
+export async function listClusters(plane: Plane | undefined, ctx: Context): Promise<core.Cluster[]> {
+  return plane ? (await plane.client.list(core.CLUSTERS, {}, ctx)).items : [];
+}
+
+export function findCluster(
+  clusters: readonly core.Cluster[],
+  { name, namespace }: ClusterName,
+): core.Cluster | undefined {
+  const found = clusters.filter(
+    ({ metadata }) => metadata.name === name && (!namespace || metadata.namespace === namespace),
+  );
+  if (found.length <= 1) return found[0];
+  const namespaces = found.map(({ metadata }) => metadata.namespace).join(", ");
+  throw new CapdError("Usage", `there is a cluster ${name} in each of the namespaces ${namespaces}`, {
+    remedy: "Choose one with --namespace.",
+  });
+}
+
+export function noSuchCluster(clusters: readonly core.Cluster[], wanted: ClusterName): CapdError {
+  const names = clusters.map(({ metadata }) =>
+    metadata.namespace === "default" ? metadata.name : keyOf(metadata),
+  );
+  return new CapdError("NotFound", `there is no cluster ${keyOf(wanted)}`, {
+    remedy: names.length > 0 ? `The clusters are: ${names.join(", ")}.` : "Create one with `capd up`.",
+  });
+}
+
+export function requireCluster(clusters: readonly core.Cluster[], wanted: ClusterName): core.Cluster {
+  const cluster = findCluster(clusters, wanted);
+  if (!cluster) throw noSuchCluster(clusters, wanted);
+  return cluster;
+}
+
+/** The object of this kind that `reference` names, in the namespace of `from`. */
+export function referred<T extends KubeObject>(
+  snapshot: Snapshot,
+  resource: Resource<T>,
+  from: KubeObject,
+  reference: core.Reference | undefined,
+): T | undefined {
+  return snapshot.find(
+    (object): object is T =>
+      object.kind === resource.kind &&
+      object.kind === reference?.kind &&
+      object.metadata.name === reference.name &&
+      object.metadata.namespace === from.metadata.namespace,
+  );
+}

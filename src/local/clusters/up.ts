@@ -1,0 +1,140 @@
+import { DOCKER_CLUSTERS, DOCKER_MACHINES } from "../../api/kinds.js";
+import type { Cluster } from "../../api/core.js";
+import { CORE, OURS, STUCK_REASON } from "../../api/names.js";
+import { timestamp } from "../../base/clock.js";
+import type { Context } from "../../base/context.js";
+import { CapdError, hasCode, ignoring } from "../../base/errors.js";
+import type { Resource } from "../../base/objects.js";
+import type { Bytes } from "../../base/streams.js";
+import type { WithConditions } from "../../kube/conditions.js";
+import { readProvider, type ProviderSource } from "../components/sources.js";
+import { applyAll } from "../manifests/apply.js";
+import { readTextFiles } from "../manifests/read.js";
+import { readingPlane, type Plane } from "../plane/connect.js";
+import { connectEngine, ensureImages, type Engine } from "../plane/engine.js";
+import { ensurePlane } from "../plane/ensure.js";
+import type { Session } from "../session.js";
+import { checkUserKubeconfig, mergeContext } from "../user-kubeconfig.js";
+import { recipeFromFiles } from "./from-files.js";
+import { recipeFromFlags } from "./from-flags.js";
+import { cniObjects, readCni } from "./pod-network.js";
+import type { Recipe, Wishes } from "./recipe.js";
+import { checkName, checkSize, checkVersion, DEFAULT_VERSION } from "./request.js";
+import { settle } from "./settle.js";
+import { listClusters } from "./snapshot.js";
+import type { ClusterView } from "./view.js";
+
+export interface UpRequest extends Omit<Wishes, "cni"> {
+  /** `builtin`, `none` or a path. */
+  cni?: string;
+  /** Paths of manifests, in place of our own class. `-` reads `stdin`. */
+  files: readonly string[];
+  stdin?: Bytes;
+  /** Paths of further providers' components files. */
+  providers: readonly string[];
+  /** Zero returns once the objects are stored. */
+  waitMs: number;
+}
+
+export interface UpResult {
+  cluster: ClusterView;
+  /** Where its context went. Absent if we did not wait for the cluster. */
+  kubeconfig?: { context: string; path: string };
+}
+
+/** Starts the plane if need be, then the clusters. After any failure or abort, calling it again goes on from there. */
+export async function up(session: Session, request: UpRequest, ctx: Context): Promise<UpResult[]> {
+  // All input is checked, and all node images are fetched, before anything is made.
+  const wishes = await checkWishes(request);
+  const recipe =
+    request.files.length > 0
+      ? recipeFromFiles(await readTextFiles(request.files, request.stdin), wishes, session.env)
+      : recipeFromFlags(wishes);
+  const providers = await readProviders(session, request.providers);
+  await checkUserKubeconfig(session.env);
+  const engine = await connectEngine(session, ctx);
+  await fetchImages(session, engine, recipe, ctx);
+
+  using plane = await ensurePlane(session, engine, providers, ctx);
+  const clusters = await recipe.apply(plane, ctx);
+  const { cni } = wishes;
+  if (typeof cni === "object")
+    await applyAll(
+      plane.client,
+      clusters.flatMap((cluster) => cniObjects(cluster, cni.manifests)),
+      ctx,
+    );
+  await retryMissingImages(plane, clusters, ctx);
+
+  session.progress.phase(`Waiting for ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
+  const results: UpResult[] = [];
+  for (const { view, access } of await settle(session, plane, engine, clusters, request.waitMs, ctx)) {
+    const owner = { plane: plane.state.id, namespace: view.namespace, cluster: view.name };
+    results.push({
+      cluster: view,
+      kubeconfig: access && (await mergeContext(session.env, owner, access, ctx)),
+    });
+  }
+  return results;
+}
+
+export async function upPlane(
+  session: Session,
+  providerPaths: readonly string[],
+  ctx: Context,
+): Promise<void> {
+  const providers = await readProviders(session, providerPaths);
+  using _ = await ensurePlane(session, await connectEngine(session, ctx), providers, ctx);
+}
+
+function readProviders({ env }: Session, paths: readonly string[]): Promise<ProviderSource[]> {
+  return Promise.all(paths.map((path) => readProvider(path, env)));
+}
+
+async function checkWishes(request: UpRequest): Promise<Wishes> {
+  const { name, namespace, version, cni, controlPlanes, workers } = request;
+  checkSize(request);
+  return {
+    name: name === undefined ? undefined : checkName(name, "cluster name"),
+    namespace: namespace === undefined ? undefined : checkName(namespace, "namespace"),
+    version: version === undefined ? undefined : checkVersion(version),
+    cni: cni === undefined ? undefined : await readCni(cni),
+    controlPlanes,
+    workers,
+  };
+}
+
+async function fetchImages(session: Session, engine: Engine, recipe: Recipe, ctx: Context): Promise<void> {
+  const existing = await readingPlane(session, (plane) => listClusters(plane, ctx)).catch(
+    ignoring("PlaneFailed", "NotFound"),
+  );
+  const images = recipe.images(existing ?? []);
+  await ensureImages(session, engine, images, ctx).catch((error: unknown) => {
+    if (!hasCode(error, "ImageUnavailable")) throw error;
+    throw new CapdError(error.code, error.message, {
+      remedy: `Choose a Kubernetes version that has a node image, such as ${DEFAULT_VERSION} (all are listed at https://hub.docker.com/r/kindest/node/tags), or build one with \`kind build node-image\`. If this one exists, check the engine's network.`,
+    });
+  });
+}
+
+/** The user may have loaded the image since, and the controller's next try may be a minute away. */
+async function retryMissingImages(
+  { client }: Plane,
+  clusters: readonly Cluster[],
+  ctx: Context,
+): Promise<void> {
+  const patch = { metadata: { annotations: { [OURS.retry]: timestamp(ctx.clock) } } };
+  for (const { metadata } of clusters) {
+    const selection = {
+      namespace: metadata.namespace,
+      labelSelector: `${CORE.clusterName}=${metadata.name}`,
+    };
+    for (const resource of [DOCKER_CLUSTERS, DOCKER_MACHINES] as Resource<WithConditions>[]) {
+      for (const object of (await client.list(resource, selection, ctx)).items) {
+        if (!object.status?.conditions?.some(({ reason }) => reason === STUCK_REASON.imageUnavailable))
+          continue;
+        await client.patch(resource, object, patch, ctx).catch(ignoring("Conflict", "NotFound"));
+      }
+    }
+  }
+}

@@ -1,0 +1,111 @@
+import { CORE } from "../../api/names.js";
+import { issueCertificate, type KeyPair } from "../../base/certificates.js";
+import type { Clock } from "../../base/clock.js";
+import { groupOf, type Manifest } from "../../base/objects.js";
+import { hostPort, toBase64 } from "../../base/text.js";
+import type { Located } from "../manifests/parse.js";
+import { CLUSTERCTL_LABEL, inventoryEntry } from "./inventory.js";
+import { findObject, unfit, type Provider } from "./provider.js";
+
+interface ClientConfig {
+  service?: { name: string; path?: string; port?: number };
+  url?: string;
+  caBundle?: string;
+}
+
+interface Calling extends Manifest {
+  webhooks?: { clientConfig: ClientConfig }[];
+  spec?: { conversion?: { webhook?: { clientConfig?: ClientConfig } } };
+}
+
+/** Where a provider's process listens. `port` is given where it is not the one that its Service leads to. */
+export interface Listener {
+  address: string;
+  port?: number;
+}
+
+/**
+ * What to apply for a provider that runs outside any Pod. We stand in for cert-manager, whose Certificates
+ * become Secrets, for Services, whose callers get the address itself, and for clusterctl's bookkeeping.
+ */
+export async function objectsFor(
+  provider: Provider,
+  listener: Listener,
+  authority: KeyPair,
+  clock: Clock,
+): Promise<Located[]> {
+  const result: Located[] = [{ object: inventoryEntry(provider), where: provider.source }];
+  for (const { object, where } of provider.objects) {
+    if (groupOf(object.apiVersion) !== "cert-manager.io") {
+      result.push({ object: redirected(object, provider, listener, authority), where });
+    } else if (object.kind === "Certificate") {
+      result.push({ object: await servingSecret(object, listener, authority, clock), where });
+    }
+  }
+  const labels = { [CLUSTERCTL_LABEL]: "", [CORE.provider]: provider.name };
+  return result.map(({ object, where }) => ({
+    object: { ...object, metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...labels } } },
+    where,
+  }));
+}
+
+async function servingSecret(
+  certificate: Manifest,
+  { address }: Listener,
+  authority: KeyPair,
+  clock: Clock,
+): Promise<Manifest> {
+  const { secretName, dnsNames = [] } = certificate.spec as { secretName: string; dnsNames?: string[] };
+  const request = {
+    commonName: certificate.metadata.name,
+    usage: "server",
+    hosts: [address, ...dnsNames],
+  } as const;
+  const { cert, key } = await issueCertificate(authority, request, clock);
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: secretName, namespace: certificate.metadata.namespace },
+    type: "kubernetes.io/tls",
+    data: { "tls.crt": toBase64(cert), "tls.key": toBase64(key), "ca.crt": toBase64(authority.cert) },
+  };
+}
+
+function redirected(object: Calling, provider: Provider, listener: Listener, authority: KeyPair): Manifest {
+  const direct = (config: ClientConfig): ClientConfig => {
+    if (!config.service) return config;
+    const port = listener.port ?? targetPort(provider, config.service);
+    return {
+      url: `https://${hostPort(listener.address, port)}${config.service.path ?? ""}`,
+      caBundle: toBase64(authority.cert),
+    };
+  };
+  if (object.webhooks) {
+    return {
+      ...object,
+      webhooks: object.webhooks.map((hook) => ({ ...hook, clientConfig: direct(hook.clientConfig) })),
+    };
+  }
+  const conversion = object.spec?.conversion;
+  if (!conversion?.webhook?.clientConfig) return object;
+  const webhook = { ...conversion.webhook, clientConfig: direct(conversion.webhook.clientConfig) };
+  return { ...object, spec: { ...object.spec, conversion: { ...conversion, webhook } } };
+}
+
+function targetPort(
+  { objects, container, source }: Provider,
+  { name, port = 443 }: { name: string; port?: number },
+): number {
+  type Service = Manifest & { spec?: { ports?: { port: number; targetPort?: number | string }[] } };
+  const entry = findObject<Service>(objects, "Service", name)?.spec?.ports?.find(
+    (candidate) => candidate.port === port,
+  );
+  const target = entry && (entry.targetPort ?? port);
+  const number =
+    typeof target === "string"
+      ? container.ports?.find((named) => named.name === target)?.containerPort
+      : target;
+  if (number === undefined)
+    throw unfit(source, `port ${port} of the Service ${name} does not lead to its container`);
+  return number;
+}

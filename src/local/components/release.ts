@@ -1,0 +1,49 @@
+import { join } from "node:path";
+import { scope, type Context } from "../../base/context.js";
+import { CapdError, messageOf } from "../../base/errors.js";
+import { digest } from "../../base/text.js";
+import { readIfPresent, writeWhole } from "../files.js";
+import { readTextFile, type TextFile } from "../manifests/read.js";
+import type { Session } from "../session.js";
+
+const RELEASE_URL = "https://github.com/kubernetes-sigs/cluster-api/releases/download/v1.14.2";
+const DOWNLOAD_TIMEOUT_MS = 120_000;
+
+/** One file of Cluster API's release, from the directory or URL in CAPD_COMPONENTS. A download is kept for good. */
+export async function releaseFile(session: Session, name: string, ctx: Context): Promise<TextFile> {
+  const base = session.env.CAPD_COMPONENTS || RELEASE_URL;
+  if (!/^https?:\/\//.test(base)) {
+    return readTextFile(join(base, name)).catch((error: unknown) => {
+      throw new CapdError("InvalidInput", `CAPD_COMPONENTS: ${messageOf(error)}`, { remedy: REMEDY });
+    });
+  }
+  const url = new URL(name, base.replace(/\/*$/, "/"));
+  const source = url.origin + url.pathname;
+  const cached = join(session.home, "cache", `${digest(source)}-${name}`);
+  const kept = await readIfPresent(cached);
+  if (kept) return { source, text: kept.toString() };
+  session.progress.phase("Downloading Cluster API's components");
+  const text = await download(source, ctx);
+  await writeWhole(cached, text);
+  return { source, text };
+}
+
+const REMEDY = `Set CAPD_COMPONENTS to a directory or URL that holds the files of ${RELEASE_URL.replace("download", "tag")}.`;
+
+async function download(url: string, ctx: Context): Promise<string> {
+  using limited = scope(ctx, { ms: DOWNLOAD_TIMEOUT_MS, error: () => new Error("it took too long") });
+  try {
+    const response = await fetch(url, { signal: limited.signal });
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    const text = await response.text();
+    // A captive portal answers anything with its own page, which must not get into the cache.
+    if (!/^kind: Deployment\s*$/m.test(text)) throw new Error("the answer is not a components file");
+    return text;
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    const reason = messageOf(error instanceof Error ? (error.cause ?? error) : error);
+    throw new CapdError("DownloadFailed", `cannot download ${url}: ${reason}`, {
+      remedy: `Check your network. Or: ${REMEDY}`,
+    });
+  }
+}

@@ -1,0 +1,109 @@
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { PROVIDER_NAME } from "../../api/names.js";
+import type { Context } from "../../base/context.js";
+import { packagePath, packageVersion } from "../../base/package.js";
+import { digest } from "../../base/text.js";
+import { substitute, type Variables } from "../../base/variables.js";
+import type { FileEntry } from "../../runtime/types.js";
+import { writeWhole } from "../files.js";
+import { readTextFile, type TextFile } from "../manifests/read.js";
+import { NETWORK } from "../plane/parts.js";
+import type { Session } from "../session.js";
+import { parseProvider, type Provider } from "./provider.js";
+import { releaseFile } from "./release.js";
+
+/** A provider's components file with its variables filled in. Parsing one takes up to a second, so it waits until needed. */
+export interface ProviderSource {
+  /** The value of its provider label. */
+  name: string;
+  text: string;
+  images: string[];
+  /** For its container, beside what its Deployment mounts. */
+  files: FileEntry[];
+  revision: string;
+  parse(): Provider;
+}
+
+const CORE_PROVIDERS = {
+  "cluster-api": "core-components.yaml",
+  "bootstrap-kubeadm": "bootstrap-components.yaml",
+  "control-plane-kubeadm": "control-plane-components.yaml",
+};
+
+/** Our manager runs as one file in this image, so that no image of ours has to be built or published first. */
+const MANAGER_IMAGE = "node:24-bookworm-slim";
+
+function variablesFor(env: Variables): Variables {
+  // Core's floor of one second between reconciles suits fleets, and here only makes people wait.
+  return { EXP_RECONCILER_RATE_LIMITING: "false", ...env, CLUSTER_TOPOLOGY: "true" };
+}
+
+function sourceOf(
+  name: string,
+  { source, text }: TextFile,
+  extra: { files?: FileEntry[]; version?: string } = {},
+): ProviderSource {
+  const { files = [], version } = extra;
+  let parsed: Provider | undefined;
+  const parse = (): Provider => (parsed ??= { ...parseProvider(text, source), ...(version && { version }) });
+  // Nearly every file names one image, on a line of its own, and then needs no parsing for it.
+  const named = [
+    ...new Set([...text.matchAll(/^[ -]+image: +["']?([^\s"']+)/gm)].map(([, image = ""]) => image)),
+  ];
+  const images = named.length === 1 ? named : [parse().container.image];
+  return { name, text, images, files, revision: digest([text, files]), parse };
+}
+
+function filledIn({ source, text }: TextFile, variables: Variables): TextFile {
+  return { source, text: substitute(text, variables, source).text };
+}
+
+/** A components file that the user names. It is parsed at once, so that its faults show before anything is made. */
+export async function readProvider(path: string, env: Variables): Promise<ProviderSource> {
+  const file = filledIn(await readTextFile(path), variablesFor(env));
+  return sourceOf(parseProvider(file.text, path).name, file);
+}
+
+export function providersDirectory(home: string): string {
+  return join(home, "providers");
+}
+
+/** With its variables as they were, so that later commands need not set them. */
+export function keepProvider(home: string, { name, text }: ProviderSource): Promise<void> {
+  return writeWhole(join(providersDirectory(home), `${name}.yaml`), text);
+}
+
+export async function ownProvider(env: Variables, plane: string): Promise<ProviderSource> {
+  const variables = {
+    ...variablesFor(env),
+    CAPD_IMAGE: MANAGER_IMAGE,
+    CAPD_NETWORK: NETWORK,
+    CAPD_PLANE: plane,
+  };
+  const file = filledIn(await readTextFile(packagePath("dist/infrastructure-components.yaml")), variables);
+  const bundle = {
+    path: "/capd/manager.mjs",
+    content: await readFile(packagePath("dist/manager.mjs"), "utf8"),
+    mode: 0o644,
+  };
+  return sourceOf(PROVIDER_NAME, file, { files: [bundle], version: `v${packageVersion()}` });
+}
+
+/** Every provider that the plane is to run. One that was added replaces any earlier one of its name. */
+export async function loadProviders(
+  session: Session,
+  plane: string,
+  added: readonly ProviderSource[],
+  ctx: Context,
+): Promise<ProviderSource[]> {
+  const core = Object.entries(CORE_PROVIDERS).map(async ([name, file]) =>
+    sourceOf(name, filledIn(await releaseFile(session, file, ctx), variablesFor(session.env))),
+  );
+  const providers = await Promise.all([...core, ownProvider(session.env, plane)]);
+  const directory = providersDirectory(session.home);
+  for (const file of (await readdir(directory).catch(() => [])).filter((name) => name.endsWith(".yaml"))) {
+    providers.push(sourceOf(file.slice(0, -".yaml".length), await readTextFile(join(directory, file))));
+  }
+  return [...new Map([...providers, ...added].map((provider) => [provider.name, provider])).values()];
+}

@@ -1,0 +1,44 @@
+import { CapdError, hasCode } from "../../base/errors.js";
+import { KubeClient } from "../../kube/client.js";
+import { connectionTo } from "../../kube/kubeconfig.js";
+import type { Session } from "../session.js";
+import { adminAccess, readState, type PlaneState } from "./state.js";
+
+/** A management plane that has been started, and a client with all rights in it. */
+export interface Plane extends Disposable {
+  readonly state: PlaneState;
+  readonly client: KubeClient;
+}
+
+export function openPlane(state: PlaneState): Plane {
+  const access = adminAccess(state);
+  if (!access) throw planeDown("the management plane has not been started");
+  const client = new KubeClient(connectionTo(access));
+  return { state, client, [Symbol.dispose]: () => client[Symbol.dispose]() };
+}
+
+export function planeDown(problem: string): CapdError {
+  return new CapdError("PlaneFailed", problem, {
+    remedy:
+      "Check that the engine runs. `capd up --plane-only` starts or repairs the plane, and `capd down --all` removes it.",
+  });
+}
+
+/** Runs `work` on the plane as it is, without the engine. With no plane there are no clusters, and it gets none. */
+export async function readingPlane<T>(session: Session, work: (plane?: Plane) => Promise<T>): Promise<T> {
+  const state = await readState(session.home);
+  if (!state?.used) return work();
+  using plane = openPlane(state);
+  return await explainingPlane(work(plane));
+}
+
+/** Gives the remedy if `request` fails because the plane does not answer. */
+export async function explainingPlane<T>(request: Promise<T>): Promise<T> {
+  try {
+    return await request;
+  } catch (error) {
+    throw hasCode(error, "ApiUnavailable")
+      ? planeDown(`the management plane is down: ${error.message}`)
+      : error;
+  }
+}

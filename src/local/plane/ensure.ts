@@ -1,0 +1,156 @@
+import { readFile } from "node:fs/promises";
+import { allSettled } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { packagePath } from "../../base/package.js";
+import { randomId, toBase64 } from "../../base/text.js";
+import { formatYaml } from "../../base/yaml.js";
+import { CONFIG_MAPS, NAMESPACES } from "../../kube/builtins.js";
+import type { KubeClient } from "../../kube/client.js";
+import { runProviders } from "../components/runner.js";
+import { keepProvider, loadProviders, type ProviderSource } from "../components/sources.js";
+import { applyAll } from "../manifests/apply.js";
+import { parseManifests } from "../manifests/parse.js";
+import type { Session } from "../session.js";
+import { openPlane, type Plane } from "./connect.js";
+import { createCredentials } from "./credentials.js";
+import { ensureImages, type Engine } from "./engine.js";
+import { Parts } from "./parts.js";
+import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
+import { API_PORT, readState, STATE_FORMAT, withPlaneLock, writeState, type PlaneState } from "./state.js";
+
+export const CLASS_NAME = "capd-v1";
+
+/**
+ * Brings the plane to a state in which it takes Clusters, from any other: absent, cut off half-way, stopped,
+ * or made by another release. `added` are further providers, which the plane then keeps.
+ */
+export function ensurePlane(
+  session: Session,
+  engine: Engine,
+  added: readonly ProviderSource[],
+  ctx: Context,
+): Promise<Plane> {
+  const work = async (): Promise<Plane> => {
+    const before = (await readState(session.home)) ?? (await newState(engine, ctx));
+    if (before.removing) {
+      throw new CapdError("PlaneFailed", "the management plane is half removed", {
+        remedy: "Finish that with `capd down --all`.",
+      });
+    }
+    // What may be missing is fetched before anything is made.
+    const providers = await loadProviders(session, before.id, added, ctx);
+    await ensureImages(
+      session,
+      engine,
+      [...Object.values(SERVER_IMAGES), ...providers.flatMap(({ images }) => images)],
+      ctx,
+    );
+
+    session.progress.phase("Starting the management plane");
+    const parts = new Parts(engine.runtime, before.id);
+    const state = await startApiServer(session, parts, await writeState(session.home, before), ctx);
+    using plane = openPlane(state);
+    await install(plane, parts, engine, providers, ctx);
+    await allSettled(added.map((provider) => keepProvider(session.home, provider)));
+    return openPlane(await writeState(session.home, { ...state, used: true }));
+  };
+  return withPlaneLock(session, work, ctx);
+}
+
+async function newState({ info, socket }: Engine, ctx: Context): Promise<PlaneState> {
+  return {
+    format: STATE_FORMAT,
+    id: randomId(),
+    engine: { id: info.id, socket },
+    ...(await createCredentials(ctx.clock)),
+  };
+}
+
+export async function startApiServer(
+  session: Session,
+  parts: Parts,
+  state: PlaneState,
+  ctx: Context,
+): Promise<PlaneState> {
+  return writeState(session.home, { ...state, apiServer: await ensureApiServer(parts, state, ctx) });
+}
+
+/** Resolves to an id of the data in etcd, which is another if that has been lost. */
+export function awaitApiServer({ client }: Plane, parts: Parts, ctx: Context): Promise<string> {
+  const attempt = async (): Promise<string> => {
+    await client.transport.text({ method: "GET", path: "/readyz" }, ctx).catch((cause: unknown) => {
+      ctx.signal.throwIfAborted();
+      throw new CapdError("ApiUnavailable", "its API server is not ready", { cause });
+    });
+    const uid = (await client.get(NAMESPACES, { name: "kube-system" }, ctx))?.metadata.uid;
+    if (!uid) throw new CapdError("NotFound", "its API server has not made the system namespaces");
+    return uid;
+  };
+  return parts.await(attempt, (part) => part === "etcd" || part === "apiserver", ctx);
+}
+
+async function install(
+  plane: Plane,
+  parts: Parts,
+  engine: Engine,
+  providers: readonly ProviderSource[],
+  ctx: Context,
+): Promise<void> {
+  const { state, client } = plane;
+  const api = { host: state.apiServer?.address ?? "", port: API_PORT };
+  const server = `https://${api.host}:${api.port}`;
+  // Parsed now, while the API server starts, unless they are likely to be running already.
+  if (!state.used) for (const provider of providers) provider.parse();
+  const data = await awaitApiServer(plane, parts, ctx);
+
+  const host = {
+    client,
+    authority: state.authority,
+    api,
+    data,
+    socketMountPath: engine.info.socketMountPath,
+  };
+  await runProviders(parts, host, providers, () => ensureControllerManager(parts, state, server, ctx), ctx);
+
+  // Its five objects pass the webhooks of all four providers, so this also waits for those.
+  const path = packagePath(`templates/clusterclass-${CLASS_NAME}.yaml`);
+  const clusterClass = parseManifests(await readFile(path, "utf8"), path);
+  const finish = (): Promise<unknown> =>
+    allSettled([
+      applyAll(client, clusterClass, ctx),
+      publishClusterInfo(client, server, state.authority.cert, ctx),
+    ]);
+  await parts.await(finish, () => true, ctx);
+}
+
+/** Where programs that run in a workload cluster, such as the autoscaler's tests, look for the way here. */
+async function publishClusterInfo(
+  client: KubeClient,
+  server: string,
+  ca: string,
+  ctx: Context,
+): Promise<void> {
+  const clusters = [{ name: "", cluster: { server, "certificate-authority-data": toBase64(ca) } }];
+  const data = { kubeconfig: formatYaml({ apiVersion: "v1", kind: "Config", clusters }) };
+  const metadata = { name: "cluster-info", namespace: "kube-public" };
+  await client.apply(CONFIG_MAPS, { apiVersion: "v1", kind: "ConfigMap", metadata, data }, ctx);
+}
+
+/** Starts what is stopped of an existing plane, and replaces nothing. */
+export async function resumePlane(
+  session: Session,
+  { runtime }: Engine,
+  state: PlaneState,
+  ctx: Context,
+): Promise<Plane> {
+  const parts = new Parts(runtime, state.id);
+  const stopped = (await parts.list(ctx)).filter((container) => container.state === "exited");
+  if (stopped.length > 0) {
+    session.progress.phase("Starting the management plane");
+    await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));
+    using plane = openPlane(state);
+    await awaitApiServer(plane, parts, ctx);
+  }
+  return openPlane(state);
+}

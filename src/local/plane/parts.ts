@@ -1,0 +1,96 @@
+import { eventually } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError, hasCode } from "../../base/errors.js";
+import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
+import { logTail } from "../../runtime/run.js";
+import type { Container, ContainerRuntime, ContainerSpec } from "../../runtime/types.js";
+import { planeDown } from "./connect.js";
+
+/** All planes on an engine share it, and so do their clusters. */
+export const NETWORK = "capd";
+
+const START_TIMEOUT_MS = 180_000;
+const CHECK_EVERY_MS = 1000;
+/** A part may well fail once or twice while what it needs is still starting. */
+const BOOTS_ALLOWED = 4;
+
+/** The containers that make up one management plane. */
+export class Parts {
+  readonly runtime: ContainerRuntime;
+  readonly #plane: string;
+
+  constructor(runtime: ContainerRuntime, plane: string) {
+    this.runtime = runtime;
+    this.#plane = plane;
+  }
+
+  nameOf(part: string): string {
+    return `capd-plane-${this.#plane.slice(0, 8)}-${part}`;
+  }
+
+  /** `revision` stands for everything that the container is made from. */
+  specOf(part: string, revision: string): Pick<ContainerSpec, "name" | "labels" | "network" | "restart"> {
+    const labels = {
+      [LABEL.format]: LABEL_FORMAT,
+      [LABEL.plane]: this.#plane,
+      [LABEL.part]: part,
+      [LABEL.revision]: revision,
+    };
+    return { name: this.nameOf(part), labels, network: NETWORK, restart: true };
+  }
+
+  list(ctx: Context): Promise<Container[]> {
+    return this.runtime.list({ [LABEL.plane]: this.#plane, [LABEL.part]: true }, ctx);
+  }
+
+  /** The part's container, running, if it is of this revision and can run. Otherwise it has to be made again. */
+  async resume(part: string, revision: string, ctx: Context): Promise<Container | undefined> {
+    const container = await this.runtime.find(this.nameOf(part), ctx);
+    if (container?.labels[LABEL.revision] !== revision || container.state === "created") return undefined;
+    if (container.state === "running") return container;
+    if (container.state !== "exited") return undefined;
+    try {
+      await this.runtime.start(container.name, ctx);
+      return container;
+    } catch (error) {
+      if (hasCode(error, "AddressInUse", "PortInUse", "NotFound")) return undefined;
+      throw error;
+    }
+  }
+
+  /** Tries until the plane can do it. It gives up early, with the part's log, if a part keeps failing. */
+  async await<T>(attempt: () => Promise<T>, parts: (name: string) => boolean, ctx: Context): Promise<T> {
+    const boots = new Map<string, Set<string | undefined>>();
+    let checked = ctx.clock.now();
+    const check = async (): Promise<void> => {
+      if (ctx.clock.now() - checked < CHECK_EVERY_MS) return;
+      checked = ctx.clock.now();
+      for (const container of (await this.list(ctx)).filter(({ labels }) =>
+        parts(labels[LABEL.part] ?? ""),
+      )) {
+        const seen = (boots.get(container.name) ?? new Set()).add(container.startedAt);
+        boots.set(container.name, seen);
+        if (container.state === "running" || (container.state === "restarting" && seen.size < BOOTS_ALLOWED))
+          continue;
+        throw await this.#failed(container, ctx);
+      }
+    };
+    try {
+      return await eventually(
+        attempt,
+        { codes: ["ApiUnavailable", "NotFound"], timeoutMs: START_TIMEOUT_MS, check },
+        ctx,
+      );
+    } catch (error) {
+      if (!hasCode(error, "ApiUnavailable", "NotFound")) throw error;
+      throw planeDown(`the management plane did not come up: ${error.message}`);
+    }
+  }
+
+  async #failed({ name, state, exitCode }: Container, ctx: Context): Promise<CapdError> {
+    const what = exitCode === undefined ? `is ${state}` : `ended with code ${exitCode}`;
+    return planeDown(
+      `the plane's container ${name} ${what}. Its log ends:\n${await logTail(this.runtime, name, ctx)}`,
+    );
+  }
+}

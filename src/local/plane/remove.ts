@@ -1,0 +1,91 @@
+import { rm } from "node:fs/promises";
+import { DOCKER_CLUSTERS, DOCKER_MACHINES } from "../../api/kinds.js";
+import { OURS } from "../../api/names.js";
+import { allSettled } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { hasCode } from "../../base/errors.js";
+import { isContainerOf, isLoadBalancerOf } from "../../api/ownership.js";
+import { releaseNetwork } from "../../network/networks.js";
+import { LABEL } from "../../base/labels.js";
+import type { Container } from "../../runtime/types.js";
+import { providersDirectory } from "../components/sources.js";
+import type { Session } from "../session.js";
+import { forgetContexts } from "../user-kubeconfig.js";
+import { openPlane } from "./connect.js";
+import type { Engine } from "./engine.js";
+import { awaitApiServer, startApiServer } from "./ensure.js";
+import { NETWORK, Parts } from "./parts.js";
+import { dataVolume } from "./servers.js";
+import { readState, statePath, withPlaneLock, writeState, type PlaneState } from "./state.js";
+
+/**
+ * Removes the plane and the clusters that it holds, straight from the engine: with the objects' store going
+ * too, there is nothing to drain or finalize. If it is cut off, calling it again finishes the job.
+ * Resolves to false if there was no plane, or if `unlessUsed` spared one that may hold clusters.
+ */
+export function removePlane(
+  session: Session,
+  engine: Engine,
+  ctx: Context,
+  { unlessUsed = false } = {},
+): Promise<boolean> {
+  const { runtime } = engine;
+  const removeAll = (containers: readonly Container[]): Promise<unknown> =>
+    allSettled(containers.map(({ name }) => runtime.remove(name, ctx)));
+
+  const work = async (): Promise<boolean> => {
+    const state = await readState(session.home);
+    if (!state || (unlessUsed && state.used && !state.removing)) return false;
+    const parts = new Parts(runtime, state.id);
+    session.progress.phase("Removing the management plane and its clusters");
+    // The controllers go first, or they would make again what we remove.
+    const store = new Set(["etcd", "apiserver"]);
+    await removeAll((await parts.list(ctx)).filter(({ labels }) => !store.has(labels[LABEL.part] ?? "")));
+
+    const doomed = state.removing ?? (await heldContainers(session, parts, state, ctx)).map(({ id }) => id);
+    await writeState(session.home, { ...state, removing: doomed });
+    await removeAll(
+      (await runtime.list({ [LABEL.cluster]: true }, ctx)).filter(({ id }) => doomed.includes(id)),
+    );
+    await removeAll(await parts.list(ctx));
+    await runtime.removeVolume(dataVolume(parts), ctx);
+    await releaseNetwork(runtime, NETWORK, ctx);
+
+    await forgetContexts(session.env, { plane: state.id }, ctx);
+    await rm(providersDirectory(session.home), { recursive: true, force: true });
+    await rm(statePath(session.home));
+    return true;
+  };
+  return withPlaneLock(session, work, ctx);
+}
+
+/**
+ * The plane's objects say which containers are its own, since clusters can move between planes. Only if those
+ * cannot be read do we go by the label that says which plane made a container.
+ */
+async function heldContainers(
+  session: Session,
+  parts: Parts,
+  state: PlaneState,
+  ctx: Context,
+): Promise<Container[]> {
+  const containers = (): Promise<Container[]> => parts.runtime.list({ [LABEL.cluster]: true }, ctx);
+  if (!state.used || (await containers()).length === 0) return [];
+  try {
+    using plane = openPlane(await startApiServer(session, parts, state, ctx));
+    await awaitApiServer(plane, parts, ctx);
+    const clusters = (await plane.client.list(DOCKER_CLUSTERS, {}, ctx)).items;
+    const machines = (await plane.client.list(DOCKER_MACHINES, {}, ctx)).items;
+    const ids = new Set(clusters.flatMap(({ metadata }) => metadata.annotations?.[OURS.id] ?? []));
+    return (await containers()).filter(
+      (container) =>
+        ids.has(container.labels[LABEL.id] ?? "") ||
+        clusters.some((cluster) => isLoadBalancerOf(cluster, container)) ||
+        machines.some((machine) => isContainerOf(machine, container)),
+    );
+  } catch (error) {
+    if (!hasCode(error, "PlaneFailed", "NotFound", "ApiUnavailable", "ImageUnavailable")) throw error;
+    ctx.log.warn({ err: error }, "cannot read the plane's objects; removing the clusters that it made");
+    return (await containers()).filter(({ labels }) => labels[LABEL.plane] === state.id);
+  }
+}

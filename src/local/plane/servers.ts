@@ -1,0 +1,114 @@
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { digest } from "../../base/text.js";
+import { hostPortOf, launch } from "../../network/launch.js";
+import type { Container, ContainerSpec, FileEntry } from "../../runtime/types.js";
+import { apiServerFiles, controllerManagerFiles, etcdFiles, type PkiFiles } from "./credentials.js";
+import { NETWORK, type Parts } from "./parts.js";
+import { apiServerFlags, controllerManagerFlags, etcdFlags } from "./server-flags.js";
+import { API_PORT, type PlaneState } from "./state.js";
+
+export const SERVER_IMAGES = {
+  etcd: "registry.k8s.io/etcd:3.5.21-0",
+  apiserver: "registry.k8s.io/kube-apiserver:v1.33.4",
+  "controller-manager": "registry.k8s.io/kube-controller-manager:v1.33.4",
+};
+
+const PKI = "/etc/capd";
+const ETCD_DATA = "/var/lib/etcd";
+const ETCD_PORT = 2379;
+
+interface Server extends Pick<ContainerSpec, "args" | "mounts"> {
+  part: keyof typeof SERVER_IMAGES;
+  program: string;
+  publish?: number[];
+  files(address: string): PkiFiles | Promise<PkiFiles>;
+}
+
+/** The volume that holds the plane's objects. It has a name, so that it outlives etcd's container. */
+export function dataVolume(parts: Parts): string {
+  return parts.nameOf("etcd");
+}
+
+export function addressOf({ name, addresses }: Container): string {
+  if (addresses.ipv4) return addresses.ipv4;
+  throw new CapdError("PlaneFailed", `the network ${NETWORK} gives ${name} no fixed address`, {
+    remedy: "If you made that network yourself, remove it: capd then makes one that does.",
+  });
+}
+
+async function ensureServer(parts: Parts, server: Server, ctx: Context): Promise<Container> {
+  const { part, args, mounts, publish } = server;
+  // The published images' own entrypoints differ from one to the next.
+  const made = { image: SERVER_IMAGES[part], command: [`/usr/local/bin/${server.program}`], args, mounts };
+  const revision = digest(made);
+  const resumed = await parts.resume(part, revision, ctx);
+  if (resumed) return resumed;
+  await parts.runtime.remove(parts.nameOf(part), ctx);
+  const files = async (placed: Container): Promise<FileEntry[]> =>
+    Object.entries(await server.files(addressOf(placed))).map(([name, content]) => ({
+      path: `${PKI}/${name}`,
+      content,
+      mode: 0o600,
+    }));
+  return launch(parts.runtime, { spec: { ...parts.specOf(part, revision), ...made }, publish, files }, ctx);
+}
+
+/** Starts etcd and the API server, without waiting for them to answer. */
+export async function ensureApiServer(
+  parts: Parts,
+  state: PlaneState,
+  ctx: Context,
+): Promise<NonNullable<PlaneState["apiServer"]>> {
+  const etcd = await ensureServer(
+    parts,
+    {
+      part: "etcd",
+      program: "etcd",
+      args: etcdFlags({ pki: PKI, data: ETCD_DATA, listen: `0.0.0.0:${ETCD_PORT}`, peer: "127.0.0.1:2380" }),
+      mounts: [{ type: "volume", name: dataVolume(parts), target: ETCD_DATA }],
+      files: (address) => etcdFiles(state, address, ctx.clock),
+    },
+    ctx,
+  );
+  const apiServer = await ensureServer(
+    parts,
+    {
+      part: "apiserver",
+      program: "kube-apiserver",
+      args: apiServerFlags({
+        pki: PKI,
+        etcd: `${addressOf(etcd)}:${ETCD_PORT}`,
+        address: "0.0.0.0",
+        port: API_PORT,
+      }),
+      publish: [API_PORT],
+      files: (address) => apiServerFiles(state, address, ctx.clock),
+    },
+    ctx,
+  );
+  const hostPort = hostPortOf(apiServer, API_PORT);
+  if (hostPort === undefined)
+    throw new CapdError("PlaneFailed", `the engine published no port for ${apiServer.name}`);
+  return { address: addressOf(apiServer), hostPort };
+}
+
+/** Start it after the CRDs are in: its garbage collector looks for new kinds only every 30 seconds. */
+export async function ensureControllerManager(
+  parts: Parts,
+  state: PlaneState,
+  server: string,
+  ctx: Context,
+): Promise<void> {
+  await ensureServer(
+    parts,
+    {
+      part: "controller-manager",
+      program: "kube-controller-manager",
+      // The address is in its kubeconfig too. Here it becomes part of the revision.
+      args: [...controllerManagerFlags({ pki: PKI }), `--master=${server}`],
+      files: () => controllerManagerFiles(state, server),
+    },
+    ctx,
+  );
+}

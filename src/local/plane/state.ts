@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import type { KeyPair } from "../../base/certificates.js";
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { throughLoopback, type Access } from "../../kube/kubeconfig.js";
+import { readIfPresent, withLock, writeWhole } from "../files.js";
+import type { Session } from "../session.js";
+
+export const STATE_FORMAT = 1;
+
+/** `plane.json` in CAPD_HOME. It is written before the plane's first container and removed after its last. */
+export interface PlaneState {
+  format: typeof STATE_FORMAT;
+  id: string;
+  engine: { id: string; socket: string };
+  authority: KeyPair;
+  admin: KeyPair;
+  /** Signs ServiceAccount tokens. It must not be the key of any certificate. */
+  signingKey: string;
+  /** Set once the API server's container exists. */
+  apiServer?: { address: string; hostPort: number };
+  /** Set once the plane has been complete, and so may hold clusters. */
+  used?: boolean;
+  /** The containers of its clusters, noted by a removal before it takes the API server away. */
+  removing?: string[];
+}
+
+export function statePath(home: string): string {
+  return join(home, "plane.json");
+}
+
+export async function readState(home: string): Promise<PlaneState | undefined> {
+  const path = statePath(home);
+  const content = await readIfPresent(path);
+  if (!content) return undefined;
+  const state = parse(content);
+  if (state?.format === STATE_FORMAT && state.id && state.engine && state.authority && state.admin)
+    return state as PlaneState;
+  if (typeof state?.format === "number" && state.format > STATE_FORMAT) {
+    throw new CapdError("Unsupported", `${path} has format ${state.format}, which a newer capd wrote`, {
+      remedy: "Upgrade capd, or set CAPD_HOME to another directory.",
+    });
+  }
+  throw new CapdError("InvalidInput", `${path} is damaged`, {
+    remedy: "Restore it, or remove it to start again. The old plane's containers then stay on the engine.",
+  });
+}
+
+function parse(content: Buffer): (Partial<Omit<PlaneState, "format">> & { format?: unknown }) | undefined {
+  try {
+    return JSON.parse(content.toString()) as PlaneState;
+  } catch {
+    return undefined;
+  }
+}
+
+export async function writeState(home: string, state: PlaneState): Promise<PlaneState> {
+  await writeWhole(statePath(home), `${JSON.stringify(state, undefined, 2)}\n`);
+  return state;
+}
+
+/** Whoever changes the state or the plane's containers holds this. */
+export function withPlaneLock<T>(
+  { home, progress }: Session,
+  work: () => Promise<T>,
+  ctx: Context,
+): Promise<T> {
+  return withLock(statePath(home), work, ctx, () =>
+    progress.phase("Waiting for another capd to finish with the plane"),
+  );
+}
+
+export const API_PORT = 6443;
+
+/** The administrator's way in: through the published port, or from the engine's network. */
+export function adminAccess(state: PlaneState, { internal = false } = {}): Access | undefined {
+  if (!state.apiServer) return undefined;
+  const access = {
+    server: `https://${state.apiServer.address}:${API_PORT}`,
+    ca: state.authority.cert,
+    ...state.admin,
+  };
+  return internal ? access : throughLoopback(access, state.apiServer.hostPort);
+}

@@ -1,0 +1,101 @@
+import { readFile } from "node:fs/promises";
+import type { IncomingMessage } from "node:http";
+import { createServer } from "node:https";
+import { join } from "node:path";
+import { createPatch } from "rfc6902";
+import { ADMISSIONS, webhookPath, type Admission } from "../api/admission.js";
+import { pause, type Context } from "../base/context.js";
+import { CapdError, messageOf } from "../base/errors.js";
+import type { KubeObject } from "../base/objects.js";
+import { toBase64 } from "../base/text.js";
+import type { ManagerOptions } from "./options.js";
+import { NOT_FOUND, serve, type Reply } from "./serve.js";
+
+interface AdmissionRequest {
+  uid: string;
+  object: KubeObject;
+  oldObject?: KubeObject | null;
+  dryRun?: boolean;
+}
+
+/** An object and its old self, each at most 3 MB in the API server. */
+const LARGEST_REVIEW = 7 * 2 ** 20;
+const CERTIFICATE_CHECK_MS = 60_000;
+
+function mutate(admission: Admission, { object }: AdmissionRequest): object {
+  const patch = createPatch(object, admission.withDefaults?.(object) ?? object);
+  return {
+    allowed: true,
+    ...(patch.length > 0 && { patchType: "JSONPatch", patch: toBase64(JSON.stringify(patch)) }),
+  };
+}
+
+function validate(
+  admission: Admission,
+  { object, oldObject, dryRun = false }: AdmissionRequest,
+  topology: boolean,
+): object {
+  const faults = admission.validate({ object, old: oldObject ?? undefined, dryRun, topology });
+  if (faults.length === 0) return { allowed: true };
+  const message = `${object.kind} "${object.metadata.name}" is invalid: ${faults.join("; ")}`;
+  return { allowed: false, status: { code: 422, reason: "Invalid", message } };
+}
+
+async function readReview(request: IncomingMessage): Promise<AdmissionRequest | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size <= LARGEST_REVIEW) chunks.push(chunk);
+  }
+  try {
+    const review = (JSON.parse(Buffer.concat(chunks).toString()) as { request: AdmissionRequest }).request;
+    return review.object.metadata && review;
+  } catch {
+    return undefined;
+  }
+}
+
+async function answer(path: string, request: IncomingMessage, topology: boolean): Promise<Reply> {
+  const mutating = ADMISSIONS.find(({ resource }) => path === webhookPath("mutate", resource));
+  const admission = mutating ?? ADMISSIONS.find(({ resource }) => path === webhookPath("validate", resource));
+  if (!admission) return NOT_FOUND;
+  const review = await readReview(request);
+  if (!review) return { status: 400, body: "expected an AdmissionReview with an object\n" };
+  const response = {
+    uid: review.uid,
+    ...(mutating ? mutate(admission, review) : validate(admission, review, topology)),
+  };
+  const body = JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response });
+  return { status: 200, body, type: "application/json" };
+}
+
+export async function serveWebhooks(options: ManagerOptions, ctx: Context): Promise<void> {
+  const read = async (): Promise<{ cert: string; key: string }> => ({
+    cert: await readFile(join(options.webhookCertDir, options.webhookCertName), "utf8"),
+    key: await readFile(join(options.webhookCertDir, options.webhookKeyName), "utf8"),
+  });
+  const server = await read()
+    .then((pair) => createServer(pair))
+    .catch((cause: unknown) => {
+      throw new CapdError("InvalidInput", `cannot load the webhooks' certificate: ${messageOf(cause)}`, {
+        remedy: "Name its directory with --webhook-cert-dir, or serve no webhooks with --webhook-port 0.",
+      });
+    });
+  const topology = options.featureGates.ClusterTopology ?? false;
+  const at = { port: options.webhookPort, flag: "--webhook-port" };
+  await serve(server, at, (path, request) => answer(path, request, topology), ctx);
+
+  // cert-manager renews the files in place, weeks before the old certificate ends.
+  void (async (): Promise<void> => {
+    for (
+      await pause(CERTIFICATE_CHECK_MS, ctx);
+      !ctx.signal.aborted;
+      await pause(CERTIFICATE_CHECK_MS, ctx)
+    ) {
+      await read()
+        .then((pair) => server.setSecureContext(pair))
+        .catch((error: unknown) => ctx.log.warn({ err: error }, "cannot reload the webhooks' certificate"));
+    }
+  })();
+}

@@ -1,0 +1,118 @@
+import ipaddr from "ipaddr.js";
+import type { Context } from "../base/context.js";
+import { CapdError } from "../base/errors.js";
+import { runTask } from "../runtime/run.js";
+import type { Addresses, ContainerRuntime } from "../runtime/types.js";
+
+export interface Member {
+  /** The Node's share of the Pod ranges. */
+  podRanges: readonly string[];
+  addresses: Addresses;
+}
+
+/** The built-in pod network, as one node needs to know it. */
+export interface PodNetwork {
+  self: Member;
+  peers: readonly Member[];
+  /** The cluster's Pod and Service ranges. Traffic to these keeps the Pod's own address. */
+  clusterRanges: readonly string[];
+}
+
+const CNI_CONFIG = "/etc/cni/net.d/10-capd.conflist";
+const CHAIN = "CAPD-MASQUERADE";
+/** Marks our routes, so that those of departed nodes can be told from everyone else's. */
+const ROUTE_PROTOCOL = 196;
+
+const FAMILIES = [
+  { name: "ipv4", ip: "ip -4", iptables: "iptables", everywhere: "0.0.0.0/0" },
+  { name: "ipv6", ip: "ip -6", iptables: "ip6tables", everywhere: "::/0" },
+] as const;
+
+type Family = (typeof FAMILIES)[number];
+
+/** The ranges of one family, written as `ip` prints them. Nothing but an address range gets into the script. */
+function rangesOf(ranges: readonly string[], family: Family): string[] {
+  return ranges.flatMap((range) => {
+    if (!ipaddr.isValidCIDR(range) || range.includes("%")) {
+      throw new CapdError("InvalidInput", `${JSON.stringify(range)} is not an address range`, {
+        retryable: false,
+      });
+    }
+    const [address, prefix] = ipaddr.parseCIDR(range);
+    return address.kind() === family.name ? [`${address.toString()}/${prefix}`] : [];
+  });
+}
+
+function routes({ peers }: PodNetwork, family: Family): string {
+  const wanted = peers.flatMap(({ podRanges, addresses }) => {
+    const via = addresses[family.name];
+    return via
+      ? rangesOf(podRanges, family).map((range) => ({ range, via: ipaddr.parse(via).toString() }))
+      : [];
+  });
+  const add = wanted.map(
+    ({ range, via }) => `${family.ip} route replace ${range} via ${via} proto ${ROUTE_PROTOCOL}\n`,
+  );
+  return `${add.join("")}${family.ip} route show proto ${ROUTE_PROTOCOL} | while read -r range _; do
+  case ' ${wanted.map(({ range }) => range).join(" ")} ' in *" $range "*) ;; *) ${family.ip} route del "$range" ;; esac
+done
+`;
+}
+
+/** Declaring the chain empties it and nothing else: the rest of the table holds the node's way to its resolver. */
+function masquerade(network: PodNetwork, family: Family): string {
+  const rules = [
+    ...rangesOf(network.clusterRanges, family).map((range) => `-A ${CHAIN} -d ${range} -j RETURN`),
+    ...rangesOf(network.self.podRanges, family).map((range) => `-A ${CHAIN} -s ${range} -j MASQUERADE`),
+  ];
+  const jump = `POSTROUTING -m addrtype ! --dst-type LOCAL -j ${CHAIN}`;
+  return `${family.iptables}-restore --wait --noflush <<'RULES'
+*nat
+:${CHAIN} - [0:0]
+${rules.join("\n")}
+COMMIT
+RULES
+${family.iptables} --wait -t nat -C ${jump} 2>/dev/null || ${family.iptables} --wait -t nat -A ${jump}
+`;
+}
+
+/** It comes last, since this file is what turns the Node Ready. */
+function cniConfig({ self }: PodNetwork, families: readonly Family[]): string {
+  const ipam = {
+    type: "host-local",
+    // On a tmpfs, so that a restart frees the addresses of the Pods that it ended.
+    dataDir: "/run/cni-ipam-state",
+    routes: families.map(({ everywhere }) => ({ dst: everywhere })),
+    ranges: families.flatMap((family) => rangesOf(self.podRanges, family)).map((subnet) => [{ subnet }]),
+  };
+  const plugins = [
+    { type: "ptp", ipMasq: false, mtu: "MTU", ipam },
+    { type: "portmap", capabilities: { portMappings: true } },
+  ];
+  const config = JSON.stringify({ cniVersion: "0.3.1", name: "capd", plugins }).replace('"MTU"', `'"$mtu"'`);
+  return `mtu=$(cat /sys/class/net/eth0/mtu)
+config='${config}'
+if [ "$config" != "$(cat ${CNI_CONFIG} 2>/dev/null)" ]; then
+  mkdir -p /etc/cni/net.d
+  printf '%s\\n' "$config" >/etc/cni/capd.new
+  mv /etc/cni/capd.new ${CNI_CONFIG}
+fi
+`;
+}
+
+/** A script that brings a node to this state from any other. */
+export function podNetworkScript(network: PodNetwork): string {
+  const families = FAMILIES.filter((family) => rangesOf(network.self.podRanges, family).length > 0);
+  const rules = families.map((family) => routes(network, family) + masquerade(network, family));
+  return `set -eu\n${rules.join("")}${cniConfig(network, families)}`;
+}
+
+export async function applyPodNetwork(
+  runtime: ContainerRuntime,
+  container: string,
+  network: PodNetwork,
+  ctx: Context,
+): Promise<void> {
+  const argv = ["sh", "-c", podNetworkScript(network), "capd-pod-network"];
+  await runTask(runtime, container, { purpose: "set up the pod network", argv }, ctx);
+}

@@ -1,0 +1,105 @@
+import type { Context } from "../base/context.js";
+import { formatDuration } from "../base/duration.js";
+import { CapdError } from "../base/errors.js";
+import { lastLines, truncate } from "../base/text.js";
+import type { BootstrapPlan } from "../bootstrap/plan.js";
+import { redactorFor } from "../bootstrap/redact.js";
+import { runTask } from "../runtime/run.js";
+import type { ContainerRuntime } from "../runtime/types.js";
+import { FOLLOW, RECORD_FORMAT, START } from "./bootstrap-scripts.js";
+import { BOOTSTRAP_DIRECTORY, stagedFiles, stepsOf } from "./bootstrap-steps.js";
+
+/** What the node keeps of its bootstrap. It is a stored format: see docs/formats.md. */
+interface BootstrapRecord {
+  format: number;
+  state: "running" | "succeeded" | "failed" | "timedOut";
+  step: number;
+  steps: number;
+  exitCode: number;
+}
+
+interface Sighting {
+  record: BootstrapRecord;
+  text: string;
+  alive: boolean;
+  output: string;
+}
+
+/** Final either way. A message is free of secrets. */
+export type BootstrapResult = { state: "succeeded" } | { state: "failed" | "timedOut"; message: string };
+
+export interface BootstrapRun {
+  container: string;
+  /** Called at most once, and not at all if the node has already succeeded. */
+  plan(): Promise<BootstrapPlan>;
+  timeoutMs: number;
+  onStart(plan: BootstrapPlan): void;
+  onProgress(message: string): void;
+  directory?: string;
+}
+
+/**
+ * Starts the plan in a booted node, unless its record says that one was ever started, and follows it to its
+ * end. An abort changes nothing in the node: calling this again picks the run up where it then is.
+ */
+export async function bootstrapNode(
+  runtime: ContainerRuntime,
+  run: BootstrapRun,
+  ctx: Context,
+): Promise<BootstrapResult> {
+  const { container, directory = BOOTSTRAP_DIRECTORY } = run;
+  const script = (purpose: string, name: string, text: string, ...args: string[]): Promise<string> =>
+    runTask(runtime, container, { purpose, argv: ["bash", "-c", text, name, directory, ...args] }, ctx);
+  const look = async (after = ""): Promise<Sighting | undefined> =>
+    toSighting(await script("read the bootstrap record", "capd-follow-bootstrap", FOLLOW, after));
+
+  let seen = await look();
+  if (seen?.record.state === "succeeded") return { state: "succeeded" };
+  const plan = await run.plan();
+  const steps = stepsOf(plan, directory);
+  if (!seen) {
+    await runtime.putFiles(container, stagedFiles(plan, directory), ctx);
+    const limit = String(Math.ceil(run.timeoutMs / 1000));
+    await script("start the bootstrap", "capd-start-bootstrap", START, String(steps.length), limit);
+    run.onStart(plan);
+    seen = await look();
+  }
+
+  const redact = redactorFor(plan);
+  const describe = ({ step, steps: count }: BootstrapRecord): string => {
+    const title = redact(steps[step - 1]?.title ?? "").replace(/ *&& echo success > \S+$/, "");
+    return `step ${step} of ${count} (${truncate(title.trim().replace(/\s*\n\s*/g, "; "), 160)})`;
+  };
+  while (seen?.alive && seen.record.state === "running") {
+    run.onProgress(`Running ${describe(seen.record)}`);
+    seen = await look(seen.text);
+  }
+  if (!seen) throw new CapdError("CommandFailed", `the bootstrap record in ${container} is gone`);
+
+  const { state, step, exitCode } = seen.record;
+  if (state === "succeeded") return { state };
+  const what = {
+    running: "was cut off, most likely by a restart of the node",
+    failed: `exited with code ${exitCode}`,
+    timedOut: `was still running when the bootstrapTimeout of ${formatDuration(run.timeoutMs)} ran out`,
+  }[state];
+  const output = lastLines(redact(seen.output), 12);
+  const message = [
+    `Bootstrap ${describe(seen.record)} ${what}.${output && ` Its output ends:\n${output}`}`,
+    `The container ${container} is kept, with all of the output in ${directory}/output/${step}. Correct the cause, then delete this Machine to have it replaced.`,
+  ].join("\n");
+  return { state: state === "timedOut" ? state : "failed", message };
+}
+
+function toSighting(printed: string): Sighting | undefined {
+  const [runner, text, ...output] = printed.split("\n");
+  if (!text) return undefined;
+  const record = JSON.parse(text) as BootstrapRecord;
+  if (record.format !== RECORD_FORMAT) {
+    throw new CapdError("Unsupported", `the node's bootstrap record has format ${record.format}`, {
+      remedy: "A newer capd wrote it: upgrade this one.",
+      retryable: false,
+    });
+  }
+  return { record, text, alive: runner === "alive", output: output.join("\n") };
+}

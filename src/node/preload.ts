@@ -1,0 +1,30 @@
+import { scope, type Context } from "../base/context.js";
+import { CapdError } from "../base/errors.js";
+import { runTask } from "../runtime/run.js";
+import type { ContainerRuntime } from "../runtime/types.js";
+
+// The image's entrypoint may have chosen another snapshotter than ctr's default. With no --all-platforms,
+// an image that lists platforms whose layers the engine lacks still imports.
+const IMPORT = String.raw`snapshotter=$(sed -n 's/^ *snapshotter = "\(.*\)"/\1/p' /etc/containerd/config.toml | head -n 1)
+[ -n "$snapshotter" ] || snapshotter=overlayfs
+exec ctr --namespace k8s.io images import --digests --snapshotter "$snapshotter" -`;
+
+/** Copies an image from the engine into a booted node, pulling it first if the engine lacks it. */
+export async function preloadImage(
+  runtime: ContainerRuntime,
+  name: string,
+  image: string,
+  ctx: Context,
+): Promise<void> {
+  if (!runtime.capabilities.exportImage) {
+    throw new CapdError("Unsupported", "this engine cannot export images", {
+      remedy: "Remove preLoadImages, and let the node pull them.",
+      retryable: false,
+    });
+  }
+  await runtime.ensureImage(image, ctx);
+  using transfer = scope(ctx);
+  const stdin = await runtime.exportImage(image, transfer);
+  const argv = ["sh", "-c", IMPORT, "capd-import-image"];
+  await runTask(runtime, name, { purpose: `import ${image}`, argv, stdin, timeoutMs: 600_000 }, transfer);
+}

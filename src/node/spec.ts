@@ -1,0 +1,104 @@
+import { CapdError } from "../base/errors.js";
+import type { Variables } from "../base/variables.js";
+import type { Placement } from "../network/launch.js";
+import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
+import type { Mount, Network } from "../runtime/types.js";
+
+export interface ExtraMount {
+  hostPath?: string;
+  containerPath?: string;
+  readOnly?: boolean;
+}
+
+export interface NodeRequest {
+  cluster: ClusterIdentity;
+  name: string;
+  /** The name of the DockerMachine, by which the container is found again. */
+  owner: string;
+  image: string;
+  controlPlane: boolean;
+  failureDomain?: string;
+  ipv6: boolean;
+  extraMounts: readonly ExtraMount[];
+  network: Network;
+  /** The manager's own environment, for its proxy settings. */
+  env: Variables;
+}
+
+/** An image tag may not hold a "+". */
+export function nodeImage(version: string): string {
+  return `kindest/node:v${version.replace(/^v/, "").replaceAll("+", "_")}`;
+}
+
+export function nodePlacement(request: NodeRequest): Placement {
+  const { name, cluster, controlPlane, failureDomain } = request;
+  const mounts: Mount[] = [
+    // A volume, since overlay file systems do not nest. It starts with the images that the node image holds.
+    { type: "volume", target: "/var" },
+    { type: "tmpfs", target: "/tmp" },
+    { type: "tmpfs", target: "/run" },
+    { type: "bind", source: "/lib/modules", target: "/lib/modules", readOnly: true, createSource: true },
+  ];
+  const extra = request.extraMounts.map(toMount);
+  const spec = {
+    name,
+    hostname: name,
+    image: request.image,
+    network: request.network.name,
+    labels: {
+      ...clusterLabels(cluster, controlPlane ? "control-plane" : "worker"),
+      [LABEL.machine]: request.owner,
+      ...(failureDomain && { [LABEL.failureDomain]: failureDomain }),
+    },
+    env: { ...proxyEnvironment(request), ...(controlPlane && { KUBECONFIG: "/etc/kubernetes/admin.conf" }) },
+    mounts: [...mounts.filter(({ target }) => !extra.some((mount) => mount.target === target)), ...extra],
+    sysctls: {
+      // The published image leaves it as the host has it, and kubeadm refuses a node without it.
+      "net.ipv4.ip_forward": "1",
+      ...(request.ipv6 && { "net.ipv6.conf.all.disable_ipv6": "0", "net.ipv6.conf.all.forwarding": "1" }),
+    },
+    restart: true,
+    access: "system" as const,
+  };
+  return { spec, publish: controlPlane ? [6443] : [] };
+}
+
+function toMount({ hostPath, containerPath, readOnly }: ExtraMount, index: number): Mount {
+  if (!hostPath?.startsWith("/") || !containerPath?.startsWith("/")) {
+    throw new CapdError(
+      "InvalidInput",
+      `spec.extraMounts[${index}] needs an absolute hostPath and containerPath`,
+      {
+        remedy: "Correct the machine's template, then replace this Machine.",
+        retryable: false,
+      },
+    );
+  }
+  return { type: "bind", source: hostPath, target: containerPath, readOnly, createSource: true };
+}
+
+function proxyEnvironment({ env, network, name }: NodeRequest): Record<string, string> {
+  const read = (key: string): string | undefined => env[key] || env[key.toLowerCase()];
+  if (!read("HTTP_PROXY") && !read("HTTPS_PROXY")) return {};
+  const direct = [
+    read("NO_PROXY"),
+    ...network.subnets.map(({ cidr }) => cidr),
+    name,
+    ".svc,.svc.cluster,.svc.cluster.local",
+  ];
+  const settings = {
+    HTTP_PROXY: read("HTTP_PROXY"),
+    HTTPS_PROXY: read("HTTPS_PROXY"),
+    NO_PROXY: direct.filter(Boolean).join(","),
+  };
+  return Object.fromEntries(
+    Object.entries(settings).flatMap(([key, value]) =>
+      value
+        ? [
+            [key, value],
+            [key.toLowerCase(), value],
+          ]
+        : [],
+    ),
+  ) as Record<string, string>;
+}

@@ -1,0 +1,61 @@
+import type Docker from "dockerode";
+import type { Addresses, Container, Network, PublishedPort } from "../types.js";
+
+export interface Endpoint {
+  IPAddress?: string;
+  GlobalIPv6Address?: string;
+  IPAMConfig?: { IPv4Address?: string; IPv6Address?: string } | null;
+}
+
+export function toAddresses(endpoint: Endpoint | undefined): Addresses {
+  const ipv4 = endpoint?.IPAddress || endpoint?.IPAMConfig?.IPv4Address;
+  const ipv6 = endpoint?.GlobalIPv6Address || endpoint?.IPAMConfig?.IPv6Address;
+  return { ...(ipv4 && { ipv4 }), ...(ipv6 && { ipv6 }) };
+}
+
+function toState(status: string): Container["state"] {
+  return (
+    (["created", "running", "paused", "restarting"] as const).find((state) => state === status) ?? "exited"
+  );
+}
+
+function toPorts(bindings: Record<string, Docker.PortBinding[] | null> | null | undefined): PublishedPort[] {
+  return Object.entries(bindings ?? {}).flatMap(([port, hosts]) =>
+    (hosts ?? [])
+      .filter(({ HostPort }) => Number(HostPort) > 0)
+      .map(({ HostIp, HostPort }) => ({
+        containerPort: Number.parseInt(port, 10),
+        protocol: port.endsWith("/udp") ? "udp" : "tcp",
+        hostIP: HostIp || "0.0.0.0",
+        hostPort: Number(HostPort),
+      })),
+  );
+}
+
+export function toContainer(reply: Docker.ContainerInspectInfo): Container {
+  const state = toState(reply.State.Status);
+  const networks: Record<string, Endpoint> = reply.NetworkSettings.Networks ?? {};
+  const bound = toPorts(reply.NetworkSettings.Ports);
+  return {
+    id: reply.Id,
+    name: reply.Name.replace(/^\//, ""),
+    image: reply.Config.Image,
+    labels: reply.Config.Labels ?? {},
+    state,
+    ...(state !== "created" && { startedAt: reply.State.StartedAt }),
+    ...((state === "exited" || state === "restarting") && { exitCode: reply.State.ExitCode }),
+    // The network that it was created on, whatever others it has joined since.
+    addresses: toAddresses(networks[reply.HostConfig.NetworkMode ?? ""] ?? Object.values(networks)[0]),
+    ports: bound.length > 0 ? bound : toPorts(reply.HostConfig.PortBindings as Docker.PortMap | undefined),
+  };
+}
+
+export function toNetwork(reply: Docker.NetworkInspectInfo): Network {
+  return {
+    name: reply.Name,
+    labels: reply.Labels ?? {},
+    subnets: (reply.IPAM?.Config ?? []).flatMap(({ Subnet, IPRange }) =>
+      Subnet ? [{ cidr: Subnet, ...(IPRange?.includes("/") && { dynamicRange: IPRange }) }] : [],
+    ),
+  };
+}

@@ -1,0 +1,112 @@
+import { abortable, scope, uninterruptible, type Context, type Scope } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { randomId } from "../../base/text.js";
+import type { Addresses, Container, ContainerSpec, ExecResult } from "../types.js";
+import { Feed } from "./feed.js";
+import { BUILT_IN, idle, type FakeImage, type Program } from "./programs.js";
+
+const KILLED = 137;
+
+/** One container of the fake engine: its files, its log and its processes. */
+export class FakeContainer {
+  readonly spec: ContainerSpec;
+  readonly files = new Map<string, Buffer>();
+  /** Of the latest boot. */
+  log = new Feed<Buffer>();
+  readonly #id = randomId();
+  readonly #image: FakeImage;
+  readonly #changed: () => void;
+  #boot: { life: Scope; addresses: Addresses } | undefined;
+  #boots = 0;
+  #exitCode: number | undefined;
+
+  constructor(spec: ContainerSpec, image: FakeImage, changed: () => void) {
+    this.spec = spec;
+    this.#image = image;
+    this.#changed = changed;
+    this.log.close();
+  }
+
+  get running(): boolean {
+    return this.#boot !== undefined;
+  }
+
+  describe(): Container {
+    const { name, image, labels, ports = [] } = this.spec;
+    return structuredClone({
+      id: this.#id,
+      name,
+      image,
+      labels,
+      state: this.running ? "running" : this.#boots > 0 ? "exited" : "created",
+      ...(this.#boots > 0 && { startedAt: `boot-${this.#boots}` }),
+      ...(this.#exitCode !== undefined && { exitCode: this.#exitCode }),
+      addresses: this.#boot?.addresses ?? this.spec.addresses ?? {},
+      ports: [...ports],
+    });
+  }
+
+  start(addresses: Addresses, ctx: Context): void {
+    const life = scope(uninterruptible(ctx));
+    this.#boot = { life, addresses };
+    this.#boots++;
+    this.#exitCode = undefined;
+    this.log = new Feed();
+    this.#changed();
+    const { command, args = [] } = this.spec;
+    const main = (command && this.#program(command[0])) ?? this.#image.entrypoint ?? idle;
+    const print = (data: string | Buffer): void => this.log.push(Buffer.from(data));
+    void this.#run(main, [...(command ?? []), ...args], Buffer.alloc(0), print, print, life).then(
+      (exitCode) => {
+        if (this.#boot?.life === life) this.stop(exitCode);
+      },
+    );
+  }
+
+  stop(exitCode = KILLED): void {
+    if (!this.#boot) return;
+    this.#boot.life.abort();
+    this.#boot = undefined;
+    this.#exitCode = exitCode;
+    this.log.close();
+    this.#changed();
+  }
+
+  async exec(argv: readonly string[], stdin: Buffer, ctx: Context): Promise<ExecResult> {
+    if (!this.#boot) throw new CapdError("NotRunning", `container ${this.spec.name} is not running`);
+    const stdout: Buffer[] = [];
+    const stderr: Buffer[] = [];
+    const into = (chunks: Buffer[]) => (data: string | Buffer) => void chunks.push(Buffer.from(data));
+    const program = this.#program(argv[0]) ?? (() => 127);
+    const exitCode = await abortable(
+      this.#run(program, argv, stdin, into(stdout), into(stderr), this.#boot.life),
+      ctx,
+    );
+    return { exitCode, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) };
+  }
+
+  #program(name = ""): Program | undefined {
+    return this.#image.programs?.[name] ?? BUILT_IN[name];
+  }
+
+  async #run(
+    program: Program,
+    argv: readonly string[],
+    stdin: Buffer,
+    stdout: (data: string | Buffer) => void,
+    stderr: (data: string | Buffer) => void,
+    ctx: Context,
+  ): Promise<number> {
+    const { spec, files } = this;
+    const log = (data: string): void => this.log.push(Buffer.from(data));
+    try {
+      return await abortable(
+        Promise.resolve(program({ argv, stdin, spec, files, ctx, stdout, stderr, log })),
+        ctx,
+      );
+    } catch (error) {
+      if (ctx.signal.aborted) return KILLED;
+      throw error;
+    }
+  }
+}

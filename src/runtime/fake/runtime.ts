@@ -1,0 +1,213 @@
+import { Readable } from "node:stream";
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { collect, type Bytes } from "../../base/streams.js";
+import { checkPath, packFiles } from "../archive.js";
+import type * as types from "../types.js";
+import { FakeContainer } from "./container.js";
+import { Feed } from "./feed.js";
+import { FakeNetworks } from "./networks.js";
+import type { FakeImage } from "./programs.js";
+
+type Method = Exclude<keyof types.ContainerRuntime, "capabilities">;
+
+function hasLabels(labels: types.Labels, wanted: Readonly<Record<string, string | true>>): boolean {
+  return Object.entries(wanted).every(([key, value]) =>
+    value === true ? key in labels : labels[key] === value,
+  );
+}
+
+/** An engine in memory. It passes the same contract suite as the real adapters. */
+export class FakeRuntime implements types.ContainerRuntime {
+  readonly capabilities = {
+    stableAddresses: true,
+    restartPolicy: false,
+    createNetwork: true,
+    exportImage: true,
+  };
+  /** The images on the engine. */
+  readonly images = new Map<string, FakeImage>();
+  /** The images that a pull can find. */
+  readonly registry = new Map<string, FakeImage>();
+  readonly containers = new Map<string, FakeContainer>();
+  /** The named volumes. */
+  readonly volumes = new Set<string>();
+  /** Host ports that other programs hold. */
+  readonly busyPorts = new Set<number>();
+  /** Runs before every call, with the name that it concerns. Throw in it to fail that call. */
+  before: (method: Method, name: string) => void | Promise<void> = () => undefined;
+  readonly #networks = new FakeNetworks();
+  #changes = new Feed<string>();
+
+  /** Ends every stream of changes, as an engine that restarts does. */
+  disconnect(): void {
+    this.#changes.close();
+    this.#changes = new Feed();
+  }
+
+  async info(ctx: Context): Promise<types.EngineInfo> {
+    await this.#enter("info", "", ctx);
+    const size = { cpus: 4, memoryBytes: 8 * 2 ** 30, architecture: "amd64" };
+    return {
+      id: "fake",
+      description: "a fake engine",
+      ...size,
+      rootless: false,
+      socketMountPath: "/run/fake.sock",
+    };
+  }
+
+  async create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
+    await this.#enter("create", spec.name, ctx);
+    const image = this.#image(spec.image);
+    if (this.containers.has(spec.name)) throw new CapdError("NameInUse", `the name ${spec.name} is in use`);
+    const container = new FakeContainer(structuredClone(spec), image, () => this.#changes.push(spec.name));
+    this.containers.set(spec.name, container);
+    for (const mount of spec.mounts ?? [])
+      if (mount.type === "volume" && mount.name) this.volumes.add(mount.name);
+    this.#changes.push(spec.name);
+    return container.describe();
+  }
+
+  async start(name: string, ctx: Context): Promise<void> {
+    const container = await this.#container("start", name, ctx);
+    if (container.running) return;
+    const { network, addresses, ports = [] } = container.spec;
+    if (!this.#networks.byName.has(network)) throw new CapdError("NotFound", `network ${network} not found`);
+    const others = [...this.containers.values()]
+      .filter(({ running }) => running)
+      .map((other) => other.describe());
+    const held = others.map((other) => other.addresses.ipv4);
+    if (addresses && held.includes(addresses.ipv4))
+      throw new CapdError("AddressInUse", "address already in use");
+    const bound = others.flatMap((other) => other.ports.map(({ hostPort }) => hostPort));
+    const busy = ports.find(({ hostPort }) => bound.includes(hostPort) || this.busyPorts.has(hostPort));
+    if (busy) throw new CapdError("PortInUse", `port ${busy.hostPort} is already allocated`);
+    container.start(addresses ?? { ipv4: this.#networks.dynamicAddress(network, held) }, ctx);
+  }
+
+  async stop(name: string, ctx: Context): Promise<void> {
+    (await this.#container("stop", name, ctx)).stop();
+  }
+
+  async remove(name: string, ctx: Context): Promise<void> {
+    await this.#enter("remove", name, ctx);
+    this.containers.get(name)?.stop();
+    if (this.containers.delete(name)) this.#changes.push(name);
+  }
+
+  async find(name: string, ctx: Context): Promise<types.Container | undefined> {
+    await this.#enter("find", name, ctx);
+    return this.containers.get(name)?.describe();
+  }
+
+  async list(labels: Readonly<Record<string, string | true>>, ctx: Context): Promise<types.Container[]> {
+    await this.#enter("list", "", ctx);
+    const matching = [...this.containers.values()].filter(({ spec }) => hasLabels(spec.labels, labels));
+    return matching.map((container) => container.describe());
+  }
+
+  async changes(ctx: Context): Promise<AsyncIterable<string>> {
+    await this.#enter("changes", "", ctx);
+    return this.#changes.follow(this.#changes.items.length, ctx);
+  }
+
+  async exec(name: string, request: types.ExecRequest, ctx: Context): Promise<types.ExecResult> {
+    const container = await this.#container("exec", name, ctx);
+    const { argv, stdin = Buffer.alloc(0) } = request;
+    return container.exec(argv, Buffer.isBuffer(stdin) ? stdin : await collect(stdin), ctx);
+  }
+
+  async putFiles(name: string, files: readonly types.FileEntry[], ctx: Context): Promise<void> {
+    const container = await this.#container("putFiles", name, ctx);
+    for (const { path } of files) checkPath(path);
+    const tmpfs = (container.spec.mounts ?? []).filter(({ type }) => type === "tmpfs");
+    for (const { path, content } of files) {
+      // Lost without an error, as on Docker.
+      if (!tmpfs.some(({ target }) => path.startsWith(`${target}/`)))
+        container.files.set(path, Buffer.from(content));
+    }
+  }
+
+  async getFile(name: string, path: string, ctx: Context): Promise<Buffer | undefined> {
+    return (await this.#container("getFile", name, ctx)).files.get(path);
+  }
+
+  async logs(name: string, options: types.LogOptions, ctx: Context): Promise<Bytes> {
+    const { log } = await this.#container("logs", name, ctx);
+    const from = options.from === "now" ? log.items.length : 0;
+    return options.follow ? log.follow(from, ctx) : Readable.from(log.items.slice(from));
+  }
+
+  async ensureImage(image: string, ctx: Context, onPull?: () => void): Promise<void> {
+    await this.#enter("ensureImage", image, ctx);
+    if (this.images.has(image)) return;
+    onPull?.();
+    this.images.set(image, this.#image(image, this.registry));
+  }
+
+  async exportImage(image: string, ctx: Context): Promise<Bytes> {
+    await this.#enter("exportImage", image, ctx);
+    this.#image(image);
+    const manifest = {
+      path: "/manifest.json",
+      content: JSON.stringify([{ RepoTags: [image] }]),
+      mode: 0o644,
+    };
+    return Readable.from([await packFiles([manifest], new Date(0))]);
+  }
+
+  async createNetwork(network: types.Network, ctx: Context): Promise<types.Network> {
+    await this.#enter("createNetwork", network.name, ctx);
+    return this.#networks.create(network);
+  }
+
+  async findNetwork(name: string, ctx: Context): Promise<types.Network | undefined> {
+    await this.#enter("findNetwork", name, ctx);
+    return structuredClone(this.#networks.byName.get(name));
+  }
+
+  async listNetworks(labels: types.Labels, ctx: Context): Promise<types.Network[]> {
+    await this.#enter("listNetworks", "", ctx);
+    return structuredClone(
+      [...this.#networks.byName.values()].filter((network) => hasLabels(network.labels, labels)),
+    );
+  }
+
+  async networkMembers(name: string, ctx: Context): Promise<types.Addresses[]> {
+    await this.#enter("networkMembers", name, ctx);
+    const members = [...this.containers.values()].filter(({ spec }) => spec.network === name);
+    return members.map((member) => member.describe().addresses);
+  }
+
+  async removeNetwork(name: string, ctx: Context): Promise<void> {
+    await this.#enter("removeNetwork", name, ctx);
+    if ([...this.containers.values()].some(({ running, spec }) => running && spec.network === name)) {
+      throw new CapdError("EngineError", `network ${name} has active endpoints`);
+    }
+    this.#networks.byName.delete(name);
+  }
+
+  async removeVolume(name: string, ctx: Context): Promise<void> {
+    await this.#enter("removeVolume", name, ctx);
+    this.volumes.delete(name);
+  }
+
+  async #enter(method: Method, name: string, ctx: Context): Promise<void> {
+    ctx.signal.throwIfAborted();
+    await this.before(method, name);
+  }
+
+  async #container(method: Method, name: string, ctx: Context): Promise<FakeContainer> {
+    await this.#enter(method, name, ctx);
+    const container = this.containers.get(name);
+    if (!container) throw new CapdError("NotFound", `no such container: ${name}`);
+    return container;
+  }
+
+  #image(name: string, among = this.images): FakeImage {
+    const image = among.get(name);
+    if (!image) throw new CapdError("ImageUnavailable", `the image ${name} cannot be found`);
+    return image;
+  }
+}

@@ -1,0 +1,25 @@
+import { digest } from "../base/text.js";
+import type { ClusterIdentity } from "../base/labels.js";
+
+/** A container's name is also its host name and its Node's name, and that becomes a label's value. */
+const LONGEST_NAME = 63;
+
+function fit(name: string, suffix: string | undefined): string {
+  const whole = suffix ? `${name}-${suffix}` : name;
+  if (whole.length <= LONGEST_NAME) return whole;
+  const hash = digest(whole, 8);
+  return `${whole.slice(0, LONGEST_NAME - hash.length - 1).replace(/[.-]+$/, "")}-${hash}`;
+}
+
+export function nodeName(cluster: ClusterIdentity, machine: string): string {
+  return fit(machine.startsWith(cluster.name) ? machine : `${cluster.name}-${machine}`, cluster.suffix);
+}
+
+export function loadBalancerName(cluster: ClusterIdentity): string {
+  return fit(`${cluster.name}-lb`, cluster.suffix);
+}
+
+/** The suffix that a cluster takes when its plain names are held by another. */
+export function suffixFor(id: string): string {
+  return digest(id, 5);
+}

@@ -1,0 +1,187 @@
+import type { Context } from "../base/context.js";
+import type { Bytes } from "../base/streams.js";
+
+export type Labels = Readonly<Record<string, string>>;
+
+export interface Addresses {
+  ipv4?: string;
+  ipv6?: string;
+}
+
+export interface PublishedPort {
+  containerPort: number;
+  protocol: "tcp" | "udp";
+  hostIP: string;
+  hostPort: number;
+}
+
+export type Mount =
+  /** `source` is a path on the engine's side. If it is missing, `createSource` makes it a directory. */
+  | { type: "bind"; source: string; target: string; readOnly?: boolean; createSource?: boolean }
+  /** Starts with what the image holds at `target`. With no name it is removed with the container. */
+  | { type: "volume"; target: string; name?: string }
+  | { type: "tmpfs"; target: string };
+
+export interface ContainerSpec {
+  name: string;
+  /** Must be on the engine already: see `ensureImage`. */
+  image: string;
+  labels: Labels;
+  network: string;
+  /** Fixed addresses. They need the capability `stableAddresses` and a network with `dynamicRange`. */
+  addresses?: Addresses;
+  hostname?: string;
+  /** Replaces the image's entrypoint, and with it the image's arguments. */
+  command?: readonly string[];
+  args?: readonly string[];
+  env?: Readonly<Record<string, string>>;
+  /** `UID` or `UID:GID`. */
+  user?: string;
+  mounts?: readonly Mount[];
+  ports?: readonly PublishedPort[];
+  sysctls?: Readonly<Record<string, string>>;
+  openFiles?: number;
+  /** Comes back after a crash and after a restart of the engine, unless someone stopped it. */
+  restart?: boolean;
+  /**
+   * `host-files`: may use what is mounted from the host, so no SELinux label and no shifted user ids.
+   * `system`: boots an init system, so privileged, with a terminal and a cgroup namespace of its own.
+   */
+  access?: "host-files" | "system";
+}
+
+export interface Container {
+  /** Differs between two containers that have had the same name. */
+  id: string;
+  name: string;
+  image: string;
+  labels: Labels;
+  /** `created` has never run. `restarting` has ended and is about to be started by the engine. */
+  state: "created" | "running" | "paused" | "restarting" | "exited";
+  /** Names the latest boot: it changes with every start. */
+  startedAt?: string;
+  exitCode?: number;
+  /** Fixed addresses are reported in every state, others only while the container holds them. */
+  addresses: Addresses;
+  ports: PublishedPort[];
+}
+
+export interface FileEntry {
+  /** Absolute, with no `..`. Missing directories are made; existing ones keep their mode. */
+  path: string;
+  content: string | Buffer;
+  /** The owner is root. */
+  mode: number;
+}
+
+export interface ExecResult {
+  exitCode: number;
+  stdout: Buffer;
+  stderr: Buffer;
+}
+
+export interface ExecRequest {
+  /** Runs with no shell. Engines log it, so it must hold no secret. */
+  argv: readonly string[];
+  stdin?: Buffer | Bytes;
+}
+
+export interface LogOptions {
+  /** `boot` starts at the container's latest start; `now` gives only what comes after the call resolves. */
+  from: "boot" | "now";
+  /** Goes on until the container stops. */
+  follow?: boolean;
+}
+
+export interface Subnet {
+  cidr: string;
+  /** The part from which the engine hands out addresses itself. The rest is free for fixed ones. */
+  dynamicRange?: string;
+}
+
+export interface Network {
+  name: string;
+  labels: Labels;
+  subnets: Subnet[];
+}
+
+export interface EngineInfo {
+  /** Tells this engine from another, whatever socket reaches it. */
+  id: string;
+  /** For people, such as "Docker 26.1.5". Never decide by it. */
+  description: string;
+  cpus: number;
+  memoryBytes: number;
+  /** In Go's words: `amd64`, `arm64`. */
+  architecture: string;
+  rootless: boolean;
+  /** The engine's socket, as the source of a bind mount. */
+  socketMountPath: string;
+}
+
+export interface Capabilities {
+  /** Containers can be given fixed addresses. */
+  readonly stableAddresses: boolean;
+  readonly restartPolicy: boolean;
+  readonly createNetwork: boolean;
+  readonly exportImage: boolean;
+}
+
+/**
+ * A container engine, in our words. Nothing here assumes that the engine shares our files or our network.
+ * Every call rejects with a `CapdError`: `EngineUnavailable` if there is no answer, `NotFound` for a
+ * missing container (unless stated otherwise), `EngineError` for what has no code of its own.
+ */
+export interface ContainerRuntime {
+  readonly capabilities: Capabilities;
+  info(ctx: Context): Promise<EngineInfo>;
+
+  /** Rejects with `NameInUse` or `ImageUnavailable`. An abort may leave the container behind. */
+  create(spec: ContainerSpec, ctx: Context): Promise<Container>;
+  /** Starting a running container succeeds. Rejects with `AddressInUse` or `PortInUse`. */
+  start(name: string, ctx: Context): Promise<void>;
+  /** Stopping a stopped container succeeds. */
+  stop(name: string, ctx: Context): Promise<void>;
+  /** Kills and removes it with its unnamed volumes. A missing container counts as removed. */
+  remove(name: string, ctx: Context): Promise<void>;
+  /** By exact name. */
+  find(name: string, ctx: Context): Promise<Container | undefined>;
+  /** Containers in any state that have all these labels. `true` stands for any value. */
+  list(labels: Readonly<Record<string, string | true>>, ctx: Context): Promise<Container[]>;
+  /**
+   * Resolves once subscribed. From then on, yields the name of each container that may have been created,
+   * removed or changed in state. It ends or rejects when the engine goes away.
+   */
+  changes(ctx: Context): Promise<AsyncIterable<string>>;
+
+  /**
+   * A non-zero exit is a result; only a failure to run rejects, with `NotRunning` for a stopped container.
+   * An abort ends our wait, but the process may live on in the container.
+   */
+  exec(name: string, request: ExecRequest, ctx: Context): Promise<ExecResult>;
+  /** Works before the first start too. What is put under a tmpfs mount may be lost without an error. */
+  putFiles(name: string, files: readonly FileEntry[], ctx: Context): Promise<void>;
+  /** Undefined if there is no such file. May not see into a tmpfs mount. */
+  getFile(name: string, path: string, ctx: Context): Promise<Buffer | undefined>;
+  /** Standard output and error together. */
+  logs(name: string, options: LogOptions, ctx: Context): Promise<Bytes>;
+
+  /** Pulls the image if the engine lacks it, calling `onPull` first. Rejects with `ImageUnavailable`. */
+  ensureImage(image: string, ctx: Context, onPull?: () => void): Promise<void>;
+  /** The image as an archive that containerd can import. */
+  exportImage(image: string, ctx: Context): Promise<Bytes>;
+
+  /**
+   * With no subnets, the engine chooses an IPv4 one. Rejects with `NameInUse`, or with `AddressInUse` if a
+   * subnet overlaps another network's.
+   */
+  createNetwork(network: Network, ctx: Context): Promise<Network>;
+  findNetwork(name: string, ctx: Context): Promise<Network | undefined>;
+  listNetworks(labels: Labels, ctx: Context): Promise<Network[]>;
+  /** The addresses of each container on the network, ours or not, in any state. */
+  networkMembers(name: string, ctx: Context): Promise<Addresses[]>;
+  /** A missing network counts as removed. */
+  removeNetwork(name: string, ctx: Context): Promise<void>;
+  /** A missing volume counts as removed. */
+  removeVolume(name: string, ctx: Context): Promise<void>;
+}
