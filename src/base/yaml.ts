@@ -76,9 +76,9 @@ export function parseYaml(text: string, source: string, profile: Profile = "kube
   return result;
 }
 
-/** The parser puts what it quotes of the text after a colon. */
+/** The parser puts what it quotes of the text after a colon, or begins it with a backslash. */
 function withoutQuotation(message: string): string {
-  return message.replace(/: .*/s, "");
+  return message.replace(/(: | \\).*/s, "");
 }
 
 /** Documents that YAML 1.1 and 1.2 readers understand alike, with no anchors and no folded lines. */

@@ -34,12 +34,13 @@ function secretsIn(file: PlanFile): string[] {
   const assigned = [...text.matchAll(/^\s*(?:export +)?\w+=["']?([^\n"'$]+)/gm)].map(
     ([, value = ""]) => value,
   );
+  const named = [...text.matchAll(new RegExp(String.raw`${SECRET_NAME} +(\S+)$`, "gim"))];
   const always = [...shapedSecrets(text), ...keyLike, ...assigned];
   if (text.startsWith("#!") || file.path.endsWith(".sh")) return always;
   const lines = text.split("\n");
   const values = lines.map((line) => line.replace(/^[^:=]*[:=]\s*["']?|["']?,?\s*$/g, ""));
   const quoted = [...text.matchAll(/[:=]\s*"([^"\n]+)"/g)].map(([, value = ""]) => value);
-  return [...always, ...lines, ...values, ...quoted];
+  return [...always, ...lines, ...values, ...quoted, ...named.map(([, value = ""]) => value)];
 }
 
 /** Makes a function that takes the plan's secrets out of a text, whether they stand plain or in base64. */

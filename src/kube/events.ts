@@ -1,5 +1,5 @@
 import { timestamp } from "../base/clock.js";
-import type { Context } from "../base/context.js";
+import { uninterruptible, type Context } from "../base/context.js";
 import type { KubeObject } from "../base/objects.js";
 import { truncate } from "../base/text.js";
 import { EVENTS } from "./builtins.js";
@@ -34,6 +34,6 @@ export function recordEvent(
     count: 1,
   };
   client
-    .create(EVENTS, event, ctx)
+    .create(EVENTS, event, uninterruptible(ctx))
     .catch((error: unknown) => ctx.log.debug({ err: error }, "cannot file an Event"));
 }

@@ -76,7 +76,12 @@ export class Transport implements Disposable {
   }
 
   async json<T>(request: Request, ctx: Context): Promise<T> {
-    return JSON.parse(await this.text(request, ctx)) as T;
+    const text = await this.text(request, ctx);
+    try {
+      return JSON.parse(text) as T;
+    } catch (cause) {
+      throw this.#unavailable(cause);
+    }
   }
 
   /** The documents of an answer that lasts, such as a watch. It has no deadline but that of `ctx`. */

@@ -3,7 +3,7 @@ import { IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { onAbort, scope, type Context, type Scope } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
-import { CapdError, messageOf } from "../../base/errors.js";
+import { CapdError, ignoring, messageOf } from "../../base/errors.js";
 import { collect, type Bytes } from "../../base/streams.js";
 import type { EngineLocation } from "../discover.js";
 import { fromConnection, fromResponse } from "./errors.js";
@@ -69,8 +69,10 @@ export class DockerApi {
   async #versioned(call: Call, ctx: Context): Promise<Call> {
     if (this.#version === undefined) {
       const greeting: Call = { method: "GET", path: "/version", timeoutMs: GREETING_TIMEOUT_MS };
-      const body = await collect((await this.#open(greeting, false, ctx)).output);
-      this.#version = chooseVersion(parseOrEmpty<VersionReply>(body), this.#location.socket);
+      // A 404 here must not pass for an answer to the call itself.
+      const answer = await this.#open(greeting, false, ctx).catch(ignoring("NotFound"));
+      const reply = answer ? parseOrEmpty<VersionReply>(await collect(answer.output)) : {};
+      this.#version = chooseVersion(reply, this.#location.socket);
     }
     return { ...call, path: `/v${this.#version}${call.path}` };
   }
@@ -101,7 +103,7 @@ export class DockerApi {
     return new Promise((resolve, reject) => {
       const options = {
         method: call.method,
-        path: `${call.path}?`,
+        path: call.query ? `${call.path}?` : call.path,
         options: { _query: call.query ?? {}, _body: call.json ?? {} },
         file: call.tar,
         isStream: true,

@@ -9,10 +9,10 @@ export interface Process {
   readonly files: Map<string, Buffer>;
   /** Ends when the container stops. */
   readonly ctx: Context;
-  stdout(data: string | Buffer): void;
-  stderr(data: string | Buffer): void;
+  readonly stdout: (data: string | Buffer) => void;
+  readonly stderr: (data: string | Buffer) => void;
   /** Writes to the container's log, as its main process would. */
-  log(data: string): void;
+  readonly log: (data: string) => void;
 }
 
 /** Returns its exit code. */

@@ -1,0 +1,145 @@
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { formatYaml, parseYaml } from "../base/yaml.js";
+import { compilePlan } from "./compile.js";
+
+const node = { hostname: "node-1", providerID: "docker:////node-1", ipv4: "127.0.0.9", rootless: false };
+const compile = (text, facts = node) =>
+  compilePlan({ value: Buffer.from(`## template: jinja\n#cloud-config\n${text}`) }, facts);
+
+function kubeadm(documents, facts) {
+  const file = { path: "/run/kubeadm/kubeadm.yaml", content: `---\n${formatYaml(...documents)}` };
+  return parseYaml(compile(formatYaml({ write_files: [file] }), facts).files[0].content.toString(), "f").map(
+    ({ value }) => value,
+  );
+}
+
+test("files keep their mode, owner and order, and commands their text", () => {
+  const plan = compile(`write_files:
+-   path: /etc/a
+    owner: www:www
+    permissions: '0600'
+    append: true
+    content: |
+      one
+-   {path: b/../c, owner: "root:root", permissions: 0755}
+bootcmd: [early]
+runcmd:
+  - "echo \\"a\\"\\nb"
+  - [printf, "%s $HOME", 1]
+users:
+fs_setup: [{label: x}]`);
+  expect(plan).toEqual({
+    earlyCommands: ["early"],
+    files: [
+      { path: "/etc/a", content: Buffer.from("one\n"), mode: 0o600, owner: "www:www", append: true },
+      { path: "/c", content: Buffer.alloc(0), mode: 0o755, append: false },
+    ],
+    commands: ['echo "a"\nb', "printf '%s $HOME' 1"],
+    skipped: ['The cloud-config key "fs_setup" is not supported, and was skipped.'],
+  });
+});
+
+test("every encoding is undone, that of the whole payload too", () => {
+  const zipped = gzipSync("hi").toString("base64");
+  const text = `write_files:
+- {path: /a, encoding: base64, content: "aGk=\\n"}
+- {path: /b, encoding: gzip+base64, content: "${zipped}\\n"}
+- {path: /c, encoding: gz, content: !!binary ${zipped} }
+- {path: /d, encoding: text/plain, content: hi}`;
+  expect(compilePlan({ value: gzipSync(text) }, node).files.map(({ content }) => content.toString())).toEqual(
+    ["hi", "hi", "hi", "hi"],
+  );
+});
+
+test.each([
+  ["", "it is empty"],
+  ["runcmd: hunter2", "runcmd is not a list"],
+  ["runcmd: [{echo: hunter2}]", "runcmd[0] is neither a text nor a list of words"],
+  ["write_files: [{content: hunter2}]", "write_files[0] has no usable path"],
+  ["write_files: [{path: /a, permissions: hunter2}]", "permissions that are not an octal mode"],
+  ["write_files: [{path: /a, encoding: base64, content: hunter2!}]", "is not base64"],
+  ["write_files: [{path: /a, encoding: gzip, content: hunter2}]", "is not gzip"],
+  ["write_files: [{path: /a, encoding: rot13, content: hunter2}]", "an encoding other than"],
+  ["a: [hunter2", "cloud-config:3: not valid YAML"],
+])("%j is refused without being quoted", (text, problem) => {
+  expect(() => compile(text)).toThrow(problem);
+  expect(() => compile(text)).not.toThrow("hunter2");
+});
+
+test("instance data is filled in, and other braces stay", () => {
+  const plan = compile(String.raw`runcmd:
+- "{{ ds.meta_data.local_hostname }} {{v1.local_hostname}} {{ ds.meta_data[\"local-ipv4\"] }} {{ local_hostname }}"
+- "{{ .Names }} {{ name }} {% raw %}{{ v1.hostname }}{% endraw %} {{ ds.meta_data.region }}"`);
+  expect(plan.commands).toEqual([
+    "node-1 node-1 127.0.0.9 node-1",
+    "{{ .Names }} {{ name }} {{ v1.hostname }} {{ ds.meta_data.region }}",
+  ]);
+  expect(plan.skipped).toEqual([expect.stringContaining("ds.meta_data.region")]);
+  expect(compilePlan({ value: Buffer.from('runcmd: ["{{ v1.hostname }}"]') }, node).commands).toEqual([
+    "{{ v1.hostname }}",
+  ]);
+});
+
+test("kubeadm's configuration gains what a container needs, and loses nothing", () => {
+  const cluster = {
+    apiVersion: "kubeadm.k8s.io/v1beta4",
+    kind: "ClusterConfiguration",
+    future: { field: "on" },
+  };
+  const nodeRegistration = {
+    taints: [],
+    kubeletExtraArgs: [{ name: "eviction-hard", value: "mine" }],
+    ignorePreflightErrors: ["Mem"],
+  };
+  const [first, init, proxy] = kubeadm([
+    cluster,
+    { ...cluster, kind: "InitConfiguration", nodeRegistration },
+  ]);
+  expect(first).toEqual(cluster);
+  expect(init.nodeRegistration).toEqual({
+    taints: [],
+    criSocket: "unix:///var/run/containerd/containerd.sock",
+    ignorePreflightErrors: [
+      "Mem",
+      "SystemVerification",
+      "Swap",
+      "FileContent--proc-sys-net-bridge-bridge-nf-call-iptables",
+    ],
+    kubeletExtraArgs: [
+      { name: "eviction-hard", value: "mine" },
+      { name: "image-gc-high-threshold", value: "100" },
+      { name: "fail-swap-on", value: "false" },
+      { name: "cgroup-root", value: "/kubelet" },
+      { name: "runtime-cgroups", value: "/system.slice/containerd.service" },
+      { name: "provider-id", value: "docker:////node-1" },
+    ],
+  });
+  expect([proxy.kind, proxy.conntrack]).toEqual(["KubeProxyConfiguration", { maxPerCore: 0 }]);
+});
+
+test("a v1beta3 join keeps its map of arguments, its `all`, and gets no kube-proxy document", () => {
+  const nodeRegistration = { kubeletExtraArgs: { v: "4" }, ignorePreflightErrors: ["all"] };
+  expect(
+    kubeadm([{ apiVersion: "kubeadm.k8s.io/v1beta3", kind: "JoinConfiguration", nodeRegistration }]),
+  ).toMatchObject([
+    {
+      nodeRegistration: {
+        kubeletExtraArgs: { v: "4", "fail-swap-on": "false" },
+        ignorePreflightErrors: ["all"],
+      },
+    },
+  ]);
+});
+
+test("on a rootless engine the kubelet and kube-proxy are told so", () => {
+  const nodeRegistration = { kubeletExtraArgs: [{ name: "feature-gates", value: "Mine=true" }] };
+  const [init, proxy] = kubeadm(
+    [{ apiVersion: "kubeadm.k8s.io/v1beta4", kind: "InitConfiguration", nodeRegistration }],
+    { ...node, rootless: true },
+  );
+  expect(init.nodeRegistration.kubeletExtraArgs.filter(({ name }) => name === "feature-gates")).toEqual([
+    { name: "feature-gates", value: "KubeletInUserNamespace=true,Mine=true" },
+  ]);
+  expect(proxy.conntrack).toEqual({ maxPerCore: 0, tcpEstablishedTimeout: "0s", tcpCloseWaitTimeout: "0s" });
+});

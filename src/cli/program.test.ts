@@ -1,0 +1,73 @@
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { scratch, testContext } from "../../test/support/context.js";
+import { runCli } from "./program.js";
+
+async function capd(line, home = scratch()) {
+  const output = { stdout: "", stderr: "" };
+  const stream = (name) => ({ write: (text) => void (output[name] += text) });
+  const env = { CAPD_HOME: home, HOME: home, CAPD_SOCKET: join(home, "absent.sock") };
+  const code = await runCli(line.split(" "), {
+    env,
+    stdout: stream("stdout"),
+    stderr: stream("stderr"),
+    signal: testContext().signal,
+  });
+  return { code, ...output, left: readdirSync(home) };
+}
+
+test.each([
+  ["upp", "Did you mean up?"],
+  ["up --worker 2", "Did you mean --workers?"],
+  ["up --workers two", "whole number from 0"],
+  ["up --workers -1", "whole number from 0"],
+  ["up --control-planes 2", "Give an odd number"],
+  ["up --version 1.33", "Give all three numbers"],
+  ["up My_Cluster", "lower-case letters"],
+  ["up --wait 5", "such as 90s"],
+  ["up --plane-only --workers 1", "cannot be used with"],
+  ["up dev --plane-only", "Leave out the name"],
+  ["down dev --all", "one or the other"],
+  ["scale", "Give --workers"],
+  ["ls -o xml", "Allowed choices"],
+  ["manager --feature-gates ClusterTopology", "true or false"],
+])("`capd %s` is a wrong call", async (line, remedy) => {
+  expect(await capd(line)).toEqual({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringContaining(remedy),
+    left: [],
+  });
+});
+
+test.each([
+  ["up", /no container engine at .*absent\.sock \(CAPD_SOCKET\).*\nStart Docker/],
+  ["up --runtime podman", /"podman" is not supported/],
+  ["up -f absent.yaml", /there is no file absent\.yaml/],
+  ["up --cni calico", /--cni: there is no file calico\nGive builtin, none, or/],
+  ["status", /there is no cluster capd\nCreate one/],
+  ["scale dev --workers 1", /there is no cluster dev/],
+  ["kubeconfig --management", /no management plane\nStart one/],
+])("`capd %s` fails with its remedy, and leaves nothing", async (line, message) => {
+  expect(await capd(line)).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(message), left: [] });
+});
+
+test("with no plane there is nothing to list or remove, and no engine is needed for that", async () => {
+  expect(await capd("ls -o json")).toMatchObject({ code: 0, stdout: "[]\n" });
+  for (const line of ["ls", "down", "down --all"])
+    expect(await capd(line)).toMatchObject({ code: 0, stdout: "", left: [] });
+});
+
+test.each([
+  ['{"format":2}', "which a newer capd wrote"],
+  ['{"format":1,', "is damaged"],
+])("the state %s is refused and kept", async (state, message) => {
+  const home = scratch();
+  writeFileSync(join(home, "plane.json"), state);
+  expect(await capd("down --all", home)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(message),
+    left: ["plane.json"],
+  });
+});

@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { backendsOf, decide } from "./decide.js";
+
+const claimed = { owned: true, hasFinalizer: true, hasId: true };
+const serving = { ...claimed, loadBalancer: "running", hasEndpoint: true };
+
+test.each([
+  ["ignore", {}],
+  ["pause", { ...serving, paused: true, deleting: true }],
+  ["awaitEngine", { owned: true, engineDown: true }],
+  ["claim", { owned: true }],
+  ["create", { ...claimed, hasEndpoint: true }],
+  ["revive", { ...serving, loadBalancer: "exited" }],
+  ["publish", { ...serving, hasEndpoint: false }],
+  ["configure", serving],
+  ["rest", { ...serving, configured: true }],
+  ["remove", { ...serving, owned: false, deleting: true }],
+  ["release", { ...serving, deleting: true, removed: true }],
+])("%s when %j", (step, seen) => {
+  expect(decide(seen)).toBe(step);
+});
+
+test.each([
+  [["joining"], [true]],
+  [["leaving"], [true]],
+  [
+    ["leaving", "joining"],
+    [true, true],
+  ],
+  [
+    ["joined", "joining", "leaving"],
+    [true, false, false],
+  ],
+])("of members that are %j, those that serve are %j", (phases, expected) => {
+  expect(backendsOf(phases.map((phase) => ({ phase }))).map(({ serving }) => serving)).toEqual(expected);
+});

@@ -1,0 +1,24 @@
+import { expect, test } from "vitest";
+import { nodeChanges } from "./node-changes.js";
+
+const wishes = { providerID: "ours", addresses: ["127.0.0.2", "fd00::2"] };
+
+test("a Node's own providerID stays, and so does a taint that the user took off", () => {
+  expect(
+    nodeChanges({ metadata: {}, spec: { providerID: "theirs" } }, { ...wishes, takesPods: false }),
+  ).toBeUndefined();
+});
+
+test("missing addresses go after those that the kubelet gave, and core's own taint stays", () => {
+  const core = { key: "node.cluster.x-k8s.io/uninitialized" };
+  const given = { type: "InternalIP", address: "fd00::2" };
+  const node = {
+    metadata: {},
+    spec: { taints: [core, { key: "node.cloudprovider.kubernetes.io/uninitialized" }] },
+    status: { addresses: [given] },
+  };
+  expect(nodeChanges(node, wishes)).toEqual({
+    addresses: [given, { type: "InternalIP", address: "127.0.0.2" }],
+    patch: { spec: { providerID: "ours", taints: [core] } },
+  });
+});

@@ -1,0 +1,88 @@
+import { expect, test } from "vitest";
+import { testContext } from "../../test/support/context.js";
+import { CapdError } from "../base/errors.js";
+import { FakeRuntime } from "../runtime/fake/runtime.js";
+import { chooseAddresses } from "./addresses.js";
+import { launch } from "./launch.js";
+import { ensureNetwork, releaseNetwork } from "./networks.js";
+
+function engine() {
+  const runtime = new FakeRuntime();
+  const ctx = testContext();
+  runtime.images.set("image", {});
+  const start = (name, network = "net") =>
+    launch(runtime, { spec: { name, image: "image", labels: {}, network }, publish: [6443] }, ctx);
+  return {
+    runtime,
+    ctx,
+    start,
+    networks: async () => (await runtime.listNetworks({}, ctx)).map(({ name }) => name),
+  };
+}
+
+test("fixed addresses fill the part that the engine leaves alone, then run out", () => {
+  const network = { name: "net", subnets: [{ cidr: "127.1.0.0/28", dynamicRange: "127.1.0.0/29" }] };
+  const taken = [];
+  for (let seed = 0; seed < 7; seed++) taken.push(chooseAddresses(network, { seed, taken }));
+  expect(new Set(taken.map(({ ipv4 }) => ipv4))).toEqual(
+    new Set([8, 9, 10, 11, 12, 13, 14].map((host) => `127.1.0.${host}`)),
+  );
+  expect(() => chooseAddresses(network, { seed: 7, taken })).toThrow("no free address");
+});
+
+test("a network that many make at once is made once, dual-stack, with nothing left beside it", async () => {
+  const { runtime, ctx, networks } = engine();
+  const made = await Promise.all([1, 2, 3].map(() => ensureNetwork(runtime, "net", ctx)));
+  expect(made).toEqual([made[0], made[0], made[0]]);
+  expect(made[0].subnets).toEqual([
+    { cidr: expect.stringMatching(/\.0\.0\/16$/), dynamicRange: expect.stringMatching(/\.0\.0\/17$/) },
+    { cidr: expect.stringMatching(/^fd.*::\/64$/) },
+  ]);
+  expect(await networks()).toEqual(["net"]);
+});
+
+test("an engine without IPv6 gets a network for IPv4 alone", async () => {
+  const { runtime, start } = engine();
+  const create = runtime.createNetwork.bind(runtime);
+  runtime.createNetwork = (network, ctx) =>
+    network.subnets.length > 1
+      ? Promise.reject(new CapdError("EngineError", "no ip6tables"))
+      : create(network, ctx);
+  expect(Object.keys((await start("a")).addresses)).toEqual(["ipv4"]);
+});
+
+test("on a network such as kind's, the engine chooses the address", async () => {
+  const { runtime, ctx, start } = engine();
+  await runtime.createNetwork({ name: "kind", labels: {}, subnets: [] }, ctx);
+  expect((await start("a", "kind")).addresses).toEqual({ ipv4: "127.18.0.2" });
+  expect(runtime.containers.get("a").spec.addresses).toBeUndefined();
+});
+
+test("a host port that is taken gives exactly one container, on another port", async () => {
+  const { runtime, ctx, start } = engine();
+  const [{ hostPort }] = (await start("a")).ports;
+  await runtime.remove("a", ctx);
+  runtime.busyPorts.add(hostPort);
+  const { ports, state } = await start("a");
+  expect([state, runtime.containers.size, ports[0].hostIP]).toEqual(["running", 1, "127.0.0.1"]);
+  expect(ports[0].hostPort).not.toBe(hostPort);
+});
+
+test("a container that cannot start is not left behind", async () => {
+  const { runtime, start } = engine();
+  runtime.before = (method) =>
+    method === "start" ? Promise.reject(new CapdError("EngineError", "no runc")) : undefined;
+  await expect(start("a")).rejects.toThrow("no runc");
+  expect(runtime.containers.size).toBe(0);
+});
+
+test("a network is released only if we made it and not even a stopped container is on it", async () => {
+  const { runtime, ctx, start, networks } = engine();
+  await runtime.createNetwork({ name: "theirs", labels: {}, subnets: [] }, ctx);
+  await runtime.stop((await start("a")).name, ctx);
+  for (const name of ["theirs", "net"]) await releaseNetwork(runtime, name, ctx);
+  expect(await networks()).toEqual(["theirs", "net"]);
+  await runtime.remove("a", ctx);
+  await releaseNetwork(runtime, "net", ctx);
+  expect(await networks()).toEqual(["theirs"]);
+});

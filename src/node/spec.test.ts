@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { nodePlacement } from "./spec.js";
+
+const place = (request) =>
+  nodePlacement({
+    name: "n",
+    cluster: { id: "1", namespace: "default", name: "c" },
+    extraMounts: [],
+    network: { name: "net", subnets: [{ cidr: "127.18.0.0/16" }] },
+    env: {},
+    ...request,
+  });
+
+test("only a control-plane node publishes its API and gets KUBECONFIG, and every node forwards", () => {
+  expect(place({ controlPlane: true })).toMatchObject({
+    publish: [6443],
+    spec: { env: { KUBECONFIG: "/etc/kubernetes/admin.conf" } },
+  });
+  const { publish, spec } = place({});
+  expect([publish, spec.env, spec.sysctls]).toEqual([[], {}, { "net.ipv4.ip_forward": "1" }]);
+});
+
+test("proxy settings reach the node in both cases, and spare its own network", () => {
+  const direct = "corp,127.18.0.0/16,n,.svc,.svc.cluster,.svc.cluster.local";
+  expect(place({ env: { https_proxy: "http://localhost:3128", NO_PROXY: "corp" } }).spec.env).toEqual({
+    HTTPS_PROXY: "http://localhost:3128",
+    https_proxy: "http://localhost:3128",
+    NO_PROXY: direct,
+    no_proxy: direct,
+  });
+});
+
+test("a user's mount replaces ours at the same place, and needs absolute paths", () => {
+  const { mounts } = place({ extraMounts: [{ hostPath: "/mine", containerPath: "/lib/modules" }] }).spec;
+  expect(mounts.filter(({ target }) => target === "/lib/modules")).toMatchObject([{ source: "/mine" }]);
+  expect(() => place({ extraMounts: [{ hostPath: "data", containerPath: "/data" }] })).toThrow(
+    "spec.extraMounts[0] needs an absolute",
+  );
+});

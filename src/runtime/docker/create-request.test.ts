@@ -1,0 +1,61 @@
+import { expect, test } from "vitest";
+import { createRequest } from "./create-request.js";
+import { toEngine } from "./engine.js";
+
+const client = { hostname: "laptop", socket: "/home/u/docker.sock" };
+const engine = (info = {}) =>
+  toEngine(
+    { Name: "laptop", OperatingSystem: "Debian", Driver: "overlay2", Architecture: "aarch64", ...info },
+    client,
+  );
+const hostConfig = (spec, info) =>
+  createRequest({ name: "n", image: "i", labels: {}, network: "net", ...spec }, engine(info)).HostConfig;
+
+test("a node gets a terminal, privileges and a cgroup namespace of its own, and no init", () => {
+  const request = createRequest(
+    { name: "n", image: "i", labels: {}, network: "net", access: "system", restart: true },
+    engine(),
+  );
+  expect(request).toMatchObject({
+    Tty: true,
+    HostConfig: {
+      Privileged: true,
+      CgroupnsMode: "private",
+      Init: false,
+      Devices: [],
+      RestartPolicy: { Name: "unless-stopped" },
+    },
+  });
+  expect(hostConfig({}).Privileged).toBeUndefined();
+});
+
+test("a node is fitted to a rootless engine, to shifted user ids and to btrfs", () => {
+  const node = { access: "system" };
+  expect(
+    hostConfig(node, { SecurityOptions: ["name=seccomp,profile=builtin", "name=rootless"] }).Devices,
+  ).toEqual([{ PathOnHost: "/dev/fuse", PathInContainer: "/dev/fuse", CgroupPermissions: "rwm" }]);
+  expect(hostConfig(node, { SecurityOptions: ["name=userns"] }).UsernsMode).toBe("host");
+  expect(hostConfig(node, { Driver: "btrfs" }).Binds).toEqual(["/dev/mapper:/dev/mapper:ro"]);
+});
+
+test("what uses the engine's socket has no SELinux label, and no privileges either", () => {
+  const { SecurityOpt, Privileged } = hostConfig({ access: "host-files" });
+  expect([SecurityOpt, Privileged]).toEqual([["label=disable"], undefined]);
+});
+
+test("a colon in a path stays part of the path", () => {
+  const bind = (source) => ({ type: "bind", source, target: "/in", createSource: true });
+  expect(hostConfig({ mounts: [bind("/plain"), bind("/a:/b:z")] })).toMatchObject({
+    Binds: ["/plain:/in:rw"],
+    Mounts: [{ Type: "bind", Source: "/a:/b:z", Target: "/in" }],
+  });
+});
+
+test.each([
+  [{}, client.socket],
+  [{ Name: "colima" }, "/var/run/docker.sock"],
+  [{ OperatingSystem: "Docker Desktop" }, "/var/run/docker.sock"],
+  [{ SecurityOptions: ["name=rootless"] }, client.socket],
+])("on the engine %j its socket is mounted from %s", (info, path) => {
+  expect(engine(info)).toMatchObject({ socketMountPath: path, architecture: "arm64" });
+});

@@ -1,0 +1,114 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { FakeClock, scratch, testContext, until } from "../../../test/support/context.js";
+import { testServer } from "../../../test/support/http.js";
+import { fromConnection, fromResponse } from "./errors.js";
+import { DockerRuntime } from "./runtime.js";
+
+// What a real engine cannot be made to say on demand. The contract suite has the rest.
+
+const at = (socket) => new DockerRuntime({ socket, origin: "--socket" });
+
+async function engine(version, answer = () => [404, { message: "no such thing" }]) {
+  const socket = join(scratch(), "engine.sock");
+  const requests = [];
+  await testServer((request, response) => {
+    requests.push(`${request.method} ${decodeURIComponent(request.url)}`);
+    const [status, ...bodies] = request.url === "/version" && version ? [200, version] : answer(request);
+    if (status) response.writeHead(status).end(bodies.map((body) => JSON.stringify(body)).join("\r\n"));
+  }, socket);
+  return { runtime: at(socket), requests };
+}
+
+test.each([
+  [{ MinAPIVersion: "1.44", ApiVersion: "1.52" }, "v1.52"],
+  [{ MinAPIVersion: "1.24", ApiVersion: "1.41" }, "v1.41"],
+  [{ MinAPIVersion: "1.44", ApiVersion: "1.60" }, "v1.52"],
+])("with an engine that speaks %j we speak %s", async (version, expected) => {
+  const { runtime, requests } = await engine(version);
+  await runtime.find("a", testContext());
+  expect(requests).toEqual(["GET /version", `GET /${expected}/containers/a/json`]);
+});
+
+test("with no version in common, the error gives both ranges", async () => {
+  const { runtime } = await engine({ MinAPIVersion: "1.12", ApiVersion: "1.40" });
+  await expect(runtime.info(testContext())).rejects.toThrow(
+    "speaks API versions 1.12 to 1.40, and capd 1.41 to 1.52",
+  );
+  for (const other of [await engine("hello"), await engine()]) {
+    await expect(other.runtime.find("a", testContext())).rejects.toThrow(
+      "does not speak the Docker Engine API",
+    );
+  }
+});
+
+test("a pull asks for one tag, and an error in its stream is a failure", async () => {
+  const answer = ({ method }) =>
+    method === "POST"
+      ? [200, { status: "Pulling" }, { error: "no space left" }]
+      : [404, { message: "No such image" }];
+  const { runtime, requests } = await engine({ ApiVersion: "1.45" }, answer);
+  await expect(runtime.ensureImage("localhost:5000/app", testContext())).rejects.toMatchObject({
+    code: "ImageUnavailable",
+    message: "the image localhost:5000/app is not on the engine and cannot be pulled: no space left",
+  });
+  expect(requests.at(-1)).toBe("POST /v1.45/images/create?fromImage=localhost:5000/app:latest");
+});
+
+test.each(["a/../../containers/x", "a b", "a?x=1", ""])("%j is not taken for an image", async (image) => {
+  const { runtime, requests } = await engine({ ApiVersion: "1.45" });
+  await expect(runtime.ensureImage(image, testContext())).rejects.toThrow("is not an image reference");
+  expect(requests).toEqual([]);
+});
+
+test("a missing socket, and a directory in its place, are named with the remedy", async () => {
+  const socket = join(scratch(), "docker.sock");
+  const expected = (why) => ({
+    code: "EngineUnavailable",
+    message: `no container engine at ${socket} (--socket): ${why}`,
+    remedy: expect.stringContaining("mounted"),
+  });
+  await expect(at(socket).info(testContext())).rejects.toMatchObject(expected("there is no such socket"));
+  mkdirSync(socket);
+  await expect(at(socket).info(testContext())).rejects.toMatchObject(
+    expected("that is a directory, not a socket"),
+  );
+  const denied = fromConnection(Object.assign(new Error("denied"), { code: "EACCES" }), { socket });
+  expect(denied).toMatchObject({
+    code: "EnginePermissionDenied",
+    remedy: expect.stringContaining("usermod"),
+  });
+});
+
+test("an engine that takes a call and never answers is given up on", async () => {
+  const clock = new FakeClock();
+  const { runtime, requests } = await engine({ ApiVersion: "1.45" }, () => []);
+  const failure = runtime.info(testContext(clock)).catch((error) => error);
+  await until(() => expect(requests).toHaveLength(2));
+  await clock.advance(120_000);
+  expect(await failure).toMatchObject({
+    code: "EngineUnavailable",
+    message: expect.stringContaining("no answer within 2m"),
+  });
+});
+
+test.each([
+  [409, 'Conflict. The container name "/a" is already in use by container "1".', "NameInUse"],
+  [
+    500,
+    'container create: creating container storage: the container name "a" is already in use by 1',
+    "NameInUse",
+  ],
+  [500, "Bind for 127.0.0.1:20001 failed: port is already allocated", "PortInUse"],
+  [
+    500,
+    "failed to bind host port for 127.0.0.1:20001:172.18.0.2:6443/tcp: address already in use",
+    "PortInUse",
+  ],
+  [500, "Ports are not available: exposing port TCP 127.0.0.1:20001", "PortInUse"],
+  [403, "failed to set up container networking: Address already in use", "AddressInUse"],
+  [500, "no space left on device", "EngineError"],
+])("status %d with %j is %s", (status, message, code) => {
+  expect(fromResponse(status, message).code).toBe(code);
+});

@@ -1,0 +1,47 @@
+import { afterAll, beforeAll, describe } from "vitest";
+import { HostPlane } from "../support/host-plane.js";
+import { hasLabPrograms } from "../support/prerequisites.js";
+import { admissionCases } from "./cases/admission.js";
+import { bootstrapCases } from "./cases/bootstrap.js";
+import { deletionCases } from "./cases/deletion.js";
+import { identityCases } from "./cases/identity.js";
+import { loadBalancerCases } from "./cases/load-balancer.js";
+import { machineCases } from "./cases/machines.js";
+import { managerCases } from "./cases/manager.js";
+import { manifestCases } from "./cases/manifests.js";
+import { nodeCases } from "./cases/nodes.js";
+
+// A plane takes some ten seconds to start, so all cases share one, each in a namespace of its own.
+describe.skipIf(!hasLabPrograms())("on a real API server with Cluster API's controllers", () => {
+  const plane = new HostPlane();
+  beforeAll(() => plane.start());
+  afterAll(() => plane.stop());
+
+  describe("admission", () => {
+    admissionCases(plane);
+  });
+  describe("machines", () => {
+    machineCases(plane);
+  });
+  describe("bootstrap", () => {
+    bootstrapCases(plane);
+  });
+  describe("the load balancer", () => {
+    loadBalancerCases(plane);
+  });
+  describe("identity", () => {
+    identityCases(plane);
+  });
+  describe("Nodes", () => {
+    nodeCases(plane);
+  });
+  describe("deletion", () => {
+    deletionCases(plane);
+  });
+  describe("users' manifests", () => {
+    manifestCases(plane);
+  });
+  describe("the manager", () => {
+    managerCases(plane);
+  });
+});

@@ -1,0 +1,94 @@
+import { sleep } from "../../src/base/context.js";
+import { CONFIG_PATH, loadBalancerImage } from "../../src/loadbalancer/container.js";
+import { idle, type FakeImage, type Process } from "../../src/runtime/fake/programs.js";
+import { FakeRuntime } from "../../src/runtime/fake/runtime.js";
+
+export const VERSION = "v1.33.4";
+export const NODE_IMAGE = `kindest/node:${VERSION}`;
+
+/** A fake engine with stand-ins for the node and HAProxy images, which note what is done in them. */
+export class FakeEngine extends FakeRuntime {
+  /** By container: the bootstrap steps that it has begun. */
+  readonly steps = new Map<string, string[]>();
+  /** By container: the configurations that HAProxy has loaded. */
+  readonly loaded = new Map<string, string[]>();
+  readonly podNetworks = new Map<string, string[]>();
+  readonly imports = new Map<string, string[]>();
+  /** What a bootstrap step does. */
+  onStep: (container: string, script: string) => Promise<{ code: number; output: string } | void> =
+    async () => {};
+  /** What a node prints as it boots. If that is not the usual line, it then exits. */
+  bootLog: (container: string) => string | undefined = () => undefined;
+
+  readonly node: FakeImage = {
+    entrypoint: async (process) => {
+      const failure = this.bootLog(process.spec.name);
+      process.log(
+        failure ??
+          "[\u001b[0;32m  OK  \u001b[0m] Reached target \u001b[0;1;39mmulti-user.target\u001b[0m - Multi-User System.\r\n",
+      );
+      return failure ? 255 : idle(process);
+    },
+    programs: { sh: (process) => this.#script(process), bash: (process) => this.#script(process) },
+  };
+
+  constructor() {
+    super();
+    const load = ({ spec, files, log }: Process) => {
+      note(this.loaded, spec.name, String(files.get(CONFIG_PATH)));
+      log("[NOTICE] 358/101500 (1) : New worker #1 (8) forked\n");
+      return 0;
+    };
+    this.images.set(NODE_IMAGE, this.node);
+    this.images.set(loadBalancerImage(), {
+      programs: { haproxy: (process) => load(process) || idle(process), kill: load },
+    });
+  }
+
+  /** Our scripts are run as `sh -c SCRIPT NAME ARGUMENT…`. */
+  async #script(process: Process) {
+    const [, , script, name, directory, argument] = process.argv;
+    const { spec, files, ctx } = process;
+    const read = (path: string) => files.get(`${directory}/${path}`)?.toString();
+    switch (name) {
+      case "capd-pod-network":
+        note(this.podNetworks, spec.name, script);
+        return 0;
+      case "capd-import-image":
+        note(this.imports, spec.name, /"RepoTags":\["(.*?)"/.exec(process.stdin.toString())[1]);
+        return 0;
+      case "capd-start-bootstrap":
+        if (!read("record.json")) void this.#bootstrap(process, directory, Number(argument));
+        return 0;
+      case "capd-follow-bootstrap":
+        while (read("record.json")?.includes("running") && read("record.json") === argument)
+          await sleep(5, ctx);
+        if (read("record.json")) process.stdout(`alive\n${read("record.json")}\n${read("output") ?? ""}`);
+        return 0;
+      default:
+        return name === "capd-wait-for-containerd" ? 0 : 127;
+    }
+  }
+
+  async #bootstrap({ spec, files }: Process, directory: string, steps: number) {
+    const record = (state: string, step: number, exitCode = 0) =>
+      files.set(
+        `${directory}/record.json`,
+        Buffer.from(JSON.stringify({ format: 1, state, step, steps, exitCode })),
+      );
+    for (let step = 1; step <= steps; step++) {
+      record("running", step);
+      const script = String(files.get(`${directory}/steps/${step}`)).trim();
+      note(this.steps, spec.name, script.startsWith("set -e\n") || script === "set -e" ? "files" : script);
+      const failure = await this.onStep(spec.name, script);
+      if (!failure) continue;
+      files.set(`${directory}/output`, Buffer.from(failure.output));
+      return record("failed", step, failure.code);
+    }
+    return record("succeeded", steps);
+  }
+}
+
+function note(lists: Map<string, string[]>, key: string, entry: string) {
+  lists.set(key, [...(lists.get(key) ?? []), entry]);
+}

@@ -1,0 +1,250 @@
+import { randomBytes } from "node:crypto";
+import { Readable } from "node:stream";
+import { expect, onTestFinished, test } from "vitest";
+import { scope } from "../../src/base/context.js";
+import { collect, lines } from "../../src/base/streams.js";
+import { randomId } from "../../src/base/text.js";
+import { chooseAddresses } from "../../src/network/addresses.js";
+import { ensureNetwork } from "../../src/network/networks.js";
+import type { ContainerRuntime } from "../../src/runtime/types.js";
+import { rootContext, until } from "./context.js";
+
+export interface Harness {
+  runtime: ContainerRuntime;
+  /** An image that is on the engine and holds cat, echo, false, printenv and sleep. */
+  image: string;
+}
+
+/** What every `ContainerRuntime` has to do. */
+export function runtimeContract(open: () => Harness | Promise<Harness>) {
+  async function setUp() {
+    const { runtime, image } = await open();
+    const ctx = rootContext();
+    const id = `contract-${randomId().slice(0, 8)}`;
+    const network = await ensureNetwork(runtime, id, ctx);
+    onTestFinished(async () => {
+      for (const { name } of await runtime.list({ contract: id }, ctx)) await runtime.remove(name, ctx);
+      await runtime.removeVolume(id, ctx);
+      await runtime.removeNetwork(id, ctx);
+      ctx.abort();
+    });
+    const create = (name: string, spec = {}) =>
+      runtime.create(
+        {
+          name: `${id}-${name}`,
+          image,
+          network: id,
+          command: ["sleep", "600"],
+          ...spec,
+          labels: { contract: id, ...spec.labels },
+        },
+        ctx,
+      );
+    const run = async (name: string, spec = {}) => {
+      const container = await create(name, spec);
+      await runtime.start(container.name, ctx);
+      return container.name;
+    };
+    const exited = (name: string) =>
+      until(async () => expect((await runtime.find(name, ctx)).state).toBe("exited"));
+    return { runtime, image, ctx, id, network, create, run, exited };
+  }
+
+  test("reports the engine's size and platform", async () => {
+    const { runtime, ctx } = await setUp();
+    const { cpus, memoryBytes, architecture, socketMountPath } = await runtime.info(ctx);
+    expect(cpus).toBeGreaterThan(0);
+    expect(memoryBytes).toBeGreaterThan(2 ** 28);
+    expect(["amd64", "arm64", "s390x", "ppc64le"]).toContain(architecture);
+    expect(socketMountPath).toMatch(/^\//);
+  });
+
+  test("a container is created, runs, stops and goes, and each step may be repeated", async () => {
+    const { runtime, ctx, create, image } = await setUp();
+    const { name, ...created } = await create("a", { labels: { note: 'a=b, "c"\n$d' } });
+    expect(created).toMatchObject({ state: "created", image, labels: { note: 'a=b, "c"\n$d' } });
+    expect(created.startedAt).toBeUndefined();
+    for (const [step, state] of [
+      ["start", "running"],
+      ["stop", "exited"],
+      ["remove", undefined],
+    ]) {
+      await runtime[step](name, ctx);
+      await runtime[step](name, ctx);
+      expect((await runtime.find(name, ctx))?.state).toBe(state);
+    }
+    await expect(runtime.start(name, ctx)).rejects.toMatchObject({ code: "NotFound" });
+  });
+
+  test("a name in use and a missing image have codes of their own", async () => {
+    const { runtime, ctx, create } = await setUp();
+    await create("a");
+    await expect(create("a")).rejects.toMatchObject({ code: "NameInUse" });
+    const image = "localhost:1/capd/absent:1";
+    await expect(create("b", { image })).rejects.toMatchObject({ code: "ImageUnavailable" });
+    await expect(runtime.ensureImage(image, ctx)).rejects.toMatchObject({
+      code: "ImageUnavailable",
+      message: expect.stringContaining(image),
+    });
+  });
+
+  test("an image that is there is not pulled, and can be exported", async () => {
+    const { runtime, ctx, image } = await setUp();
+    await runtime.ensureImage(image, ctx, () => expect.unreachable("it pulled"));
+    const archive = await collect(await runtime.exportImage(image, ctx));
+    expect(archive.subarray(257, 262).toString()).toBe("ustar");
+    expect(archive.includes("manifest.json")).toBe(true);
+  });
+
+  test("find and remove take whole names only, and list takes every label", async () => {
+    const { runtime, ctx, create, id } = await setUp();
+    const a = await create("a", { labels: { colour: "red" } });
+    const ab = await create("ab", { labels: { colour: "blue" } });
+    await create("c");
+    for (const part of [id, a.id.slice(0, 12)]) {
+      expect(await runtime.find(part, ctx)).toBeUndefined();
+      await runtime.remove(part, ctx);
+    }
+    const names = async (labels) =>
+      (await runtime.list({ contract: id, ...labels }, ctx)).map(({ name }) => name).toSorted();
+    expect(await names({ colour: true })).toEqual([a.name, ab.name]);
+    expect(await names({ colour: "red" })).toEqual([a.name]);
+  });
+
+  test("exec takes 1 MiB of input, keeps the two outputs apart and gives the true exit code", async () => {
+    const { runtime, ctx, run } = await setUp();
+    const stdin = randomBytes(2 ** 20);
+    const { exitCode, stdout, stderr } = await runtime.exec(
+      await run("a"),
+      { argv: ["cat", "-", "/absent"], stdin },
+      ctx,
+    );
+    expect([exitCode, stdout.equals(stdin), stderr.toString()]).toEqual([
+      1,
+      true,
+      "cat: /absent: No such file or directory\n",
+    ]);
+  });
+
+  test("exec uses no shell, sees the container's environment, and needs it running", async () => {
+    const { runtime, ctx, run, create } = await setUp();
+    const name = await run("a", { env: { GREETING: "a b=$c" } });
+    const output = async (...argv) => (await runtime.exec(name, { argv }, ctx)).stdout.toString();
+    expect(await output("echo", "$GREETING;", "*")).toBe("$GREETING; *\n");
+    expect(await output("printenv", "GREETING")).toBe("a b=$c\n");
+    await expect(runtime.exec((await create("b")).name, { argv: ["echo"] }, ctx)).rejects.toMatchObject({
+      code: "NotRunning",
+    });
+  });
+
+  test("exec ends if the process ignores its input, and fails if the input does", async () => {
+    const { runtime, ctx, run } = await setUp();
+    const name = await run("a");
+    expect((await runtime.exec(name, { argv: ["false"], stdin: Buffer.alloc(2 ** 23) }, ctx)).exitCode).toBe(
+      1,
+    );
+    const stdin = Readable.from(["half"]).map(() => Promise.reject(new Error("the source broke")));
+    await expect(runtime.exec(name, { argv: ["cat"], stdin }, ctx)).rejects.toThrow("the source broke");
+  });
+
+  test("an abort ends a wait with its reason", async () => {
+    const { runtime, ctx, run } = await setUp();
+    const name = await run("a");
+    const limited = () => scope(ctx, { ms: 300, error: () => new Error("too long") });
+    await expect(runtime.exec(name, { argv: ["sleep", "600"] }, limited())).rejects.toThrow("too long");
+    await expect(runtime.logs(name, { from: "now", follow: true }, limited()).then(collect)).rejects.toThrow(
+      "too long",
+    );
+  });
+
+  test("files go in before and after the start, into a volume too, and come out unchanged", async () => {
+    const { runtime, ctx, create } = await setUp();
+    const { name } = await create("a", { mounts: [{ type: "volume", target: "/data" }] });
+    const content = randomBytes(70_000);
+    await runtime.putFiles(name, [{ path: "/data/new dir/é.bin", content, mode: 0o600 }], ctx);
+    await runtime.start(name, ctx);
+    await runtime.putFiles(name, [{ path: "/etc/later", content: "", mode: 0o644 }], ctx);
+    expect(
+      (await runtime.exec(name, { argv: ["cat", "/data/new dir/é.bin"] }, ctx)).stdout.equals(content),
+    ).toBe(true);
+    expect((await runtime.getFile(name, "/data/new dir/é.bin", ctx)).equals(content)).toBe(true);
+    expect(await runtime.getFile(name, "/etc/later", ctx)).toHaveLength(0);
+    expect(await runtime.getFile(name, "/etc/absent", ctx)).toBeUndefined();
+    await expect(runtime.getFile(`${name}-not`, "/etc/later", ctx)).rejects.toMatchObject({
+      code: "NotFound",
+    });
+    await expect(
+      runtime.putFiles(name, [{ path: "/a/../b", content, mode: 0o600 }], ctx),
+    ).rejects.toMatchObject({ code: "InvalidInput" });
+  });
+
+  test("logs hold the latest boot alone, and following them ends with the container", async () => {
+    const { runtime, ctx, run, exited } = await setUp();
+    const name = await run("a", { command: ["echo"], args: ['{"hello":1}'] });
+    await exited(name);
+    const first = await runtime.find(name, ctx);
+    await runtime.start(name, ctx);
+    const followed = [];
+    for await (const line of lines(await runtime.logs(name, { from: "boot", follow: true }, ctx)))
+      followed.push(line);
+    expect(followed).toEqual(['{"hello":1}']);
+    await exited(name);
+    expect((await collect(await runtime.logs(name, { from: "boot" }, ctx))).toString()).toBe('{"hello":1}\n');
+    expect(await collect(await runtime.logs(name, { from: "now" }, ctx))).toHaveLength(0);
+    expect(first.exitCode).toBe(0);
+    expect((await runtime.find(name, ctx)).startedAt).not.toBe(first.startedAt);
+  });
+
+  test("changes name a container at each step of its life", async () => {
+    const { runtime, ctx, create, id } = await setUp();
+    const changes = await runtime.changes(ctx);
+    let state = "unseen";
+    void (async () => {
+      for await (const name of changes)
+        if (name === `${id}-a`) state = (await runtime.find(name, ctx))?.state ?? "gone";
+    })().catch(() => {});
+    const { name } = await create("a");
+    await until(() => expect(state).toBe("created"));
+    await runtime.start(name, ctx);
+    await until(() => expect(state).toBe("running"));
+    await runtime.remove(name, ctx);
+    await until(() => expect(state).toBe("gone"));
+  });
+
+  test("fixed addresses and ports hold in every state, and a clash has a code of its own", async () => {
+    const { runtime, ctx, create, run, network } = await setUp();
+    const addresses = chooseAddresses(network, { seed: 1, taken: [] });
+    const ports = [
+      {
+        containerPort: 80,
+        protocol: "tcp",
+        hostIP: "127.0.0.1",
+        hostPort: 19_000 + Math.floor(Math.random() * 1000),
+      },
+    ];
+    const { name, ...created } = await create("a", { addresses, ports });
+    expect(created).toMatchObject({ addresses, ports });
+    expect(await runtime.networkMembers(network.name, ctx)).toEqual([addresses]);
+    await runtime.start(name, ctx);
+    expect(await runtime.find(name, ctx)).toMatchObject({ addresses, ports });
+    await expect(run("b", { addresses })).rejects.toMatchObject({ code: "AddressInUse" });
+    await expect(run("c", { ports })).rejects.toMatchObject({ code: "PortInUse" });
+    await runtime.stop(name, ctx);
+    expect(await runtime.find(name, ctx)).toMatchObject({ addresses, ports });
+  });
+
+  test("networks are found by name and label, refuse a clash, and may be removed twice", async () => {
+    const { runtime, ctx, network, id } = await setUp();
+    expect(await runtime.findNetwork(id, ctx)).toEqual(network);
+    await expect(runtime.createNetwork({ name: id, labels: {}, subnets: [] }, ctx)).rejects.toMatchObject({
+      code: "NameInUse",
+    });
+    const other = { name: `${id}-other`, labels: { contract: id }, subnets: network.subnets };
+    await expect(runtime.createNetwork(other, ctx)).rejects.toMatchObject({ code: "AddressInUse" });
+    const made = await runtime.createNetwork({ ...other, subnets: [] }, ctx);
+    expect(await runtime.listNetworks({ contract: id }, ctx)).toEqual([made]);
+    await runtime.removeNetwork(other.name, ctx);
+    await runtime.removeNetwork(other.name, ctx);
+    expect(await runtime.findNetwork(other.name, ctx)).toBeUndefined();
+  });
+}

@@ -1,0 +1,23 @@
+import { defineConfig } from "vitest/config";
+
+// Real servers and nodes share the machine's cores, so those tiers run one file at a time.
+const heavy = { fileParallelism: false, testTimeout: 120_000, hookTimeout: 180_000 };
+
+export default defineConfig({
+  // Node 20 has no `using`.
+  oxc: { target: "es2023" },
+  test: {
+    projects: [
+      { extends: true, test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 20_000 } },
+      {
+        extends: true,
+        test: {
+          name: "integration",
+          include: ["test/integration/*.test.ts"],
+          ...heavy,
+          sequence: { groupOrder: 1 },
+        },
+      },
+    ],
+  },
+});
