@@ -17,8 +17,12 @@ const SECRET_SHAPES = [
   new RegExp(String.raw`--[\w-]*${SECRET_NAME} +["']?([^\s"'$-][^\s"']*)`, "gi"),
 ];
 
+function firstGroups(text: string, pattern: RegExp): string[] {
+  return [...text.matchAll(pattern)].map(([, group = ""]) => group);
+}
+
 function shapedSecrets(text: string): string[] {
-  return SECRET_SHAPES.flatMap((shape) => [...text.matchAll(shape)].map(([, secret = ""]) => secret));
+  return SECRET_SHAPES.flatMap((shape) => firstGroups(text, shape));
 }
 
 /**
@@ -31,16 +35,14 @@ function secretsIn(file: PlanFile): string[] {
   const keyLike = (text.match(/[\w+/=-]{12,}/g) ?? []).filter(
     (word) => /\d/.test(word) && /[a-z]/i.test(word),
   );
-  const assigned = [...text.matchAll(/^\s*(?:export +)?\w+=["']?([^\n"'$]+)/gm)].map(
-    ([, value = ""]) => value,
-  );
-  const named = [...text.matchAll(new RegExp(String.raw`${SECRET_NAME} +(\S+)$`, "gim"))];
+  const assigned = firstGroups(text, /^\s*(?:export +)?\w+=["']?([^\n"'$]+)/gm);
   const always = [...shapedSecrets(text), ...keyLike, ...assigned];
   if (text.startsWith("#!") || file.path.endsWith(".sh")) return always;
   const lines = text.split("\n");
   const values = lines.map((line) => line.replace(/^[^:=]*[:=]\s*["']?|["']?,?\s*$/g, ""));
-  const quoted = [...text.matchAll(/[:=]\s*"([^"\n]+)"/g)].map(([, value = ""]) => value);
-  return [...always, ...lines, ...values, ...quoted, ...named.map(([, value = ""]) => value)];
+  const quoted = firstGroups(text, /[:=]\s*"([^"\n]+)"/g);
+  const named = firstGroups(text, new RegExp(String.raw`${SECRET_NAME} +(\S+)$`, "gim"));
+  return [...always, ...lines, ...values, ...quoted, ...named];
 }
 
 /** Makes a function that takes the plan's secrets out of a text, whether they stand plain or in base64. */

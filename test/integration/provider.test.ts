@@ -17,31 +17,17 @@ describe.skipIf(!hasLabPrograms())("on a real API server with Cluster API's cont
   beforeAll(() => plane.start());
   afterAll(() => plane.stop());
 
-  describe("admission", () => {
-    admissionCases(plane);
-  });
-  describe("machines", () => {
-    machineCases(plane);
-  });
-  describe("bootstrap", () => {
-    bootstrapCases(plane);
-  });
-  describe("the load balancer", () => {
-    loadBalancerCases(plane);
-  });
-  describe("identity", () => {
-    identityCases(plane);
-  });
-  describe("Nodes", () => {
-    nodeCases(plane);
-  });
-  describe("deletion", () => {
-    deletionCases(plane);
-  });
-  describe("users' manifests", () => {
-    manifestCases(plane);
-  });
-  describe("the manager", () => {
-    managerCases(plane);
+  describe.each([
+    ["admission", admissionCases],
+    ["machines", machineCases],
+    ["bootstrap", bootstrapCases],
+    ["the load balancer", loadBalancerCases],
+    ["identity", identityCases],
+    ["Nodes", nodeCases],
+    ["deletion", deletionCases],
+    ["users' manifests", manifestCases],
+    ["the manager", managerCases],
+  ])("%s", (_, cases) => {
+    cases(plane);
   });
 });
