@@ -19,6 +19,8 @@ export interface PodNetwork {
 }
 
 const CNI_CONFIG = "/etc/cni/net.d/10-capd.conflist";
+/** In the same directory: containerd reloads at a rename there, and not when a file arrives from elsewhere. */
+const CNI_DRAFT = "/etc/cni/net.d/capd.new";
 const CHAIN = "CAPD-MASQUERADE";
 /** Marks our routes, so that those of departed nodes can be told from everyone else's. */
 const ROUTE_PROTOCOL = 196;
@@ -94,8 +96,8 @@ function cniConfig({ self }: PodNetwork, families: readonly Family[]): string {
 config='${config}'
 if [ "$config" != "$(cat ${CNI_CONFIG} 2>/dev/null)" ]; then
   mkdir -p /etc/cni/net.d
-  printf '%s\\n' "$config" >/etc/cni/capd.new
-  mv /etc/cni/capd.new ${CNI_CONFIG}
+  printf '%s\\n' "$config" >${CNI_DRAFT}
+  mv ${CNI_DRAFT} ${CNI_CONFIG}
 fi
 `;
 }
