@@ -48,6 +48,8 @@ run() {
   export CAPD_LAB=$LAB CAPD_COMPONENTS=${CAPD_COMPONENTS:-$LAB/components}
   export CAPD_HOME=${CAPD_HOME:-$LAB/home} KUBECONFIG=${KUBECONFIG:-$LAB/home/kubeconfig}
   make_namespace
+  # The way back, for a step that has to fetch packages: our caller's network, for as long as the caller lives.
+  export CAPD_LAB_OUTSIDE=${CAPD_LAB_OUTSIDE:-/proc/$PPID/ns/net}
   exec nsenter --net="/run/netns/$NAMESPACE" "$@"
 }
 

@@ -1,14 +1,27 @@
 // From a fresh clone to test results. Arguments go to vitest: npm test -- --project unit
-import { canRunLab, LAB } from "./lib/engine.mjs";
+import { parseArgs } from "node:util";
+import { canRunLab, chooseEngine, LAB } from "./lib/engine.mjs";
 import { attempt, run, tool } from "./lib/run.mjs";
 import { setUp } from "./lib/setup.mjs";
 
+const args = process.argv.slice(2);
+const { values } = parseArgs({
+  args,
+  strict: false,
+  options: { project: { type: "string", multiple: true } },
+});
+/** @param {string} name */
+const wants = (name) => !values.project || values.project.includes(name);
+
 setUp();
-const inLab = canRunLab();
-if (inLab) run([...LAB, "install"]);
-process.exitCode = attempt([
-  ...(inLab ? [...LAB, "run"] : []),
-  tool("vitest"),
-  "run",
-  ...process.argv.slice(2),
-]);
+const { inLab, problem } = wants("e2e") ? await chooseEngine() : { inLab: false };
+if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
+// An engine that was running before us holds someone's work, and stays.
+const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
+if (inLab) run([...LAB, "up"]);
+else if (wants("integration") && canRunLab()) attempt([...LAB, "install"]);
+
+// Ctrl-C ends vitest, and we go on to stop the engine.
+process.on("SIGINT", () => undefined);
+process.exitCode = attempt([...(inLab ? [...LAB, "run"] : []), tool("vitest"), "run", ...args]);
+if (startsEngine) run([...LAB, "down"]);

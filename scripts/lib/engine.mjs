@@ -9,8 +9,8 @@ export function canRunLab() {
 }
 
 /**
- * The engine that is there, or else the lab where that can run. Otherwise it says how to get an engine and exits.
- * @returns {Promise<"engine" | "lab">}
+ * The engine that is there, or else the lab where that can run. With neither, `problem` says how to get an engine.
+ * @returns {Promise<{ inLab: boolean, problem?: string }>}
  */
 export async function chooseEngine() {
   const { locateEngine, openRuntime } = await compiled("runtime/discover.js");
@@ -22,11 +22,10 @@ export async function chooseEngine() {
     // A socket that exists, or that a setting names, is an engine that the user wants.
     named = location.origin !== "the usual path" || existsSync(location.socket);
     await (await openRuntime(location)).info({ log, clock, signal: new AbortController().signal });
-    return "engine";
+    return { inLab: false };
   } catch (error) {
-    if (!named && canRunLab()) return "lab";
+    if (!named && canRunLab()) return { inLab: true };
     const { message, remedy = "" } = /** @type {{ message: string, remedy?: string }} */ (error);
-    console.error(`error: ${message}\n${remedy}`);
-    return process.exit(1);
+    return { inLab: false, problem: `${message}\n${remedy}` };
   }
 }

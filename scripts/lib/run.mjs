@@ -32,6 +32,20 @@ export function run(command, env) {
 }
 
 /**
+ * Like `run`, and returns what the program printed on its standard output.
+ * @param {readonly string[]} command
+ * @returns {string}
+ */
+export function output([program = "", ...args]) {
+  const { status, stdout } = spawnSync(program, args, {
+    cwd: ROOT,
+    stdio: ["inherit", "pipe", "inherit"],
+    encoding: "utf8",
+  });
+  return status === 0 ? stdout : process.exit(status ?? 1);
+}
+
+/**
  * @param {string} name A development dependency's program.
  * @returns {string}
  */

@@ -3,7 +3,12 @@ import { FakeClock } from "../../test/support/context.js";
 import { clusterTree } from "./format.js";
 import { createDisplay } from "./progress.js";
 
-const waitingFor = { condition: "BootstrapCompleted", reason: "Failed", message: "It exited.\nno route" };
+const waitingFor = {
+  condition: "BootstrapCompleted",
+  reason: "Failed",
+  message: "It exited.\nno route",
+  stuck: true,
+};
 const machines = [
   { name: "dev-cp", role: "control-plane", state: "Ready", address: "127.0.0.2" },
   { name: "dev-w", role: "worker", state: "Failed", waitingFor },
@@ -23,6 +28,15 @@ test("a pipe gets one plain line for each change", async () => {
   0.0s  dev-w: It exited. no route
  12.3s  dev-w: Deleted
 `);
+});
+
+test("of a wait that is not stuck, a change in the details alone prints nothing", () => {
+  let text = "";
+  const display = createDisplay({ stderr: { write: (chunk) => (text += chunk) }, env: {} }, new FakeClock());
+  for (const message of ["Deleting\n2 Machines", "Deleting\n1 Machine"]) {
+    display.clusters([{ name: "dev", machines: [], waitingFor: { message, stuck: false } }]);
+  }
+  expect(text).toBe("  0.0s  dev: Deleting\n");
 });
 
 test("the tree shows each wait under what waits", () => {

@@ -1,6 +1,7 @@
 import yoctoSpinner from "yocto-spinner";
 import type { Clock } from "../base/clock.js";
 import { truncate } from "../base/text.js";
+import type { Wait } from "../local/clusters/machine-view.js";
 import type { ClusterView } from "../local/clusters/view.js";
 import type { Progress } from "../local/session.js";
 import { columns, oneLine } from "./format.js";
@@ -15,17 +16,19 @@ export function createDisplay({ stderr, env }: Io, clock: Clock): Display {
   return live ? liveDisplay(stderr, clock) : plainDisplay(stderr, clock);
 }
 
+function brief({ message, stuck }: Wait): string {
+  return stuck ? oneLine(message) : (message.split("\n")[0] ?? "");
+}
+
 /** What each machine, and each cluster that waits for something of its own, is doing. */
 function rowsOf(views: readonly ClusterView[]): { name: string; mark: string; text: string }[] {
   const marks = { Ready: "✔", Failed: "✖", Provisioning: "·", Deleting: "·" };
   return views.flatMap(({ name, waitingFor, machines }) => [
-    ...(waitingFor
-      ? [{ name, mark: waitingFor.stuck ? marks.Failed : "·", text: oneLine(waitingFor.message) }]
-      : []),
+    ...(waitingFor ? [{ name, mark: waitingFor.stuck ? marks.Failed : "·", text: brief(waitingFor) }] : []),
     ...machines.map((machine) => ({
       name: machine.name,
       mark: marks[machine.state],
-      text: oneLine(machine.waitingFor?.message ?? machine.state),
+      text: machine.waitingFor ? brief(machine.waitingFor) : machine.state,
     })),
   ]);
 }

@@ -9,6 +9,8 @@ import type { Environment } from "./environment.js";
 export interface Creation {
   name: string;
   image: string;
+  /** What to report once the image is there. */
+  activity: string;
   isOurs(container: Container): boolean;
   launch(): Promise<unknown>;
 }
@@ -22,7 +24,7 @@ export async function createContainer(
 ): Promise<boolean> {
   const { name, image } = creation;
   await env.runtime.ensureImage(image, ctx, () => report(`Pulling the image ${image}`));
-  report(`Creating the container ${name}`);
+  report(creation.activity);
   const existing = await env.runtime.find(name, ctx);
   if (existing && !creation.isOurs(existing)) return false;
   if (existing?.state === "created") await env.runtime.remove(name, ctx);

@@ -78,7 +78,13 @@ export function createTask(
       const cutOff = env.inventory.list().find(isOurs)?.name;
       for (const name of cutOff ? [cutOff] : [nodeName(identity, machine.metadata.name), apart]) {
         const start = (): Promise<Container> => launch(env.runtime, nodePlacement({ ...request, name }), ctx);
-        const creation = { name, image: request.image, isOurs, launch: start };
+        const creation = {
+          name,
+          image: request.image,
+          isOurs,
+          launch: start,
+          activity: "Creating the container",
+        };
         if (await createContainer(env, creation, report, ctx).catch(withImageRemedy)) return;
       }
       throw nameTaken(apart);

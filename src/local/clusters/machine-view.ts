@@ -12,6 +12,7 @@ export interface Wait {
   object: string;
   condition: string;
   reason: string;
+  /** Unless it is stuck, the first line will do for a progress display. */
   message: string;
   /** Waiting does not cure it. */
   stuck: boolean;
@@ -42,6 +43,11 @@ export function waitOn(object: WithConditions, type: string, otherwise: string):
   };
 }
 
+/** Core's messages are lists of details that lag behind, so they go beneath a heading of ours. */
+export function headed(heading: string, wait: Wait): Wait {
+  return { ...wait, message: wait.message ? `${heading}\n${wait.message}` : heading };
+}
+
 /** `needsReadyNode` is false in a cluster that was asked to have no pod network, where Nodes cannot turn Ready. */
 export function machineView(snapshot: Snapshot, machine: Machine, needsReadyNode: boolean): MachineView {
   const dockerMachine = referred(snapshot, DOCKER_MACHINES, machine, machine.spec.infrastructureRef);
@@ -69,7 +75,14 @@ function deletionWait(machine: Machine, dockerMachine: WithConditions | undefine
   if (dockerMachine && isDeleting(dockerMachine)) {
     return { ...waitOn(dockerMachine, MACHINE_CONDITION.container, "Removing the container"), stuck: false };
   }
-  return waitOn(machine, "Deleting", "Deleting");
+  const wait = waitOn(machine, "Deleting", "");
+  const heading = {
+    DrainingNode: "Draining the Node",
+    WaitingForVolumeDetach: "Waiting for volumes to detach",
+    WaitingForPreDrainHook: "Waiting for a pre-drain hook",
+    WaitingForPreTerminateHook: "Waiting for a pre-terminate hook",
+  }[wait.reason];
+  return headed(heading ?? "Deleting", wait);
 }
 
 function creationWait(
@@ -86,11 +99,10 @@ function creationWait(
     // The bootstrap provider says why there is no data yet.
     const reason =
       wait.reason === "WaitingForBootstrapData" && conditionOf(machine, "BootstrapConfigReady")?.message;
-    return reason ? { ...wait, message: `${wait.message}: ${reason.replace(/^\* /, "")}` } : wait;
+    return reason ? headed(wait.message, { ...wait, message: reason }) : wait;
   }
   if (!machine.status?.nodeRef)
     return { ...waitOn(machine, "NodeReady", ""), message: "Waiting for Cluster API to find the Node" };
   if (!needsReadyNode || isTrue(machine, "NodeReady")) return undefined;
-  const wait = waitOn(machine, "NodeReady", "");
-  return { ...wait, message: `Waiting for the Node to be Ready${wait.message && `: ${wait.message}`}` };
+  return headed("Waiting for the Node to be Ready", waitOn(machine, "NodeReady", ""));
 }

@@ -1,0 +1,58 @@
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeEach, describe, expect, test } from "vitest";
+import { packagePath } from "../src/base/package.js";
+import { hasEngine } from "./support/engine.js";
+import { run, User } from "./support/user.js";
+
+describe.skipIf(!hasEngine)("installed globally, outside the checkout", () => {
+  let user: User;
+  beforeEach(() => void (user = new User()));
+  afterEach(() => user.leave());
+
+  // The lab's network has no way to a package registry, so npm runs in that of the machine.
+  const outside = process.env.CAPD_LAB_OUTSIDE ? ["nsenter", `--net=${process.env.CAPD_LAB_OUTSIDE}`] : [];
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !name.startsWith("npm_") || /registry|proxy/.test(name)),
+  );
+  const npm = (args: string[], cwd = user.directory) => run([...outside, "npm", ...args], { cwd, env });
+
+  /** A repository with the working tree's files, committed or not. */
+  async function repository() {
+    const [root, copy] = [packagePath(""), join(user.directory, "source")];
+    const { stdout } = await run(["git", "ls-files", "-z", "-co", "--exclude-standard"], { cwd: root });
+    for (const file of stdout.split("\0").filter((name) => name && existsSync(join(root, name)))) {
+      cpSync(join(root, file), join(copy, file));
+    }
+    const git = [
+      "git",
+      "-c",
+      "user.name=test",
+      "-c",
+      "user.email=test@example.invalid",
+      "-c",
+      "commit.gpgSign=false",
+    ];
+    for (const args of [["init"], ["add", "."], ["commit", "-m", "A copy"]])
+      await run([...git, ...args], { cwd: copy });
+    return copy;
+  }
+
+  test.each([
+    [
+      "from a tarball",
+      async () => {
+        const { stdout } = await npm(["pack", "--pack-destination", user.directory], await repository());
+        return join(user.directory, stdout.trim().split("\n").at(-1));
+      },
+    ],
+    ["from a git URL", async () => `git+file://${await repository()}`],
+  ])("%s, `capd up` gives a Ready node", async (_, source) => {
+    const prefix = join(user.directory, "prefix");
+    await npm(["install", "--global", "--prefix", prefix, await source()]);
+    await run(["rm", "-rf", join(user.directory, "source")]);
+    user.program = [join(prefix, "bin/capd")];
+    await user.capd("up");
+    expect(await (await user.api()).size()).toEqual({ controlPlanes: 1, workers: 0, notReady: 0 });
+  });
+});

@@ -1,0 +1,47 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { DEFAULT_VERSION } from "../src/local/clusters/request.js";
+import { available, LAB } from "../test/support/prerequisites.js";
+import { hasEngine } from "./support/engine.js";
+import { User } from "./support/user.js";
+
+const EXAMPLES = join(LAB, "upstream/examples");
+const hasExamples = available(existsSync(EXAMPLES), "upstream's examples (npm run lab -- install)");
+
+describe.skipIf(!hasEngine || !hasExamples)("upstream's manifests, changed only in version", () => {
+  let user: User;
+  beforeAll(() => void (user = new User()));
+  afterAll(() => user.leave());
+
+  const example = (name: string) =>
+    readFileSync(join(EXAMPLES, name), "utf8").replace(
+      /version: v1\.\d+\.\d+\S*/g,
+      `version: ${DEFAULT_VERSION}`,
+    );
+
+  test("simple-cluster.yaml comes up Ready", async () => {
+    await user.capd("up", "-f", user.write("cluster.yaml", example("simple-cluster.yaml")));
+    expect(await (await user.api("my-cluster")).size()).toEqual({
+      controlPlanes: 1,
+      workers: 1,
+      notReady: 0,
+    });
+    await user.capd("down", "my-cluster");
+  });
+
+  test("B3: when kubeadm fails, `up` shows its output and the remedy, and `down` still works", async () => {
+    const broken = example("simple-cluster.yaml").replace(
+      "    initConfiguration:\n",
+      "$&      skipPhases: [no-such-phase]\n",
+    );
+    const { code, stderr } = await user.start("up", "-f", user.write("broken.yaml", broken)).done;
+    expect(code).toBe(1);
+    expect(stderr).toMatch(
+      /cannot become ready:\n.*BootstrapCompleted \(Failed\)\n.*kubeadm init.*exited with code/,
+    );
+    expect(stderr).toMatch(/no-such-phase[^]*delete this Machine/);
+    await user.capd("down", "my-cluster");
+    expect(await user.json("ls")).toEqual([]);
+  });
+});
