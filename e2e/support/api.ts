@@ -35,7 +35,7 @@ export class Api {
 
   /** The Nodes' names, by their state. */
   async nodes() {
-    const nodes = { controlPlanes: [], workers: [], notReady: [] };
+    const nodes: Record<string, string[]> = { controlPlanes: [], workers: [], notReady: [] };
     for (const { metadata, status } of await this.list("/api/v1/nodes")) {
       const ready = status.conditions.some((c) => c.type === "Ready" && c.status === "True");
       const role = "node-role.kubernetes.io/control-plane" in metadata.labels ? "controlPlanes" : "workers";

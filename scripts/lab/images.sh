@@ -34,6 +34,7 @@ base_root() {
   mkdir -p "$root"/{etc/kubernetes/manifests,etc/cni/net.d,opt/cni/bin}
   cp "$TOOLS"/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$LAB/bin/crictl" "$root/usr/local/bin/"
   cp /usr/lib/cni/{ptp,host-local,portmap,loopback} "$root/opt/cni/bin/"
+  ln -s /opt/cni/bin "$root/usr/lib/cni"  # where Debian's containerd looks
   ln -s /lib/systemd/systemd "$root/sbin/init"
   echo 'ReadKMsg=no' >>"$root/etc/systemd/journald.conf"
   ctr oci spec | chroot "$root" jq 'del(.process.rlimits)' >"$root/etc/containerd/cri-base.json"
