@@ -183,13 +183,18 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     const name = await run("a", { command: ["echo"], args: ['{"hello":1}'] });
     await exited(name);
     const first = await runtime.find(name, ctx);
-    await runtime.start(name, ctx);
-    const followed = [];
-    for await (const line of lines(await runtime.logs(name, { from: "boot", follow: true }, ctx)))
-      followed.push(line);
-    expect(followed).toEqual(['{"hello":1}']);
-    await exited(name);
-    expect((await collect(await runtime.logs(name, { from: "boot" }, ctx))).toString()).toBe('{"hello":1}\n');
+    // Several times, since the line may come before or after the engine has noted the start.
+    for (let boot = 0; boot < 6; boot++) {
+      await runtime.start(name, ctx);
+      const followed = [];
+      for await (const line of lines(await runtime.logs(name, { from: "boot", follow: true }, ctx)))
+        followed.push(line);
+      expect(followed).toEqual(['{"hello":1}']);
+      await exited(name);
+      expect((await collect(await runtime.logs(name, { from: "boot" }, ctx))).toString()).toBe(
+        '{"hello":1}\n',
+      );
+    }
     expect(await collect(await runtime.logs(name, { from: "now" }, ctx))).toHaveLength(0);
     expect(first.exitCode).toBe(0);
     expect((await runtime.find(name, ctx)).startedAt).not.toBe(first.startedAt);

@@ -1,4 +1,5 @@
 import type Docker from "dockerode";
+import { CapdError } from "../../base/errors.js";
 import type { Addresses, Container, Network, PublishedPort } from "../types.js";
 
 export interface Endpoint {
@@ -58,4 +59,11 @@ export function toNetwork(reply: Docker.NetworkInspectInfo): Network {
       Subnet ? [{ cidr: Subnet, ...(IPRange?.includes("/") && { dynamicRange: IPRange }) }] : [],
     ),
   };
+}
+
+/** Seconds since 1970, as the API takes them, from RFC 3339. The engine's "never" gives 0. */
+export function unixTime(time: string): number {
+  const milliseconds = Date.parse(time);
+  if (Number.isNaN(milliseconds)) throw new CapdError("EngineError", `the engine gave "${time}" as a time`);
+  return Math.max(0, milliseconds / 1000);
 }

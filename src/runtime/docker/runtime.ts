@@ -11,9 +11,9 @@ import { DockerApi, type Call } from "./api.js";
 import { createRequest } from "./create-request.js";
 import { toEngine, type Engine, type InfoReply } from "./engine.js";
 import { exec } from "./exec.js";
-import { demultiplex } from "./frames.js";
 import { ensureImage, exportImage } from "./images.js";
-import { toAddresses, toContainer, toNetwork } from "./replies.js";
+import { logs } from "./logs.js";
+import { toAddresses, toContainer, toNetwork, unixTime } from "./replies.js";
 
 const STATE_EVENTS = ["create", "start", "restart", "die", "pause", "unpause", "rename", "destroy"];
 
@@ -100,7 +100,7 @@ export class DockerRuntime implements types.ContainerRuntime {
     const { SystemTime } = await this.#api.json<{ SystemTime: string }>(get("/info"), ctx);
     const filters = JSON.stringify({ type: ["container"], event: STATE_EVENTS });
     return changedNames(
-      await this.#api.stream(get("/events", { filters, since: unixTime(SystemTime) }), ctx),
+      await this.#api.stream(get("/events", { filters, since: unixTime(SystemTime).toFixed(3) }), ctx),
     );
   }
 
@@ -124,15 +124,7 @@ export class DockerRuntime implements types.ContainerRuntime {
   }
 
   async logs(name: string, options: types.LogOptions, ctx: Context): Promise<Bytes> {
-    const { Config, State } = await this.#inspect(name, ctx);
-    const query = {
-      stdout: "1",
-      stderr: "1",
-      follow: options.follow ? "1" : "0",
-      ...(options.from === "now" ? { tail: "0" } : { since: bootBoundary(State) }),
-    };
-    const body = await this.#api.stream(get(`${containerPath(name)}/logs`, query), ctx);
-    return Config.Tty ? body : unframed(body);
+    return logs(this.#api, await this.#inspect(name, ctx), options, ctx);
   }
 
   ensureImage(image: string, ctx: Context, onPull?: () => void): Promise<void> {
@@ -215,29 +207,10 @@ export class DockerRuntime implements types.ContainerRuntime {
 
 const MTU_OPTION = "com.docker.network.driver.mtu";
 
-/** Seconds with a fraction, as the API takes them, from RFC 3339. */
-function unixTime(time: string): string {
-  const milliseconds = Date.parse(time);
-  if (Number.isNaN(milliseconds)) throw new CapdError("EngineError", `the engine gave "${time}" as a time`);
-  return milliseconds > 0 ? (milliseconds / 1000).toFixed(3) : "0";
-}
-
-/**
- * A time between the last boot's output and this one's. Some versions note the start only after the process
- * has begun to print, so the end of the boot before is the safer mark while there is one.
- */
-function bootBoundary({ StartedAt, FinishedAt }: Docker.ContainerInspectInfo["State"]): string {
-  return unixTime(Date.parse(FinishedAt) <= Date.parse(StartedAt) ? FinishedAt : StartedAt);
-}
-
 async function* changedNames(events: Bytes): AsyncGenerator<string> {
   for await (const event of jsonLines<{ Actor?: { Attributes?: Record<string, string> } }>(events)) {
     const { name, oldName } = event.Actor?.Attributes ?? {};
     if (oldName) yield oldName.replace(/^\//, "");
     if (name) yield name;
   }
-}
-
-async function* unframed(body: Bytes): Bytes {
-  for await (const { data } of demultiplex(body)) yield data;
 }
