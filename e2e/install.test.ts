@@ -12,10 +12,7 @@ describe.skipIf(!hasEngine)("installed globally, outside the checkout", () => {
 
   // The lab's network has no way to a package registry, so npm runs in that of the machine.
   const outside = process.env.CAPD_LAB_OUTSIDE ? ["nsenter", `--net=${process.env.CAPD_LAB_OUTSIDE}`] : [];
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !name.startsWith("npm_") || /registry|proxy/.test(name)),
-  );
-  const npm = (args: string[], cwd = user.directory) => run([...outside, "npm", ...args], { cwd, env });
+  const npm = (args: string[], cwd = user.directory) => run([...outside, "npm", ...args], { cwd });
 
   /** A repository with the working tree's files, committed or not. */
   async function repository() {

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
 import { FakeClock } from "../../test/support/context.js";
 import { clusterTree } from "./format.js";
@@ -37,6 +38,31 @@ test("of a wait that is not stuck, a change in the details alone prints nothing"
     display.clusters([{ name: "dev", machines: [], waitingFor: { message, stuck: false } }]);
   }
   expect(text).toBe("  0.0s  dev: Deleting\n");
+});
+
+test("a terminal gets a line for each machine beneath the phase", async () => {
+  let text = "";
+  const stderr = {
+    isTTY: true,
+    columns: 50,
+    write: (chunk) => (text += chunk),
+    cursorTo() {},
+    moveCursor() {},
+    clearLine: () => (text = ""),
+  };
+  const clock = new FakeClock();
+  const display = createDisplay({ stderr, env: {} }, clock);
+  display.phase("Waiting for dev");
+  display.clusters([{ name: "dev", machines }]);
+  await clock.advance(1500);
+  display.close(true);
+  expect(stripVTControlCharacters(text).split("\n").slice(-4)).toEqual([
+    expect.stringMatching(/ Waiting for dev \(1\.5s\)$/),
+    "  ✔ dev-cp   Ready",
+    "  ✖ dev-w    It exited. no route",
+    "",
+  ]);
+  expect(clock.pending).toBe(0);
 });
 
 test("the tree shows each wait under what waits", () => {

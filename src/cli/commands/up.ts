@@ -98,8 +98,7 @@ function summary({ cluster, kubeconfig }: UpResult): string {
   const { name, machines } = cluster;
   if (!kubeconfig)
     return `The cluster ${name} is on its way. Run the command again without --wait 0 to wait for it and get its context.\n`;
-  const state =
-    cluster.podNetwork === "none" ? "up. They turn Ready once you install a pod network" : "Ready";
+  const state = cluster.podNetwork === "none" ? "up, to turn Ready once you install a pod network" : "Ready";
   return `\nThe cluster ${name} has ${plural(machines.length, "node")} ${state}.
 Its context is now the current one in ${kubeconfig.path}. Try:
 

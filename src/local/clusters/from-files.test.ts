@@ -40,7 +40,7 @@ test.each([
     `${CLUSTER}---\nkind: Secret\nmetadata: {name: 7}`,
     "in.yaml:9: not a Kubernetes object: it has no text for apiVersion, metadata.name",
   ],
-  [CLUSTER.replace("Cluster", "Machine"), "there is no Cluster in"],
+  [CLUSTER.replace("Cluster", "cluster"), "in.yaml, only cluster (cluster.x-k8s.io/v1beta2)"],
   [CLUSTER.replace("dev", "${TEAM}"), "TEAM (line 4)"],
 ])("bad input %# is refused with its place", async (content, message) => {
   await expect(read(content)).rejects.toThrow(message);

@@ -40,11 +40,13 @@ export function readObjects(files: readonly TextFile[], wishes: Wishes, env: Var
     .filter(({ object }) => isKind(object, CLUSTERS))
     .map(({ object }) => object.metadata.name);
   if (names.length === 0) {
+    const found = new Set(objects.map(({ object }) => `${object.kind} (${object.apiVersion})`));
+    const only = found.size > 0 ? `, only ${[...found].join(", ")}` : "";
     throw new CapdError(
       "InvalidInput",
-      `there is no Cluster in ${files.map(({ source }) => source).join(", ")}`,
+      `there is no Cluster in ${files.map(({ source }) => source).join(", ")}${only}`,
       {
-        remedy: "Add the file that holds it, with another -f.",
+        remedy: `Check that one has "kind: Cluster" and "apiVersion: ${CLUSTERS.apiVersion}", or add its file with another -f.`,
       },
     );
   }

@@ -2,7 +2,7 @@ import type Docker from "dockerode";
 import { realpath } from "node:fs/promises";
 import { hostname } from "node:os";
 import { sleep, type Context } from "../../base/context.js";
-import { CapdError, hasCode, ignoring } from "../../base/errors.js";
+import { hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
 import { packFiles, unpackFile } from "../archive.js";
 import type { EngineLocation } from "../discover.js";
