@@ -91,6 +91,15 @@ export class Stage {
     });
   }
 
+  /** A Cluster or Machine once core has copied what we provide. It writes conditions first, and this field last. */
+  provisioned(resource, name: string) {
+    return until(async () => {
+      const object = await this.get(resource, name);
+      expect(object.status?.initialization?.infrastructureProvisioned).toBe(true);
+      return object;
+    });
+  }
+
   async ready(...machines: string[]) {
     for (const name of machines) await this.condition(DOCKER_MACHINES, name, "Ready", { status: "True" });
   }

@@ -77,7 +77,7 @@ export function identityCases(plane: HostPlane) {
     await stage.ready("a");
     await stage.condition(CLUSTERS, stage.name, "InfrastructureReady", { status: "True" });
     const before = await stage.containers();
-    const { controlPlaneEndpoint } = (await stage.get(CLUSTERS, stage.name)).spec;
+    const { controlPlaneEndpoint } = (await stage.provisioned(CLUSTERS, stage.name)).spec;
 
     // As `clusterctl move` takes them away.
     await stage.patch(CLUSTERS, stage.name, { spec: { paused: true } });

@@ -19,10 +19,10 @@ export function machineCases(plane: HostPlane) {
     await stage.condition(CLUSTERS, stage.name, "InfrastructureReady", { status: "True" });
 
     const [node, balancer] = [await engine.find(name, ctx), await engine.find(`${stage.name}-lb`, ctx)];
-    const cluster = await stage.get(CLUSTERS, stage.name);
+    const cluster = await stage.provisioned(CLUSTERS, stage.name);
     expect(cluster.spec.controlPlaneEndpoint).toEqual({ host: balancer.addresses.ipv4, port: 6443 });
     expect(cluster.status.failureDomains).toEqual([{ name: "west", controlPlane: true }]);
-    const machine = await stage.get(MACHINES, "m");
+    const machine = await stage.provisioned(MACHINES, "m");
     expect(machine.spec.providerID).toBe(`docker:////${name}`);
     expect(machine.status.addresses).toEqual([
       { type: "Hostname", address: name },
