@@ -130,9 +130,15 @@ describe.skipIf(!hasEngine)("the life of two clusters", () => {
   test("`scale` takes the control plane to 3, then to 1, and the API answers throughout", async () => {
     const probes = { answered: 0, failures: [], going: true };
     onTestFinished(() => void (probes.going = false));
+    const read = () => api.get("/api/v1/namespaces/default");
+    // etcd refuses a read that is under way when its leader hands over. The API server has answered even so.
+    const probe = () =>
+      read().catch((error) =>
+        /: 500 .*etcdserver: leader changed/.test(error.message) ? read() : Promise.reject(error),
+      );
     const probing = (async () => {
       for (; probes.going; await setTimeout(200)) {
-        await api.get("/api/v1/namespaces/default").then(
+        await probe().then(
           () => probes.answered++,
           (error) => probes.failures.push(error.message),
         );
