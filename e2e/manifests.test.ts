@@ -1,25 +1,19 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { DEFAULT_VERSION } from "../src/local/clusters/request.js";
 import { until } from "../test/support/context.js";
-import { available, LAB } from "../test/support/prerequisites.js";
+import { hasLabPrograms } from "../test/support/prerequisites.js";
+import { upstreamExample } from "../test/support/upstream.js";
 import { ctx, hasEngine, runtime } from "./support/engine.js";
 import { User } from "./support/user.js";
 
-const EXAMPLES = join(LAB, "upstream/examples");
-const hasExamples = available(existsSync(EXAMPLES), "upstream's examples (npm run lab -- install)");
+const hasExamples = hasLabPrograms();
 
 describe.skipIf(!hasEngine)("users' manifests", () => {
   let user: User;
   beforeAll(() => void (user = new User()));
   afterAll(() => user.leave());
 
-  const example = (name: string) =>
-    readFileSync(join(EXAMPLES, name), "utf8").replace(
-      /version: v1\.\d+\.\d+\S*/g,
-      `version: ${DEFAULT_VERSION}`,
-    );
+  const example = (name: string) => upstreamExample(name, DEFAULT_VERSION);
 
   test.runIf(hasExamples)(
     "upstream's simple-cluster.yaml comes up Ready, changed only in version",

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
-import { afterEach, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { until } from "../test/support/context.js";
+import { testServer } from "../test/support/http.js";
 import { engineContents, hasEngine } from "./support/engine.js";
 import { CAPD, User } from "./support/user.js";
 
@@ -23,9 +23,10 @@ describe.skipIf(!hasEngine)("trouble", () => {
     return stderr;
   }
 
-  async function interrupt(at: RegExp) {
+  /** Presses Ctrl-C in `up` once `reached` no longer throws. */
+  async function interrupt(reached: (stderr: string) => unknown) {
     const { child, result, done } = user.start("up");
-    await until(() => expect(result.stderr).toMatch(at), 120_000);
+    await until(() => reached(result.stderr), 120_000);
     child.kill("SIGINT");
     expect(await done).toMatchObject({ code: 130, stderr: expect.stringContaining("Run the command again") });
   }
@@ -36,9 +37,7 @@ describe.skipIf(!hasEngine)("trouble", () => {
 
   test("with no permission on the socket, `up` says how to get it", async () => {
     const socket = join(user.directory, "private.sock");
-    const server = createServer();
-    await new Promise((resolve) => server.listen(socket, resolve));
-    onTestFinished(() => void server.close());
+    await testServer((_, response) => response.end(), socket);
     chmodSync(socket, 0);
     // Root passes any file's permissions, unless it gives that up.
     if (process.getuid() === 0)
@@ -53,10 +52,7 @@ describe.skipIf(!hasEngine)("trouble", () => {
   });
 
   test("`down` removes what Ctrl-C left of a first plane", async () => {
-    const { child, done } = user.start("up");
-    await until(async () => expect((await engineContents()).join()).toContain("-cluster-api"), 120_000);
-    child.kill("SIGINT");
-    expect((await done).code).toBe(130);
+    await interrupt(async () => expect((await engineContents()).join()).toContain("-cluster-api"));
     await user.capd("down");
     expect(await engineContents()).toEqual(before);
   });
@@ -65,7 +61,7 @@ describe.skipIf(!hasEngine)("trouble", () => {
     const { code, stderr } = await user.start("up", "--wait", "2s").done;
     expect(code).toBe(1);
     expect(stderr).toMatch(/not ready after 2s:\n {2}\w+\/capd\S*: \w+ \(\w+\)\n {4}\w[^]*longer --wait/);
-    await interrupt(/kubeadm init/);
+    await interrupt((printed) => expect(printed).toMatch(/kubeadm init/));
     const [{ name }] = (await user.json("status")).machines;
     expect(await user.json("up")).toMatchObject([{ state: "Ready", machines: [{ name }] }]);
   });

@@ -12,8 +12,11 @@ export class Api {
   }
 
   async text(method: string, path: string, body?: object) {
-    const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
-    const options = { method, headers: { "content-type": type }, signal: AbortSignal.timeout(30_000) };
+    const options = {
+      method,
+      headers: { "content-type": "application/json" },
+      signal: AbortSignal.timeout(30_000),
+    };
     await this.config.applyToHTTPSOptions(options);
     const response = await new Promise((resolve, reject) => {
       request(this.config.getCurrentCluster().server + path, options, resolve)

@@ -5,19 +5,30 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 /**
+ * @param {readonly string[]} command
+ * @param {"inherit" | "pipe"} stdout
+ * @param {NodeJS.ProcessEnv} [env]
+ * @returns {{ status: number, printed: string }}
+ */
+function execute([program = "", ...args], stdout, env = {}) {
+  const result = spawnSync(program, args, {
+    cwd: ROOT,
+    stdio: ["inherit", stdout, "inherit"],
+    encoding: "utf8",
+    env: { ...process.env, ...env },
+  });
+  if (result.error) console.error(`cannot run ${program}: ${result.error.message}`);
+  return { status: result.status ?? 1, printed: result.stdout };
+}
+
+/**
  * Runs a program in the project's root, on our own terminal, and returns its exit code.
  * @param {readonly string[]} command
  * @param {NodeJS.ProcessEnv} [env] Added to ours.
  * @returns {number}
  */
-export function attempt([program = "", ...args], env = {}) {
-  const { status, error } = spawnSync(program, args, {
-    cwd: ROOT,
-    stdio: "inherit",
-    env: { ...process.env, ...env },
-  });
-  if (error) console.error(`cannot run ${program}: ${error.message}`);
-  return status ?? 1;
+export function attempt(command, env) {
+  return execute(command, "inherit", env).status;
 }
 
 /**
@@ -36,13 +47,9 @@ export function run(command, env) {
  * @param {readonly string[]} command
  * @returns {string}
  */
-export function output([program = "", ...args]) {
-  const { status, stdout } = spawnSync(program, args, {
-    cwd: ROOT,
-    stdio: ["inherit", "pipe", "inherit"],
-    encoding: "utf8",
-  });
-  return status === 0 ? stdout : process.exit(status ?? 1);
+export function output(command) {
+  const { status, printed } = execute(command, "pipe");
+  return status === 0 ? printed : process.exit(status);
 }
 
 /**

@@ -3,14 +3,13 @@ import { CapdError, hasCode } from "../base/errors.js";
 import { LABEL } from "../base/labels.js";
 import type { Container } from "../runtime/types.js";
 import type { Environment } from "./environment.js";
+import type { Report } from "./operations.js";
 
 /** Making and removing an object's one container, so that either can be cut off and done again. */
 
 export interface Creation {
   name: string;
   image: string;
-  /** What to report once the image is there. */
-  activity: string;
   isOurs(container: Container): boolean;
   launch(): Promise<unknown>;
 }
@@ -19,12 +18,12 @@ export interface Creation {
 export async function createContainer(
   env: Environment,
   creation: Creation,
-  report: (progress: string) => void,
+  report: Report,
   ctx: Context,
 ): Promise<boolean> {
   const { name, image } = creation;
   await env.runtime.ensureImage(image, ctx, () => report(`Pulling the image ${image}`));
-  report(creation.activity);
+  report(undefined);
   const existing = await env.runtime.find(name, ctx);
   if (existing && !creation.isOurs(existing)) return false;
   if (existing?.state === "created") await env.runtime.remove(name, ctx);

@@ -2,12 +2,15 @@ import { backoffDelay } from "../base/async.js";
 import { pause, scope, type Context, type Scope } from "../base/context.js";
 import { toCapdError, type CapdError } from "../base/errors.js";
 
+/** Says what the work is doing. With `undefined`, the controller's own words for the step show again. */
+export type Report = (progress: string | undefined) => void;
+
 export interface Task<T = unknown> {
   name: string;
   /** Whatever the result depends on. Under another input it is another piece of work. */
   input?: string;
   /** It may be aborted, or run again after a crash, at any point. */
-  work(ctx: Context, report: (progress: string) => void): Promise<T>;
+  work(ctx: Context, report: Report): Promise<T>;
 }
 
 export interface Progress {
@@ -86,7 +89,7 @@ export class Operations {
 
   async #drive(key: string, operation: Operation, task: Task): Promise<void> {
     using life = operation.life;
-    const report = (message: string): void => {
+    const report: Report = (message) => {
       operation.message = message;
       this.#wake(key);
     };

@@ -66,15 +66,7 @@ export function createTask(
         );
       };
       const isOurs = (container: Container): boolean => isLoadBalancerOf(dockerCluster, container);
-      if (
-        await createContainer(
-          env,
-          { name, image, isOurs, launch, activity: "Starting the load balancer" },
-          report,
-          ctx,
-        )
-      )
-        return;
+      if (await createContainer(env, { name, image, isOurs, launch }, report, ctx)) return;
       if (identity.suffix) throw nameTaken(name);
       const latest = env.dockerClusters.get(keyOf(dockerCluster.metadata)) ?? dockerCluster;
       const mark = { finalizer: FINALIZER.cluster, id: identity.id, suffix: suffixFor(identity.id) };

@@ -78,13 +78,7 @@ export function createTask(
       const cutOff = env.inventory.list().find(isOurs)?.name;
       for (const name of cutOff ? [cutOff] : [nodeName(identity, machine.metadata.name), apart]) {
         const start = (): Promise<Container> => launch(env.runtime, nodePlacement({ ...request, name }), ctx);
-        const creation = {
-          name,
-          image: request.image,
-          isOurs,
-          launch: start,
-          activity: "Creating the container",
-        };
+        const creation = { name, image: request.image, isOurs, launch: start };
         if (await createContainer(env, creation, report, ctx).catch(withImageRemedy)) return;
       }
       throw nameTaken(apart);

@@ -44,7 +44,8 @@ export function waitOn(object: WithConditions, type: string, otherwise: string):
 }
 
 /** Core's messages are lists of details that lag behind, so they go beneath a heading of ours. */
-export function headed(heading: string, wait: Wait): Wait {
+export function headedWait(object: WithConditions, type: string, heading: string): Wait {
+  const wait = waitOn(object, type, "");
   return { ...wait, message: wait.message ? `${heading}\n${wait.message}` : heading };
 }
 
@@ -75,14 +76,13 @@ function deletionWait(machine: Machine, dockerMachine: WithConditions | undefine
   if (dockerMachine && isDeleting(dockerMachine)) {
     return { ...waitOn(dockerMachine, MACHINE_CONDITION.container, "Removing the container"), stuck: false };
   }
-  const wait = waitOn(machine, "Deleting", "");
   const heading = {
     DrainingNode: "Draining the Node",
     WaitingForVolumeDetach: "Waiting for volumes to detach",
     WaitingForPreDrainHook: "Waiting for a pre-drain hook",
     WaitingForPreTerminateHook: "Waiting for a pre-terminate hook",
-  }[wait.reason];
-  return headed(heading ?? "Deleting", wait);
+  }[conditionOf(machine, "Deleting")?.reason ?? ""];
+  return headedWait(machine, "Deleting", heading ?? "Deleting");
 }
 
 function creationWait(
@@ -99,10 +99,10 @@ function creationWait(
     // The bootstrap provider says why there is no data yet.
     const reason =
       wait.reason === "WaitingForBootstrapData" && conditionOf(machine, "BootstrapConfigReady")?.message;
-    return reason ? headed(wait.message, { ...wait, message: reason }) : wait;
+    return reason ? { ...wait, message: `${wait.message}\n${reason}` } : wait;
   }
   if (!machine.status?.nodeRef)
     return { ...waitOn(machine, "NodeReady", ""), message: "Waiting for Cluster API to find the Node" };
   if (!needsReadyNode || isTrue(machine, "NodeReady")) return undefined;
-  return headed("Waiting for the Node to be Ready", waitOn(machine, "NodeReady", ""));
+  return headedWait(machine, "NodeReady", "Waiting for the Node to be Ready");
 }

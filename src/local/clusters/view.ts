@@ -12,7 +12,7 @@ import { LOAD_BALANCER_CONDITION, OURS } from "../../api/names.js";
 import { isDeleting, ofKind } from "../../base/objects.js";
 import { hostPort, plural } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
-import { headed, machineView, waitOn, type MachineView, type Wait } from "./machine-view.js";
+import { headedWait, machineView, waitOn, type MachineView, type Wait } from "./machine-view.js";
 import { referred, type Snapshot } from "./snapshot.js";
 
 export interface Count {
@@ -139,13 +139,12 @@ function clusterWait(
   }
   const dockerCluster = referred(snapshot, DOCKER_CLUSTERS, cluster, cluster.spec?.infrastructureRef);
   if (isDeleting(cluster)) {
-    if (!dockerCluster || !isDeleting(dockerCluster))
-      return headed("Deleting", waitOn(cluster, "Deleting", ""));
+    if (!dockerCluster || !isDeleting(dockerCluster)) return headedWait(cluster, "Deleting", "Deleting");
     return { ...waitOn(dockerCluster, LOAD_BALANCER_CONDITION, "Removing the load balancer"), stuck: false };
   }
   if (cluster.spec?.topology && !cluster.spec.infrastructureRef) {
     const heading = `Waiting for its objects to be made from the ClusterClass ${cluster.spec.topology.classRef.name}`;
-    return headed(heading, waitOn(cluster, "TopologyReconciled", ""));
+    return headedWait(cluster, "TopologyReconciled", heading);
   }
   if (
     dockerCluster &&
@@ -155,7 +154,7 @@ function clusterWait(
     return waitOn(dockerCluster, LOAD_BALANCER_CONDITION, "Starting the load balancer");
   }
   if (!cluster.status?.initialization?.infrastructureProvisioned) {
-    return headed("Starting the load balancer", waitOn(cluster, "InfrastructureReady", ""));
+    return headedWait(cluster, "InfrastructureReady", "Starting the load balancer");
   }
   if (surplusControlPlanes !== 0) {
     const controlPlane = referred(snapshot, CONTROL_PLANES, cluster, cluster.spec?.controlPlaneRef);
@@ -172,5 +171,5 @@ function clusterWait(
 
 function scalingWait(owner: Parameters<typeof waitOn>[0], surplus: number, noun: string): Wait {
   const heading = `Waiting for ${plural(Math.abs(surplus), noun)} to be ${surplus < 0 ? "made" : "removed"}`;
-  return headed(heading, waitOn(owner, surplus < 0 ? "ScalingUp" : "ScalingDown", ""));
+  return headedWait(owner, surplus < 0 ? "ScalingUp" : "ScalingDown", heading);
 }

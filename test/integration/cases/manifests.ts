@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CLUSTERS, CONTROL_PLANES, MACHINE_DEPLOYMENTS } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS } from "../../../src/api/kinds.js";
@@ -11,16 +9,17 @@ import { waitForClusters } from "../../../src/local/clusters/wait.js";
 import { until } from "../../support/context.js";
 import { VERSION } from "../../support/fake-images.js";
 import type { HostPlane } from "../../support/host-plane.js";
-import { LAB } from "../../support/prerequisites.js";
 import { Stage } from "../../support/stage.js";
+import { upstreamExample } from "../../support/upstream.js";
 
 export function manifestCases(plane: HostPlane) {
   const { engine, ctx } = plane;
   const quiet = { phase() {}, clusters() {} };
   const example = (namespace: string) =>
-    readFileSync(join(LAB, "upstream/examples/simple-cluster.yaml"), "utf8")
-      .replace(/version: v1\..*/g, `version: ${VERSION}`)
-      .replaceAll("namespace: default", `namespace: ${namespace}`);
+    upstreamExample("simple-cluster.yaml", VERSION).replaceAll(
+      "namespace: default",
+      `namespace: ${namespace}`,
+    );
   const apply = (text: string) => recipeFromFiles([{ source: "in.yaml", text }], {}, {}).apply(plane, ctx);
 
   test("upstream's example is applied, can be resized, and a time-out says what it waits for", async () => {
