@@ -19,9 +19,11 @@ if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 // An engine that was running before us holds someone's work, and stays.
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
 if (inLab) run([...LAB, "up"]);
-else if (wants("integration") && canRunLab()) attempt([...LAB, "install"]);
+const installed = inLab || (wants("integration") && canRunLab() && attempt([...LAB, "install"]) === 0);
+// Cluster API's controllers listen on every interface, so tests stay in the lab's network unless the engine is outside.
+const confined = inLab || (installed && !wants("e2e"));
 
 // Ctrl-C ends vitest, and we go on to stop the engine.
 process.on("SIGINT", () => undefined);
-process.exitCode = attempt([...(inLab ? [...LAB, "run"] : []), tool("vitest"), "run", ...args]);
+process.exitCode = attempt([...(confined ? [...LAB, "run"] : []), tool("vitest"), "run", ...args]);
 if (startsEngine) run([...LAB, "down"]);
