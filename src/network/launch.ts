@@ -1,27 +1,26 @@
 import { uninterruptible, type Context } from "../base/context.js";
 import { hasCode } from "../base/errors.js";
-import { pick } from "../base/text.js";
-import type {
-  Container,
-  ContainerRuntime,
-  ContainerSpec,
-  FileEntry,
-  PublishedPort,
-} from "../runtime/types.js";
+import { PortInUse } from "../runtime/port-in-use.js";
+import type { Container, ContainerRuntime, ContainerSpec, FileEntry } from "../runtime/types.js";
 import { chooseAddresses } from "./addresses.js";
 import { ensureNetwork } from "./networks.js";
+import { choosePorts, fixedPortTaken, type Publish } from "./ports.js";
+
+export type { PortRequest } from "./ports.js";
 
 /** A container whose addresses and host ports are ours to choose. They stay fixed for its whole life. */
 export interface Placement {
   spec: ContainerSpec;
-  /** TCP ports to publish on the engine's loopback. */
-  publish?: readonly number[];
+  publish?: Publish;
   /** An address that others already rely on. Honoured where the network allows fixed addresses. */
   address?: string;
+  /** What `launch` puts in before the first start. `read` gives a file as the image has it. */
+  files?: (
+    placed: Container,
+    read: (path: string) => Promise<Buffer | undefined>,
+  ) => FileEntry[] | Promise<FileEntry[]>;
 }
 
-/** Below Kubernetes' NodePorts and every system's ephemeral ports, so that little else takes them meanwhile. */
-const HOST_PORTS = { first: 20_000, count: 10_000 };
 const ATTEMPTS = 10;
 
 /**
@@ -34,8 +33,9 @@ export async function place(
   attempt: number,
   ctx: Context,
 ): Promise<Container> {
-  const network = await ensureNetwork(runtime, spec.network, ctx);
   const seed = [spec.name, attempt];
+  const ports = choosePorts(publish, seed);
+  const network = await ensureNetwork(runtime, spec.network, ctx);
   const addresses = runtime.capabilities.stableAddresses
     ? chooseAddresses(network, {
         seed,
@@ -43,11 +43,6 @@ export async function place(
         required: address,
       })
     : undefined;
-  // The engine may be on another machine, so only a start can tell whether a port is free.
-  const ports = publish.map((containerPort): PublishedPort => {
-    const hostPort = HOST_PORTS.first + pick([...seed, containerPort], HOST_PORTS.count);
-    return { containerPort, protocol: "tcp", hostIP: "127.0.0.1", hostPort };
-  });
   const restart = spec.restart && runtime.capabilities.restartPolicy;
   return runtime.create({ ...spec, addresses, ports, restart }, uninterruptible(ctx));
 }
@@ -59,12 +54,13 @@ export async function place(
 export async function startPlaced(
   runtime: ContainerRuntime,
   name: string,
-  files: readonly FileEntry[],
+  files: readonly FileEntry[] | (() => Promise<readonly FileEntry[]>),
   ctx: Context,
 ): Promise<Container> {
   const whole = uninterruptible(ctx);
   try {
-    if (files.length > 0) await runtime.putFiles(name, files, whole);
+    const entries = typeof files === "function" ? await files() : files;
+    if (entries.length > 0) await runtime.putFiles(name, entries, whole);
     await runtime.start(name, whole);
     const started = await runtime.find(name, whole);
     if (!started) throw new Error(`${name} was removed as it started`);
@@ -77,26 +73,31 @@ export async function startPlaced(
   }
 }
 
-/** Runs `attempt` again, with the next number, each time that an address or a host port was taken. */
+/** Runs `attempt` again, with the next number, each time that an address or a host port of our choice was taken. */
 export async function retryingClashes<T>(attempt: (number: number) => Promise<T>): Promise<T> {
   for (let number = 1; ; number++) {
     try {
       return await attempt(number);
     } catch (error) {
-      if (!hasCode(error, "AddressInUse", "PortInUse") || number === ATTEMPTS) throw error;
+      if (!(hasCode(error, "AddressInUse") || error instanceof PortInUse) || number === ATTEMPTS) throw error;
     }
   }
 }
 
-/** Places and starts a container. Rejects with `NameInUse` if its name is taken, by whatever container. */
-export function launch(
-  runtime: ContainerRuntime,
-  placement: Placement & { files?: (placed: Container) => FileEntry[] | Promise<FileEntry[]> },
-  ctx: Context,
-): Promise<Container> {
+/**
+ * Places and starts a container. Rejects with `NameInUse` if its name is taken, by whatever container, and
+ * with `PortInUse` if a host port that the placement fixes is.
+ */
+export function launch(runtime: ContainerRuntime, placement: Placement, ctx: Context): Promise<Container> {
+  const { name } = placement.spec;
+  const read = (path: string): Promise<Buffer | undefined> => runtime.getFile(name, path, ctx);
   return retryingClashes(async (attempt) => {
     const placed = await place(runtime, placement, attempt, ctx);
-    return startPlaced(runtime, placed.name, (await placement.files?.(placed)) ?? [], ctx);
+    try {
+      return await startPlaced(runtime, name, async () => (await placement.files?.(placed, read)) ?? [], ctx);
+    } catch (error) {
+      throw fixedPortTaken(placement.publish ?? [], name, error) ?? error;
+    }
   });
 }
 

@@ -1,5 +1,6 @@
 import { scope, type Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
+import type { Login } from "../runtime/credentials.js";
 import { runTask } from "../runtime/run.js";
 import type { ContainerRuntime } from "../runtime/types.js";
 
@@ -15,6 +16,7 @@ export async function preloadImage(
   name: string,
   image: string,
   ctx: Context,
+  logins?: readonly Login[],
 ): Promise<void> {
   if (!runtime.capabilities.exportImage) {
     throw new CapdError("Unsupported", "this engine cannot export images", {
@@ -22,7 +24,7 @@ export async function preloadImage(
       retryable: false,
     });
   }
-  await runtime.ensureImage(image, ctx);
+  await runtime.ensureImage(image, ctx, undefined, logins);
   using transfer = scope(ctx);
   const stdin = await runtime.exportImage(image, transfer);
   const argv = ["sh", "-c", IMPORT, "capd-import-image"];

@@ -1,8 +1,13 @@
+import { posix } from "node:path";
 import { CapdError } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
-import type { Placement } from "../network/launch.js";
+import type { Placement, PortRequest } from "../network/launch.js";
 import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
-import type { Mount, Network } from "../runtime/types.js";
+import type { Login } from "../runtime/credentials.js";
+import type { FileEntry, Labels, Mount, Network } from "../runtime/types.js";
+import { CONTAINERD_CONFIG, loginFiles, mirrorFiles, type Mirror } from "./registries.js";
+
+const API_PORT = 6443;
 
 export interface ExtraMount {
   hostPath?: string;
@@ -23,6 +28,13 @@ export interface NodeRequest {
   network: Network;
   /** The manager's own environment, for its proxy settings. */
   env: Variables;
+  /** On a control plane, an entry for the API's port replaces ours. */
+  ports?: readonly PortRequest[];
+  /** Further labels for the container. Ours win over them. */
+  labels?: Labels;
+  mirrors?: readonly Mirror[];
+  /** For the kubelet's pulls. */
+  logins?: readonly Login[];
 }
 
 /** An image tag may not hold a "+". */
@@ -31,7 +43,7 @@ export function nodeImage(version: string): string {
 }
 
 export function nodePlacement(request: NodeRequest): Placement {
-  const { name, cluster, controlPlane, failureDomain } = request;
+  const { name, cluster, controlPlane, failureDomain, ports = [] } = request;
   const mounts: Mount[] = [
     // A volume, since overlay file systems do not nest. It starts with the images that the node image holds.
     { type: "volume", target: "/var" },
@@ -46,6 +58,7 @@ export function nodePlacement(request: NodeRequest): Placement {
     image: request.image,
     network: request.network.name,
     labels: {
+      ...request.labels,
       ...clusterLabels(cluster, controlPlane ? "control-plane" : "worker"),
       [LABEL.machine]: request.owner,
       ...(failureDomain && { [LABEL.failureDomain]: failureDomain }),
@@ -60,7 +73,40 @@ export function nodePlacement(request: NodeRequest): Placement {
     restart: true,
     access: "system" as const,
   };
-  return { spec, publish: controlPlane ? [6443] : [] };
+  const hasApi = ports.some(
+    ({ containerPort, protocol }) => containerPort === API_PORT && protocol !== "udp",
+  );
+  const publish = [...(controlPlane && !hasApi ? [API_PORT] : []), ...ports];
+  return { spec, publish, files: registryFiles(request, extra) };
+}
+
+function registryFiles(
+  { mirrors = [], logins = [] }: NodeRequest,
+  extra: readonly Mount[],
+): Placement["files"] {
+  const forMirrors = mirrorFiles(mirrors);
+  return async (_, read) => {
+    const files = [
+      ...(mirrors.length > 0 ? forMirrors((await read(CONTAINERD_CONFIG))?.toString()) : []),
+      ...loginFiles(logins),
+    ];
+    for (const file of files) refuseIfMounted(file, extra);
+    return files;
+  };
+}
+
+/** Writing there would change the user's own files on the host. */
+function refuseIfMounted({ path }: FileEntry, extra: readonly Mount[]): void {
+  const index = extra.findIndex(({ target }) => `${path}/`.startsWith(posix.join(target, "/")));
+  if (index < 0) return;
+  throw new CapdError(
+    "InvalidInput",
+    `spec.extraMounts[${index}] covers ${path}, which the cluster's registryMirrors or imagePullSecrets need`,
+    {
+      remedy: "Remove that mount from the machine's template, or that field from the cluster.",
+      retryable: false,
+    },
+  );
 }
 
 function toMount({ hostPath, containerPath, readOnly }: ExtraMount, index: number): Mount {
@@ -74,7 +120,14 @@ function toMount({ hostPath, containerPath, readOnly }: ExtraMount, index: numbe
       },
     );
   }
-  return { type: "bind", source: hostPath, target: containerPath, readOnly, createSource: true };
+  return {
+    type: "bind",
+    source: hostPath,
+    target: containerPath,
+    readOnly,
+    createSource: true,
+    relabel: true,
+  };
 }
 
 function proxyEnvironment({ env, network, name }: NodeRequest): Record<string, string> {

@@ -25,7 +25,11 @@ test("the flag comes first, then our variable, Docker's, its context and Podman'
   expect(locateEngine({}, env).socket).toBe("/2");
   expect(locateEngine({}, { ...env, CAPD_SOCKET: "" }).socket).toBe("/3");
   const rest = { ...env, CAPD_SOCKET: "", DOCKER_HOST: "" };
-  expect(locateEngine({}, rest)).toEqual({ socket: "/4", origin: 'the Docker context "colima"' });
+  expect(locateEngine({}, rest)).toEqual({
+    socket: "/4",
+    origin: 'the Docker context "colima"',
+    userLogins: expect.any(Function),
+  });
   expect(locateEngine({}, { ...rest, DOCKER_CONTEXT: "default" }).socket).toBe("/5");
 });
 

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { CapdError, messageOf } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
 import type { ContainerRuntime } from "./types.js";
+import { dockerLogins, type UserLogins } from "./user-logins.js";
 
 export interface EngineChoice {
   runtime?: string;
@@ -15,6 +16,8 @@ export interface EngineLocation {
   socket: string;
   /** What led us to this socket, for error messages. */
   origin: string;
+  /** Asked only when an image has to be pulled. */
+  userLogins?: UserLogins;
 }
 
 const SYSTEM_SOCKET = "/var/run/docker.sock";
@@ -28,11 +31,16 @@ export function locateEngine(choice: EngineChoice, env: Variables): EngineLocati
       retryable: false,
     });
   }
+  const home = env.HOME || homedir();
+  const directory = env.DOCKER_CONFIG || join(home, ".docker");
+  return { ...findSocket(choice, env, home, directory), userLogins: dockerLogins(directory, env) };
+}
+
+function findSocket(choice: EngineChoice, env: Variables, home: string, directory: string): EngineLocation {
   if (choice.socket) return located(choice.socket, "--socket");
   if (env.CAPD_SOCKET) return located(env.CAPD_SOCKET, "CAPD_SOCKET");
   if (env.DOCKER_HOST) return located(env.DOCKER_HOST, "DOCKER_HOST");
-  const home = env.HOME || homedir();
-  const context = dockerContext(env.DOCKER_CONFIG || join(home, ".docker"), env.DOCKER_CONTEXT);
+  const context = dockerContext(directory, env.DOCKER_CONTEXT);
   if (context) return context;
   if (env.CONTAINER_HOST) return located(env.CONTAINER_HOST, "CONTAINER_HOST");
   const usual = [

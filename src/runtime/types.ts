@@ -1,5 +1,6 @@
 import type { Context } from "../base/context.js";
 import type { Bytes } from "../base/streams.js";
+import type { Login } from "./credentials.js";
 
 export type Labels = Readonly<Record<string, string>>;
 
@@ -16,8 +17,18 @@ export interface PublishedPort {
 }
 
 export type Mount =
-  /** `source` is a path on the engine's side. If it is missing, `createSource` makes it a directory. */
-  | { type: "bind"; source: string; target: string; readOnly?: boolean; createSource?: boolean }
+  /**
+   * `source` is a path on the engine's side. If it is missing, `createSource` makes it a directory.
+   * Where the engine uses SELinux, `relabel` gives its files the container's label.
+   */
+  | {
+      type: "bind";
+      source: string;
+      target: string;
+      readOnly?: boolean;
+      createSource?: boolean;
+      relabel?: boolean;
+    }
   /** Starts with what the image holds at `target`. With no name it is removed with the container. */
   | { type: "volume"; target: string; name?: string }
   | { type: "tmpfs"; target: string };
@@ -61,7 +72,9 @@ export interface Container {
   /** Names the latest boot: it changes with every start. */
   startedAt?: string;
   exitCode?: number;
-  /** Fixed addresses are reported in every state, others only while the container holds them. */
+  /** The one that it was created on, then those that it has joined, by name. In every state. */
+  networks: string[];
+  /** On its first network. Fixed addresses are reported in every state, others only while it holds them. */
   addresses: Addresses;
   ports: PublishedPort[];
 }
@@ -150,7 +163,7 @@ export interface ContainerRuntime {
   list(labels: Readonly<Record<string, string | true>>, ctx: Context): Promise<Container[]>;
   /**
    * Resolves once subscribed. From then on, yields the name of each container that may have been created,
-   * removed or changed in state. It ends or rejects when the engine goes away.
+   * removed or changed in state or networks. It ends or rejects when the engine goes away.
    */
   changes(ctx: Context): Promise<AsyncIterable<string>>;
 
@@ -166,8 +179,11 @@ export interface ContainerRuntime {
   /** Standard output and error together. */
   logs(name: string, options: LogOptions, ctx: Context): Promise<Bytes>;
 
-  /** Pulls the image if the engine lacks it, calling `onPull` first. Rejects with `ImageUnavailable`. */
-  ensureImage(image: string, ctx: Context, onPull?: () => void): Promise<void>;
+  /**
+   * Pulls the image if the engine lacks it, calling `onPull` first. It sends those of `logins` that match the
+   * image, or else the user's own. Beside a digest, a tag counts for nothing. Rejects with `ImageUnavailable`.
+   */
+  ensureImage(image: string, ctx: Context, onPull?: () => void, logins?: readonly Login[]): Promise<void>;
   /** The image as an archive that containerd can import. */
   exportImage(image: string, ctx: Context): Promise<Bytes>;
 
@@ -178,6 +194,11 @@ export interface ContainerRuntime {
   createNetwork(network: Network, ctx: Context): Promise<Network>;
   findNetwork(name: string, ctx: Context): Promise<Network | undefined>;
   listNetworks(labels: Labels, ctx: Context): Promise<Network[]>;
+  /**
+   * Puts a container, in any state, on a further network. A second call succeeds, and its `addresses` and
+   * `ports` stay. Rejects with `NotFound` for a missing network too.
+   */
+  joinNetwork(container: string, network: string, ctx: Context): Promise<void>;
   /** The addresses of each container on the network, ours or not, in any state. */
   networkMembers(name: string, ctx: Context): Promise<Addresses[]>;
   /** A missing network counts as removed. */

@@ -15,6 +15,8 @@ export interface Call {
   query?: Record<string, string>;
   json?: object;
   tar?: Buffer;
+  /** Sent as the header X-Registry-Auth. */
+  auth?: object;
   /** How long the engine may take to begin its answer. */
   timeoutMs?: number;
 }
@@ -106,6 +108,7 @@ export class DockerApi {
         path: call.query ? `${call.path}?` : call.path,
         options: { _query: call.query ?? {}, _body: call.json ?? {} },
         file: call.tar,
+        authconfig: call.auth,
         isStream: true,
         hijack,
         statusCodes: SUCCESS,

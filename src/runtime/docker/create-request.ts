@@ -2,7 +2,7 @@ import type Docker from "dockerode";
 import type { ContainerSpec, Mount } from "../types.js";
 import type { Engine } from "./engine.js";
 
-function mountSettings(mounts: readonly Mount[]): Docker.HostConfig {
+function mountSettings(mounts: readonly Mount[], engine: Engine): Docker.HostConfig {
   const Binds: string[] = [];
   const Mounts: Docker.MountSettings[] = [];
   const Tmpfs: Record<string, string> = {};
@@ -10,9 +10,10 @@ function mountSettings(mounts: readonly Mount[]): Docker.HostConfig {
     if (mount.type === "tmpfs") Tmpfs[mount.target] = "";
     else if (mount.type === "volume")
       Mounts.push({ Type: "volume", Source: mount.name ?? "", Target: mount.target });
-    // Only `Binds` makes a missing source. It separates its fields by colons, so a path with one cannot go there.
+    // Only `Binds` makes a missing source or relabels one. Colons separate its fields, so no path may hold one.
     else if (mount.createSource && !`${mount.source}${mount.target}`.includes(":")) {
-      Binds.push(`${mount.source}:${mount.target}:${mount.readOnly ? "ro" : "rw"}`);
+      const label = mount.relabel && engine.selinux ? ",Z" : "";
+      Binds.push(`${mount.source}:${mount.target}:${mount.readOnly ? "ro" : "rw"}${label}`);
     } else
       Mounts.push({ Type: "bind", Source: mount.source, Target: mount.target, ReadOnly: mount.readOnly });
   }
@@ -66,7 +67,7 @@ export function createRequest(spec: ContainerSpec, engine: Engine): Docker.Conta
     HostConfig: {
       NetworkMode: spec.network,
       PortBindings: bindings,
-      ...mountSettings(mounts),
+      ...mountSettings(mounts, engine),
       Sysctls: spec.sysctls,
       Ulimits: openFiles === undefined ? undefined : [{ Name: "nofile", Soft: openFiles, Hard: openFiles }],
       RestartPolicy: { Name: spec.restart ? "unless-stopped" : "no" },

@@ -16,6 +16,7 @@ export interface InfoReply {
 export interface Engine extends EngineInfo {
   storageDriver: string;
   remapsUsers: boolean;
+  selinux: boolean;
 }
 
 export interface Client {
@@ -42,5 +43,6 @@ export function toEngine(reply: InfoReply, client: Client): Engine {
     socketMountPath: sameHost || rootless ? client.socket : "/var/run/docker.sock",
     storageDriver: reply.Driver,
     remapsUsers: has("userns"),
+    selinux: has("selinux"),
   };
 }

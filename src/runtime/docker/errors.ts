@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { CapdError, messageOf, systemCode, type ErrorCode } from "../../base/errors.js";
 import type { EngineLocation } from "../discover.js";
+import { PortInUse } from "../port-in-use.js";
 
 /** The engine tells these apart only in words, and some Podman versions answer a name clash with 500. */
 const BY_MESSAGE: [RegExp, ErrorCode][] = [
@@ -13,6 +14,11 @@ const BY_MESSAGE: [RegExp, ErrorCode][] = [
 
 export function fromResponse(status: number, message: string): CapdError {
   const code = BY_MESSAGE.find(([pattern]) => pattern.test(message))?.[1];
+  if (code === "PortInUse") {
+    // The host's address comes first. The container's may follow.
+    const port = /(?:\d\.\d+\.\d+\.\d+|\]|::[\da-f]*):(\d+)\b/.exec(message)?.[1];
+    return new PortInUse(message, port ? Number(port) : undefined);
+  }
   return new CapdError(code ?? (status === 404 ? "NotFound" : "EngineError"), message);
 }
 
@@ -43,14 +49,4 @@ function why(cause: unknown, socket: string): string {
   const found = statSync(socket, { throwIfNoEntry: false });
   if (found?.isDirectory()) return "that is a directory, not a socket";
   return found?.isFile() ? "that is a file, not a socket" : "nothing listens on it";
-}
-
-export function pullFailed(image: string, reason: string): CapdError {
-  return new CapdError(
-    "ImageUnavailable",
-    `the image ${image} is not on the engine and cannot be pulled: ${reason}`,
-    {
-      remedy: "Check its name and the engine's network, or load it with `docker load`.",
-    },
-  );
 }

@@ -1,12 +1,15 @@
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
+import type { Login } from "../credentials.js";
+import { pullImage, type Pull } from "../pull.js";
+import { DOCKER_HUB, HUB_SERVER, repositoryOf, withoutIdleTag } from "../references.js";
 import type { DockerApi } from "./api.js";
-import { pullFailed } from "./errors.js";
 
 /** A reference goes into the URL's path with its slashes, so it must not be able to name another route. */
 function imagePath(image: string): string {
-  if (/^\w[\w.:@/[\]-]*$/.test(image) && !/\/\.*(\/|$)/.test(image)) return `/images/${image}`;
+  if (/^\w[\w.:@/[\]-]*$/.test(image) && !/\/\.*(\/|$)/.test(image))
+    return `/images/${withoutIdleTag(image)}`;
   throw new CapdError("ImageUnavailable", `${JSON.stringify(image)} is not an image reference`, {
     remedy: "Write it as REPOSITORY:TAG or REPOSITORY@DIGEST.",
     retryable: false,
@@ -15,26 +18,47 @@ function imagePath(image: string): string {
 
 export async function ensureImage(
   api: DockerApi,
-  image: string,
+  request: Omit<Pull, "attempt">,
   ctx: Context,
   onPull?: () => void,
 ): Promise<void> {
-  const path = `${imagePath(image)}/json`;
+  const { image } = request;
+  // The engine calls a malformed name an error. The pull then says what is wrong with it.
+  const absent = ignoring("NotFound", "ImageUnavailable", "EngineError");
+  if (await api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch(absent)) return;
+  onPull?.();
+  await pullImage({ ...request, attempt: (login) => tryPull(api, image, login, ctx) }, ctx);
+}
+
+async function tryPull(
+  api: DockerApi,
+  image: string,
+  login: Login | undefined,
+  ctx: Context,
+): Promise<string | undefined> {
+  // With no tag, the engine would pull every tag of the repository.
+  const fromImage = /[:@][^/]*$/.test(image) ? withoutIdleTag(image) : `${image}:latest`;
+  const { host } = repositoryOf(image);
+  const auth = login && {
+    username: login.username,
+    password: login.password,
+    identitytoken: login.identityToken,
+    serveraddress: host === DOCKER_HUB ? HUB_SERVER : host,
+  };
   try {
-    if (await api.bytes({ method: "GET", path }, ctx).catch(ignoring("NotFound", "ImageUnavailable"))) return;
-    onPull?.();
-    // With no tag, the engine would pull every tag of the repository.
-    const fromImage = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
-    const progress = await api.stream({ method: "POST", path: "/images/create", query: { fromImage } }, ctx);
+    const progress = await api.stream(
+      { method: "POST", path: "/images/create", query: { fromImage }, auth },
+      ctx,
+    );
     // A pull that fails after it has begun still has status 200.
     for await (const line of jsonLines<{ error?: string; errorDetail?: { message?: string } }>(progress)) {
       const reason = line.errorDetail?.message ?? line.error;
-      if (reason) throw new CapdError("EngineError", reason);
+      if (reason) return reason;
     }
+    return undefined;
   } catch (error) {
-    throw hasCode(error, "EngineError", "NotFound", "ImageUnavailable")
-      ? pullFailed(image, error.message)
-      : error;
+    if (hasCode(error, "EngineError", "NotFound", "ImageUnavailable")) return error.message;
+    throw error;
   }
 }
 

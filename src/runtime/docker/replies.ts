@@ -3,6 +3,7 @@ import { CapdError } from "../../base/errors.js";
 import type { Addresses, Container, Network, PublishedPort } from "../types.js";
 
 export interface Endpoint {
+  NetworkID?: string;
   IPAddress?: string;
   GlobalIPv6Address?: string;
   IPAMConfig?: { IPv4Address?: string; IPv6Address?: string } | null;
@@ -36,6 +37,10 @@ function toPorts(bindings: Record<string, Docker.PortBinding[] | null> | null | 
 export function toContainer(reply: Docker.ContainerInspectInfo): Container {
   const state = toState(reply.State.Status);
   const networks: Record<string, Endpoint> = reply.NetworkSettings.Networks ?? {};
+  // The mode may also be "default" or a network's id.
+  const mode = reply.HostConfig.NetworkMode === "default" ? "bridge" : reply.HostConfig.NetworkMode;
+  const isFirst = (name: string): number => Number(name === mode || networks[name]?.NetworkID === mode);
+  const names = Object.keys(networks).toSorted((a, b) => isFirst(b) - isFirst(a) || a.localeCompare(b));
   const bound = toPorts(reply.NetworkSettings.Ports);
   return {
     id: reply.Id,
@@ -45,8 +50,8 @@ export function toContainer(reply: Docker.ContainerInspectInfo): Container {
     state,
     ...(state !== "created" && { startedAt: reply.State.StartedAt }),
     ...((state === "exited" || state === "restarting") && { exitCode: reply.State.ExitCode }),
-    // The network that it was created on, whatever others it has joined since.
-    addresses: toAddresses(networks[reply.HostConfig.NetworkMode ?? ""] ?? Object.values(networks)[0]),
+    networks: names,
+    addresses: toAddresses(networks[names[0] ?? ""]),
     ports: bound.length > 0 ? bound : toPorts(reply.HostConfig.PortBindings as Docker.PortMap | undefined),
   };
 }

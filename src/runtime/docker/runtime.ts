@@ -2,9 +2,10 @@ import type Docker from "dockerode";
 import { realpath } from "node:fs/promises";
 import { hostname } from "node:os";
 import { sleep, type Context } from "../../base/context.js";
-import { hasCode, ignoring } from "../../base/errors.js";
+import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
 import { packFiles, unpackFile } from "../archive.js";
+import type { Login } from "../credentials.js";
 import type { EngineLocation } from "../discover.js";
 import type * as types from "../types.js";
 import { DockerApi, type Call } from "./api.js";
@@ -15,7 +16,13 @@ import { ensureImage, exportImage } from "./images.js";
 import { logs } from "./logs.js";
 import { toAddresses, toContainer, toNetwork, unixTime } from "./replies.js";
 
-const STATE_EVENTS = ["create", "start", "restart", "die", "pause", "unpause", "rename", "destroy"];
+const STATE_EVENTS = ["create", "start", "restart", "die", "pause", "unpause", "rename", "update", "destroy"];
+const NETWORK_EVENTS = ["connect", "disconnect"];
+
+interface EngineEvent {
+  Type?: string;
+  Actor?: { Attributes?: Record<string, string> };
+}
 
 const get = (path: string, query?: Call["query"]): Call => ({ method: "GET", path, query });
 const containerPath = (name: string): string => `/containers/${encodeURIComponent(name)}`;
@@ -34,17 +41,17 @@ export class DockerRuntime implements types.ContainerRuntime {
     exportImage: true,
   };
   readonly #api: DockerApi;
-  readonly #socket: string;
+  readonly #location: EngineLocation;
   #engine: Engine | undefined;
 
   constructor(location: EngineLocation) {
     this.#api = new DockerApi(location);
-    this.#socket = location.socket;
+    this.#location = location;
   }
 
   async info(ctx: Context): Promise<Engine> {
     const reply = await this.#api.json<InfoReply>(get("/info"), ctx);
-    this.#engine = toEngine(reply, { hostname: hostname(), socket: await realpath(this.#socket) });
+    this.#engine = toEngine(reply, { hostname: hostname(), socket: await realpath(this.#location.socket) });
     return this.#engine;
   }
 
@@ -98,9 +105,13 @@ export class DockerRuntime implements types.ContainerRuntime {
   async changes(ctx: Context): Promise<AsyncIterable<string>> {
     // Docker answers before it has subscribed. Asking for the recent past closes that gap.
     const { SystemTime } = await this.#api.json<{ SystemTime: string }>(get("/info"), ctx);
-    const filters = JSON.stringify({ type: ["container"], event: STATE_EVENTS });
-    return changedNames(
+    const filters = JSON.stringify({
+      type: ["container", "network"],
+      event: [...STATE_EVENTS, ...NETWORK_EVENTS],
+    });
+    return this.#changedNames(
       await this.#api.stream(get("/events", { filters, since: unixTime(SystemTime).toFixed(3) }), ctx),
+      ctx,
     );
   }
 
@@ -127,8 +138,8 @@ export class DockerRuntime implements types.ContainerRuntime {
     return logs(this.#api, await this.#inspect(name, ctx), options, ctx);
   }
 
-  ensureImage(image: string, ctx: Context, onPull?: () => void): Promise<void> {
-    return ensureImage(this.#api, image, ctx, onPull);
+  ensureImage(image: string, ctx: Context, onPull?: () => void, logins?: readonly Login[]): Promise<void> {
+    return ensureImage(this.#api, { image, logins, userLogins: this.#location.userLogins }, ctx, onPull);
   }
 
   exportImage(image: string, ctx: Context): Promise<Bytes> {
@@ -166,6 +177,29 @@ export class DockerRuntime implements types.ContainerRuntime {
     return (await this.#api.json<Docker.NetworkInspectInfo[]>(call, ctx)).map(toNetwork);
   }
 
+  async joinNetwork(container: string, network: string, ctx: Context): Promise<void> {
+    const found = await this.find(container, ctx);
+    if (!found) throw new CapdError("NotFound", `no such container: ${container}`);
+    if (found.networks.includes(network)) return;
+    // For a stopped container, Docker would accept any name and fail the next start.
+    if (!(await this.findNetwork(network, ctx)))
+      throw new CapdError("NotFound", `no such network: ${network}`);
+    // From Docker 28 on, the lower priority keeps the default route on the first network.
+    const json = { Container: found.id, EndpointConfig: { GwPriority: -1 } };
+    try {
+      await this.#api.bytes({ method: "POST", path: `${networkPath(network)}/connect`, json }, ctx);
+    } catch (error) {
+      if (!hasCode(error, "EngineError") || !/already (exists in|attached to)/.test(error.message))
+        throw error;
+    }
+    if (found.state === "running") return;
+    // Docker announces only a running container's joining. An update that changes nothing is announced.
+    await this.#api.bytes(
+      { method: "POST", path: `${containerPath(found.id)}/update`, json: { CpuShares: 0 } },
+      ctx,
+    );
+  }
+
   async networkMembers(name: string, ctx: Context): Promise<types.Addresses[]> {
     // A network's own listing leaves out stopped containers.
     const summaries = await this.#api.json<Docker.ContainerInfo[]>(
@@ -183,6 +217,18 @@ export class DockerRuntime implements types.ContainerRuntime {
 
   removeVolume(name: string, ctx: Context): Promise<void> {
     return this.#delete(`/volumes/${encodeURIComponent(name)}`, ctx);
+  }
+
+  async *#changedNames(events: Bytes, ctx: Context): AsyncGenerator<string> {
+    for await (const { Type, Actor } of jsonLines<EngineEvent>(events)) {
+      const { name, oldName, container } = Actor?.Attributes ?? {};
+      // A network's event gives its container by id.
+      const names =
+        Type === "network"
+          ? [container && (await this.#inspect(container, ctx).catch(ignoring("NotFound")))?.Name]
+          : [oldName, name];
+      for (const changed of names) if (changed) yield changed.replace(/^\//, "");
+    }
   }
 
   async #delete(path: string, ctx: Context): Promise<void> {
@@ -206,11 +252,3 @@ export class DockerRuntime implements types.ContainerRuntime {
 }
 
 const MTU_OPTION = "com.docker.network.driver.mtu";
-
-async function* changedNames(events: Bytes): AsyncGenerator<string> {
-  for await (const event of jsonLines<{ Actor?: { Attributes?: Record<string, string> } }>(events)) {
-    const { name, oldName } = event.Actor?.Attributes ?? {};
-    if (oldName) yield oldName.replace(/^\//, "");
-    if (name) yield name;
-  }
-}

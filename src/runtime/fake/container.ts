@@ -11,6 +11,8 @@ const KILLED = 137;
 export class FakeContainer {
   readonly spec: ContainerSpec;
   readonly files = new Map<string, Buffer>();
+  /** Its further networks, with the addresses that it has there while it runs. */
+  readonly joined = new Map<string, Addresses>();
   /** Of the latest boot. */
   log = new Feed<Buffer>();
   readonly #id = randomId();
@@ -41,9 +43,15 @@ export class FakeContainer {
       state: this.running ? "running" : this.#boots > 0 ? "exited" : "created",
       ...(this.#boots > 0 && { startedAt: `boot-${this.#boots}` }),
       ...(this.#exitCode !== undefined && { exitCode: this.#exitCode }),
+      networks: [this.spec.network, ...[...this.joined.keys()].toSorted((a, b) => a.localeCompare(b))],
       addresses: this.#boot?.addresses ?? this.spec.addresses ?? {},
       ports: [...ports],
     });
+  }
+
+  /** Undefined if it is not on that network. */
+  addressesOn(network: string): Addresses | undefined {
+    return network === this.spec.network ? this.describe().addresses : this.joined.get(network);
   }
 
   start(addresses: Addresses, ctx: Context): void {
@@ -67,6 +75,7 @@ export class FakeContainer {
     if (!this.#boot) return;
     this.#boot.life.abort();
     this.#boot = undefined;
+    for (const network of this.joined.keys()) this.joined.set(network, {});
     this.#exitCode = exitCode;
     this.log.close();
     this.#changed();

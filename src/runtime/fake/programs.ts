@@ -1,4 +1,5 @@
 import { untilAborted, type Context } from "../../base/context.js";
+import type { Login } from "../credentials.js";
 import type { ContainerSpec } from "../types.js";
 
 /** What a program in a fake container can see and do. */
@@ -19,6 +20,8 @@ export interface Process {
 export type Program = (process: Process) => number | Promise<number>;
 
 export interface FakeImage {
+  /** What a pull from the fake's `registry` has to send. */
+  login?: Omit<Login, "registry">;
   /** Runs when the container has no `command`. By default it waits until the container is stopped. */
   entrypoint?: Program;
   /** By the name in `argv[0]`, beside the built-in ones. */

@@ -3,6 +3,10 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { collect, type Bytes } from "../../base/streams.js";
 import { checkPath, packFiles } from "../archive.js";
+import type { Login } from "../credentials.js";
+import { PortInUse } from "../port-in-use.js";
+import { pullImage } from "../pull.js";
+import { withoutIdleTag } from "../references.js";
 import type * as types from "../types.js";
 import { FakeContainer } from "./container.js";
 import { Feed } from "./feed.js";
@@ -17,6 +21,15 @@ function hasLabels(labels: types.Labels, wanted: Readonly<Record<string, string 
   );
 }
 
+function clash(a: types.PublishedPort, b: types.PublishedPort): boolean {
+  const sameAddress = a.hostIP === b.hostIP || [a.hostIP, b.hostIP].includes("0.0.0.0");
+  return a.hostPort === b.hostPort && a.protocol === b.protocol && sameAddress;
+}
+
+function lookUp(images: ReadonlyMap<string, FakeImage>, image: string): FakeImage | undefined {
+  return [...images].find(([name]) => withoutIdleTag(name) === withoutIdleTag(image))?.[1];
+}
+
 /** An engine in memory. It passes the same contract suite as the real adapters. */
 export class FakeRuntime implements types.ContainerRuntime {
   readonly capabilities = {
@@ -27,7 +40,7 @@ export class FakeRuntime implements types.ContainerRuntime {
   };
   /** The images on the engine. */
   readonly images = new Map<string, FakeImage>();
-  /** The images that a pull can find. */
+  /** The images that a pull can find. One with a `login` is private. */
   readonly registry = new Map<string, FakeImage>();
   readonly containers = new Map<string, FakeContainer>();
   /** The named volumes. */
@@ -73,17 +86,20 @@ export class FakeRuntime implements types.ContainerRuntime {
     const container = await this.#container("start", name, ctx);
     if (container.running) return;
     const { network, addresses, ports = [] } = container.spec;
-    if (!this.#networks.byName.has(network)) throw new CapdError("NotFound", `network ${network} not found`);
+    for (const each of container.describe().networks) this.#requireNetwork(each);
     const others = [...this.containers.values()]
       .filter(({ running }) => running)
       .map((other) => other.describe());
     const held = others.map((other) => other.addresses.ipv4);
     if (addresses && held.includes(addresses.ipv4))
       throw new CapdError("AddressInUse", "address already in use");
-    const bound = others.flatMap((other) => other.ports.map(({ hostPort }) => hostPort));
-    const busy = ports.find(({ hostPort }) => bound.includes(hostPort) || this.busyPorts.has(hostPort));
-    if (busy) throw new CapdError("PortInUse", `port ${busy.hostPort} is already allocated`);
-    container.start(addresses ?? { ipv4: this.#networks.dynamicAddress(network, held) }, ctx);
+    const bound = others.flatMap((other) => other.ports);
+    const busy = ports.find(
+      (port) => bound.some((other) => clash(port, other)) || this.busyPorts.has(port.hostPort),
+    );
+    if (busy) throw new PortInUse(`port ${busy.hostPort} is already allocated`, busy.hostPort);
+    for (const joined of container.joined.keys()) container.joined.set(joined, this.#freeAddress(joined));
+    container.start(addresses ?? this.#freeAddress(network), ctx);
   }
 
   async stop(name: string, ctx: Context): Promise<void> {
@@ -139,11 +155,25 @@ export class FakeRuntime implements types.ContainerRuntime {
     return options.follow ? log.follow(from, ctx) : Readable.from(log.items.slice(from));
   }
 
-  async ensureImage(image: string, ctx: Context, onPull?: () => void): Promise<void> {
+  async ensureImage(
+    image: string,
+    ctx: Context,
+    onPull?: () => void,
+    logins?: readonly Login[],
+  ): Promise<void> {
     await this.#enter("ensureImage", image, ctx);
-    if (this.images.has(image)) return;
+    if (lookUp(this.images, image)) return;
     onPull?.();
-    this.images.set(image, this.#image(image, this.registry));
+    const attempt = async (login: Login | undefined): Promise<string | undefined> => {
+      const found = lookUp(this.registry, image);
+      if (!found) return "it cannot be found";
+      const fields = ["username", "password", "identityToken"] as const;
+      if (found.login && fields.some((field) => found.login?.[field] !== login?.[field]))
+        return "unauthorized";
+      this.images.set(image, found);
+      return undefined;
+    };
+    await pullImage({ image, logins, attempt }, ctx);
   }
 
   async exportImage(image: string, ctx: Context): Promise<Bytes> {
@@ -174,15 +204,22 @@ export class FakeRuntime implements types.ContainerRuntime {
     );
   }
 
+  async joinNetwork(name: string, network: string, ctx: Context): Promise<void> {
+    const container = await this.#container("joinNetwork", name, ctx);
+    if (container.addressesOn(network)) return;
+    this.#requireNetwork(network);
+    container.joined.set(network, container.running ? this.#freeAddress(network) : {});
+    this.#changes.push(name);
+  }
+
   async networkMembers(name: string, ctx: Context): Promise<types.Addresses[]> {
     await this.#enter("networkMembers", name, ctx);
-    const members = [...this.containers.values()].filter(({ spec }) => spec.network === name);
-    return members.map((member) => member.describe().addresses);
+    return this.#members(name);
   }
 
   async removeNetwork(name: string, ctx: Context): Promise<void> {
     await this.#enter("removeNetwork", name, ctx);
-    if ([...this.containers.values()].some(({ running, spec }) => running && spec.network === name)) {
+    if ([...this.containers.values()].some((container) => container.running && container.addressesOn(name))) {
       throw new CapdError("EngineError", `network ${name} has active endpoints`);
     }
     this.#networks.byName.delete(name);
@@ -205,8 +242,21 @@ export class FakeRuntime implements types.ContainerRuntime {
     return container;
   }
 
-  #image(name: string, among = this.images): FakeImage {
-    const image = among.get(name);
+  #requireNetwork(name: string): void {
+    if (!this.#networks.byName.has(name)) throw new CapdError("NotFound", `network ${name} not found`);
+  }
+
+  #members(network: string): types.Addresses[] {
+    return [...this.containers.values()].flatMap((container) => container.addressesOn(network) ?? []);
+  }
+
+  #freeAddress(network: string): types.Addresses {
+    const held = this.#members(network).map(({ ipv4 }) => ipv4);
+    return { ipv4: this.#networks.dynamicAddress(network, held) };
+  }
+
+  #image(name: string): FakeImage {
+    const image = lookUp(this.images, name);
     if (!image) throw new CapdError("ImageUnavailable", `the image ${name} cannot be found`);
     return image;
   }
