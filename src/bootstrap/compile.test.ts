@@ -143,3 +143,36 @@ test("on a rootless engine the kubelet and kube-proxy are told so", () => {
   ]);
   expect(proxy.conntrack).toEqual({ maxPerCore: 0, tcpEstablishedTimeout: "0s", tcpCloseWaitTimeout: "0s" });
 });
+
+test.each([
+  [["127.0.0.9"], {}, undefined, undefined],
+  [["fd00::9"], {}, "fd00::9", "fd00::9"],
+  [["127.0.0.9", "fd00::9"], {}, "127.0.0.9,fd00::9", undefined],
+  [["fd00::9", "127.0.0.9"], {}, "fd00::9,127.0.0.9", "fd00::9"],
+  [["fd00::9"], { "node-ip": "::" }, "::", "fd00::9"],
+  [["fd00::9"], { "cloud-provider": "external" }, undefined, "fd00::9"],
+])(
+  "addresses %j and arguments %j give the node-ip %s, and advertise %s",
+  (clusterAddresses, kubeletExtraArgs, nodeIp, advertised) => {
+    const base = {
+      apiVersion: "kubeadm.k8s.io/v1beta3",
+      kind: "JoinConfiguration",
+      nodeRegistration: { kubeletExtraArgs },
+    };
+    const [init, join, worker, own] = kubeadm(
+      [
+        { ...base, kind: "InitConfiguration" },
+        { ...base, controlPlane: { localAPIEndpoint: { bindPort: 6443 } } },
+        base,
+        { ...base, controlPlane: { localAPIEndpoint: { advertiseAddress: "::1" } } },
+      ],
+      { ...node, clusterAddresses },
+    );
+    for (const config of [init, join, worker])
+      expect(config.nodeRegistration.kubeletExtraArgs["node-ip"]).toBe(nodeIp);
+    expect(init.localAPIEndpoint?.advertiseAddress).toBe(advertised);
+    expect(join.controlPlane.localAPIEndpoint).toEqual({ bindPort: 6443, advertiseAddress: advertised });
+    expect(worker.controlPlane).toBeUndefined();
+    expect(own.controlPlane.localAPIEndpoint.advertiseAddress).toBe("::1");
+  },
+);

@@ -1,3 +1,4 @@
+import { isIPv6 } from "node:net";
 import { isRecord } from "../base/objects.js";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import type { NodeFacts, PlanFile } from "./plan.js";
@@ -37,11 +38,25 @@ export function adaptKubeadm(file: PlanFile, node: NodeFacts): PlanFile {
   for (const config of [...ofKind("InitConfiguration"), ...ofKind("JoinConfiguration")]) {
     const asMap = String(config.apiVersion).endsWith("/v1beta3");
     config.nodeRegistration = adaptRegistration(config.nodeRegistration ?? {}, asMap, node);
+    advertise(config.kind === "InitConfiguration" ? config : config.controlPlane, node);
   }
   if (ofKind("InitConfiguration").length > 0 && ofKind("KubeProxyConfiguration").length === 0) {
     documents.push(kubeProxyConfig(node));
   }
   return { ...file, content: Buffer.from(formatYaml(...documents)) };
+}
+
+/** Left to itself, kubeadm advertises the IPv4 address, which a node has in every cluster. */
+function advertise(controlPlane: unknown, { clusterAddresses: [primary = ""] = [] }: NodeFacts): void {
+  if (!isRecord(controlPlane) || !isIPv6(primary)) return;
+  const given = isRecord(controlPlane.localAPIEndpoint) ? controlPlane.localAPIEndpoint : {};
+  controlPlane.localAPIEndpoint = { ...given, advertiseAddress: given.advertiseAddress || primary };
+}
+
+/** The kubelet, too, would report its IPv4 address alone. An external cloud provider sets the addresses itself. */
+function nodeIp(given: Argument[], { clusterAddresses = [] }: NodeFacts): Record<string, string> {
+  const external = given.some(({ name, value }) => name === "cloud-provider" && value === "external");
+  return clusterAddresses.some(isIPv6) && !external ? { "node-ip": clusterAddresses.join(",") } : {};
 }
 
 function adaptRegistration(given: NodeRegistration, asMap: boolean, node: NodeFacts): NodeRegistration {
@@ -72,6 +87,7 @@ function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
     "runtime-cgroups": "/system.slice/containerd.service",
     // So the Node is matched to its Machine from the start, whatever name it registers under.
     "provider-id": node.providerID,
+    ...nodeIp(given, node),
   };
   const args = [...given, ...toList(defaults).filter(({ name }) => !given.some((arg) => arg.name === name))];
   if (!node.rootless) return args;

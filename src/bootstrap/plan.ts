@@ -22,6 +22,8 @@ export interface NodeFacts {
   hostname: string;
   providerID: string;
   ipv4?: string;
+  /** Its addresses in the cluster's families, the primary family first. */
+  clusterAddresses?: readonly string[];
   /** The engine runs without root, so the kubelet is in a user namespace. */
   rootless: boolean;
 }
