@@ -4,6 +4,7 @@
 #
 #   lab.sh install            fetch and build the programs, and start nothing
 #   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
+#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core
 #   lab.sh run COMMAND...     run a command where the lab's Docker and its clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh status             succeed if the lab's Docker is running
@@ -42,6 +43,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/engine.sh"
 # shellcheck source=lab/images.sh
 . "$HERE/images.sh"
+# shellcheck source=lab/extras.sh
+. "$HERE/extras.sh"
 
 run() {
   # The lab's clusters are kept apart from any that the user has on another engine.
@@ -60,13 +63,14 @@ shell() {
 
 command=${1:-}
 case $command in
-  install | up | run | shell | status | down) shift ;;
-  *) sed -n '2,10s/^# \?//p' "$0" >&2; exit 2 ;;
+  install | up | extras | run | shell | status | down) shift ;;
+  *) sed -n '2,11s/^# \?//p' "$0" >&2; exit 2 ;;
 esac
 [ "$(id -u)" = 0 ] && [ -e /etc/debian_version ] || fail "this needs root on Debian. Anywhere else, install Docker: https://docs.docker.com/get-docker/"
 case $command in
   install) install_all ;;
   up) announce_engine; install_all; start_engine; build_images "${@:-$DEFAULT_VERSION}" ;;
+  extras) build_extras "$@" ;;
   run) run "$@" ;;
   shell) shell ;;
   status) engine_runs ;;
