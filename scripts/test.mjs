@@ -10,18 +10,23 @@ const { values } = parseArgs({
   strict: false,
   options: { project: { type: "string", multiple: true } },
 });
+// The project `long` runs only when it is named.
+const usual = values.project ? [] : ["unit", "integration", "e2e"];
+args.push(...usual.map((name) => `--project=${name}`));
 /** @param {string} name */
-const wants = (name) => !values.project || values.project.includes(name);
+const wants = (name) => (values.project ?? usual).includes(name);
+const needsEngine = wants("e2e") || wants("long");
 
 setUp();
-const { inLab, problem } = wants("e2e") ? await chooseEngine() : { inLab: false };
+const { inLab, problem } = needsEngine ? await chooseEngine() : { inLab: false };
 if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 // An engine that was running before us holds someone's work, and stays.
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
-if (inLab) run([...LAB, "up"]);
+if (inLab) run([...LAB, "up", ...(wants("long") ? ["1.33.4", "1.32.2"] : [])]);
+if (inLab && wants("long")) run([...LAB, "extras"]);
 const installed = inLab || (wants("integration") && canRunLab() && attempt([...LAB, "install"]) === 0);
 // Cluster API's controllers listen on every interface, so tests stay in the lab's network unless the engine is outside.
-const confined = inLab || (installed && !wants("e2e"));
+const confined = inLab || (installed && !needsEngine);
 
 // Ctrl-C ends vitest, and we go on to stop the engine.
 process.on("SIGINT", () => undefined);
