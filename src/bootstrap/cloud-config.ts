@@ -1,27 +1,45 @@
 import { posix } from "node:path";
-import { gunzipSync } from "node:zlib";
-import { CapdError } from "../base/errors.js";
 import { isRecord } from "../base/objects.js";
 import { shellQuote } from "../base/text.js";
 import { parseYaml } from "../base/yaml.js";
+import { sudoersFiles, toUser } from "./cloud-users.js";
+import { decodeBase64, invalid, type Gunzip } from "./decode.js";
 import type { BootstrapPlan, PlanFile } from "./plan.js";
+import { BECAUSE, skippedBecause } from "./skipped.js";
 
-function invalid(where: string, problem: string): CapdError {
-  return new CapdError("InvalidInput", `${where} ${problem}`);
-}
+const UNFIT = new Map([
+  ["ntp", BECAUSE.clock],
+  ["disk_setup", BECAUSE.disks],
+  ["fs_setup", BECAUSE.disks],
+  ["mounts", BECAUSE.mounts],
+]);
 
-export function parseCloudConfig(text: string): BootstrapPlan {
+export function parseCloudConfig(text: string, gunzip: Gunzip): BootstrapPlan {
   const config = parseYaml(text, "cloud-config", "cloud-init")[0]?.value;
   if (!isRecord(config)) throw invalid("it", "is empty, or not a cloud-config mapping");
-  const { bootcmd, write_files: files, runcmd, ...rest } = config;
+  const { bootcmd, users: listed, write_files: files, runcmd, ...rest } = config;
+  const users = each(listed, "users", toUser);
   return {
     earlyCommands: each(bootcmd, "bootcmd", toCommand),
-    files: each(files, "write_files", toFile),
+    users: users.flatMap(({ user }) => user ?? []),
+    files: [
+      ...each(files, "write_files", (entry, where) => toFile(entry, where, gunzip)),
+      ...sudoersFiles(users),
+    ],
     commands: each(runcmd, "runcmd", toCommand),
-    skipped: Object.keys(rest)
-      .filter((key) => rest[key] !== null)
-      .map((key) => `The cloud-config key "${key}" is not supported, and was skipped.`),
+    skipped: [
+      ...Object.keys(rest)
+        .filter((key) => rest[key] !== null)
+        .map(skippedKey),
+      ...users.flatMap(({ skipped }) => skipped),
+    ],
   };
+}
+
+function skippedKey(key: string): string {
+  const what = `The cloud-config key "${key}"`;
+  const reason = UNFIT.get(key);
+  return reason ? skippedBecause(what, reason) : `${what} is not supported, and was skipped.`;
 }
 
 function each<T>(list: unknown, key: string, convert: (entry: unknown, where: string) => T): T[] {
@@ -40,14 +58,16 @@ function toCommand(entry: unknown, where: string): string {
   throw invalid(where, "is neither a text nor a list of words (is it missing quotes?)");
 }
 
-function toFile(entry: unknown, where: string): PlanFile {
+function toFile(entry: unknown, where: string, gunzip: Gunzip): PlanFile {
   if (!isRecord(entry)) throw invalid(where, "is not a mapping");
-  const { path, content, encoding, permissions, owner, append } = entry;
+  const { path, content, encoding, permissions, append } = entry;
+  // Providers do not quote it, so a user's id arrives as a number.
+  const owner = typeof entry.owner === "number" ? String(entry.owner) : entry.owner;
   if (typeof path !== "string" || !path || path.includes("\0")) throw invalid(where, "has no usable path");
   if (owner && typeof owner !== "string") throw invalid(where, "has an owner that is not a text");
   return {
     path: posix.resolve("/", path),
-    content: decode(content ?? "", encoding ?? "text/plain", where),
+    content: decode(content ?? "", encoding ?? "text/plain", where, gunzip),
     mode: toMode(permissions ?? 0o644, where),
     ...(typeof owner === "string" && owner && owner !== "root:root" && { owner }),
     append: append === true,
@@ -61,22 +81,13 @@ function toMode(permissions: unknown, where: string): number {
   throw invalid(where, "has permissions that are not an octal mode such as '0644'");
 }
 
-function decode(content: unknown, encoding: unknown, where: string): Buffer {
+function decode(content: unknown, encoding: unknown, where: string, gunzip: Gunzip): Buffer {
   if (typeof content !== "string" && !(content instanceof Uint8Array)) {
     throw invalid(where, "has a content that is not a text (is it missing quotes?)");
   }
   const name = typeof encoding === "string" ? encoding.toLowerCase() : "?";
   const layers = /^(?:text\/plain|(?<gzip>gz|gzip)?\+?(?<base64>b64|base64)?)$/.exec(name)?.groups;
   if (!layers) throw invalid(where, "has an encoding other than base64, gzip or gzip+base64");
-  let bytes = Buffer.from(content);
-  if (layers.base64) {
-    const encoded = bytes.toString().replace(/\s/g, "");
-    if (!/^[A-Za-z0-9+/]*={0,2}$/.test(encoded)) throw invalid(where, "has a content that is not base64");
-    bytes = Buffer.from(encoded, "base64");
-  }
-  try {
-    return layers.gzip ? gunzipSync(bytes) : bytes;
-  } catch {
-    throw invalid(where, "has a content that is not gzip");
-  }
+  const bytes = layers.base64 ? decodeBase64(Buffer.from(content), where) : Buffer.from(content);
+  return layers.gzip ? gunzip(bytes, where) : bytes;
 }

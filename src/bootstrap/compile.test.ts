@@ -31,12 +31,15 @@ users:
 fs_setup: [{label: x}]`);
   expect(plan).toEqual({
     earlyCommands: ["early"],
+    users: [],
     files: [
       { path: "/etc/a", content: Buffer.from("one\n"), mode: 0o600, owner: "www:www", append: true },
       { path: "/c", content: Buffer.alloc(0), mode: 0o755, append: false },
     ],
     commands: ['echo "a"\nb', "printf '%s $HOME' 1"],
-    skipped: ['The cloud-config key "fs_setup" is not supported, and was skipped.'],
+    skipped: [
+      'The cloud-config key "fs_setup" was skipped: a container cannot partition or format disks, since it has none of its own.',
+    ],
   });
 });
 
@@ -61,6 +64,9 @@ test.each([
   ["write_files: [{path: /a, encoding: base64, content: hunter2!}]", "is not base64"],
   ["write_files: [{path: /a, encoding: gzip, content: hunter2}]", "is not gzip"],
   ["write_files: [{path: /a, encoding: rot13, content: hunter2}]", "an encoding other than"],
+  ["users: [{passwd: hunter2}]", "users[0].name is not valid"],
+  ["users: [{name: --hunter2}]", "users[0].name is not valid (expected the name of a user or group)"],
+  ['users: [{name: a, passwd: "hunter2\\nroot:x"}]', "users[0].passwd is not valid (expected one line"],
   ["a: [hunter2", "cloud-config:3: not valid YAML"],
 ])("%j is refused without being quoted", (text, problem) => {
   expect(() => compile(text)).toThrow(problem);

@@ -3,8 +3,12 @@ import { isRecord } from "../base/objects.js";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import type { NodeFacts, PlanFile } from "./plan.js";
 
-/** Where Cluster API's kubeadm provider puts the configuration for `init` and for `join`. */
-const CONFIG_PATHS = ["/run/kubeadm/kubeadm.yaml", "/run/kubeadm/kubeadm-join-config.yaml"];
+/** Where Cluster API's kubeadm provider puts the configuration for `init`, for `join`, and with Ignition. */
+const CONFIG_PATHS = [
+  "/run/kubeadm/kubeadm.yaml",
+  "/run/kubeadm/kubeadm-join-config.yaml",
+  "/etc/kubeadm.yml",
+];
 
 /** These look at the host's kernel and swap, which a node in a container can neither see nor change. */
 const IGNORED_CHECKS = [

@@ -25,6 +25,18 @@ function shapedSecrets(text: string): string[] {
   return SECRET_SHAPES.flatMap((shape) => firstGroups(text, shape));
 }
 
+function keyLike(text: string): string[] {
+  return (text.match(/[\w+/=-]{12,}/g) ?? []).filter((word) => /\d/.test(word) && /[a-z]/i.test(word));
+}
+
+/** A unit's settings are names and paths that an error has to show, apart from what it hands to its process. */
+function secretsInUnit(text: string): string[] {
+  const handed = firstGroups(text.replaceAll("\\\n", " "), /^[ \t]*(?:Environment|SetCredential) *=(.*)/gm)
+    .flatMap((line) => line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [])
+    .map((word) => word.replace(/^[^=:]*[=:]["']?|["']$/g, ""));
+  return [...shapedSecrets(text), ...keyLike(text), ...handed];
+}
+
 /**
  * Any file may have come from a Secret, and a command may print all of it, one line or one value. Scripts
  * and kubeadm's configuration are mostly words that an error has to show, so they give up less.
@@ -32,11 +44,8 @@ function shapedSecrets(text: string): string[] {
 function secretsIn(file: PlanFile): string[] {
   const text = file.content.toString();
   if (isKubeadmConfig(file)) return shapedSecrets(text);
-  const keyLike = (text.match(/[\w+/=-]{12,}/g) ?? []).filter(
-    (word) => /\d/.test(word) && /[a-z]/i.test(word),
-  );
   const assigned = firstGroups(text, /^\s*(?:export +)?\w+=["']?([^\n"'$]+)/gm);
-  const always = [...shapedSecrets(text), ...keyLike, ...assigned];
+  const always = [...shapedSecrets(text), ...keyLike(text), ...assigned];
   if (text.startsWith("#!") || file.path.endsWith(".sh")) return always;
   const lines = text.split("\n");
   const values = lines.map((line) => line.replace(/^[^:=]*[:=]\s*["']?|["']?,?\s*$/g, ""));
@@ -47,7 +56,14 @@ function secretsIn(file: PlanFile): string[] {
 
 /** Makes a function that takes the plan's secrets out of a text, whether they stand plain or in base64. */
 export function redactorFor(plan: BootstrapPlan): (text: string) => string {
+  const units = (plan.units ?? []).flatMap(({ contents = "", dropIns }) => [
+    contents,
+    ...Object.values(dropIns),
+  ]);
+  const contents = [...plan.files.map(({ content }) => content), ...units.map((text) => Buffer.from(text))];
   const found = [
+    ...units.flatMap(secretsInUnit),
+    ...(plan.users ?? []).flatMap(({ passwordHash }) => passwordHash ?? []),
     ...plan.files.flatMap(secretsIn),
     ...[...plan.earlyCommands, ...plan.commands].flatMap(shapedSecrets),
   ];
@@ -62,7 +78,7 @@ export function redactorFor(plan: BootstrapPlan): (text: string) => string {
       if (bytes.length < SHORTEST) return false;
       return (
         secrets.some((secret) => bytes.includes(secret)) ||
-        plan.files.some(({ content }) => content.includes(bytes))
+        contents.some((content) => content.includes(bytes))
       );
     });
 

@@ -1,8 +1,10 @@
-import { posix } from "node:path";
-import { plural, shellQuote } from "../base/text.js";
+import { plural } from "../base/text.js";
 import type { BootstrapPlan, PlanFile } from "../bootstrap/plan.js";
 import type { FileEntry } from "../runtime/types.js";
+import { authorizeKeys, createGroup, createUser } from "./bootstrap-accounts.js";
+import { installDirectory, installFile, installLink } from "./bootstrap-files.js";
 import { KEEP_CLUSTER_CONFIGURATION, RUNNER } from "./bootstrap-scripts.js";
+import { unitFiles, unitsScript, unitsToStart } from "./bootstrap-units.js";
 
 /** Under /var: it survives a restart, and an engine's archive call would miss a tmpfs such as /run. */
 export const BOOTSTRAP_DIRECTORY = "/var/lib/capd/bootstrap";
@@ -13,25 +15,48 @@ export interface Step {
   script: string;
 }
 
-function install({ path, mode, owner, append }: PlanFile, staged: string): string {
-  const target = shellQuote(path);
+function filesOf({ files, units = [] }: BootstrapPlan): PlanFile[] {
+  return [...files, ...units.flatMap(unitFiles)];
+}
+
+/** One step whatever it holds: a record counts steps, and a later release must find the same one at each number. */
+function installStep(plan: BootstrapPlan, directory: string): Step {
+  const { groups = [], users = [], directories = [], links = [] } = plan;
+  const files = filesOf(plan);
+  const lines = [
+    ...groups.map(createGroup),
+    ...users.map(createUser),
+    ...directories.flatMap(installDirectory),
+    ...files.flatMap((file, index) => installFile(file, `${directory}/files/${index}`)),
+    ...links.flatMap(installLink),
+    ...users.flatMap(authorizeKeys),
+  ];
+  const accounts = users.length > 0 ? `set up ${plural(users.length, "user")} and ` : "";
+  return {
+    title: `${accounts}write ${plural(files.length, "file")}`,
+    script: `set -e\n${lines.join("\n")}\n`,
+  };
+}
+
+function unitSteps({ units = [], files }: BootstrapPlan): Step[] {
+  if (units.length === 0) return [];
+  const names = unitsToStart(units).map(({ name }) => name);
   return [
-    `mkdir -p ${shellQuote(posix.dirname(path))}`,
-    // No one else may read it before it has its own mode.
-    `(umask 077; cat ${shellQuote(staged)} ${append ? ">>" : ">"}${target})`,
-    ...(owner ? [`chown -- ${shellQuote(owner)} ${target}`] : []),
-    `chmod ${mode.toString(8).padStart(4, "0")} ${target}`,
-  ].join("\n");
+    {
+      title: names.length > 0 ? `start ${names.join(", ")}` : "set up units",
+      script: unitsScript(units, files),
+    },
+  ];
 }
 
 export function stepsOf(plan: BootstrapPlan, directory: string): Step[] {
   const command = (text: string): Step => ({ title: text, script: `${text}\n` });
-  const installs = plan.files.map((file, index) => install(file, `${directory}/files/${index}`));
-  const files = {
-    title: `write ${plural(plan.files.length, "file")}`,
-    script: `set -e\n${installs.join("\n")}\n`,
-  };
-  return [...plan.earlyCommands.map(command), files, ...plan.commands.map(command)];
+  return [
+    ...plan.earlyCommands.map(command),
+    installStep(plan, directory),
+    ...plan.commands.map(command),
+    ...unitSteps(plan),
+  ];
 }
 
 /** Everything that a run needs, for one archive. Commands travel as files, so none shows in a process list. */
@@ -42,7 +67,7 @@ export function stagedFiles(plan: BootstrapPlan, directory: string): FileEntry[]
     mode: 0o600,
   });
   return [
-    ...plan.files.map(({ content }, index) => entry(`files/${index}`, content)),
+    ...filesOf(plan).map(({ content }, index) => entry(`files/${index}`, content)),
     ...stepsOf(plan, directory).map(({ script }, index) => entry(`steps/${index + 1}`, script)),
     entry("afterwards", KEEP_CLUSTER_CONFIGURATION),
     entry("run", RUNNER),

@@ -83,14 +83,39 @@ export function bootstrapCases(plane: HostPlane) {
     );
   });
 
+  test("Ignition's unit is started, its failure is shown, and what a container cannot do gets an Event", async () => {
+    const stage = await Stage.open(plane);
+    engine.onStep = async (_, script) =>
+      script.includes("main=kubeadm.service") ? { code: 1, output: "no route with swordfish\n" } : undefined;
+    await stage.cluster();
+    const contents = "[Service]\nEnvironment=WORD=swordfish\nExecStart=/etc/kubeadm.sh\n";
+    const value = JSON.stringify({
+      ignition: { version: "2.3.0" },
+      storage: { disks: [{ device: "/dev/sdb" }] },
+      systemd: { units: [{ name: "kubeadm.service", enabled: true, contents }] },
+    });
+    await stage.create(SECRETS, "m", { stringData: { format: "ignition", value } });
+    await stage.machine("m");
+    const { message } = await stage.condition(DOCKER_MACHINES, "m", "BootstrapCompleted", {
+      reason: "Failed",
+    });
+    expect(message).toContain("step 2 of 2 (start kubeadm.service) exited with code 1");
+    expect(message).toContain("no route with [redacted]");
+    await until(async () =>
+      expect(
+        (await stage.events()).find(({ reason }) => reason === "BootstrapDataSkipped").message,
+      ).toContain("storage.disks"),
+    );
+  });
+
   test("data in a format that we lack is refused by name", async () => {
     const stage = await Stage.open(plane);
     await stage.cluster();
-    await stage.create(SECRETS, "m", { stringData: { format: "ignition", value: "{}" } });
+    await stage.create(SECRETS, "m", { stringData: { format: "talos", value: "{}" } });
     await stage.machine("m");
     const { message } = await stage.condition(DOCKER_MACHINES, "m", "BootstrapCompleted", {
       reason: "InvalidConfiguration",
     });
-    expect(message).toContain("its format is ignition");
+    expect(message).toContain("its format is talos");
   });
 }
