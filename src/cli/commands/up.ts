@@ -3,6 +3,7 @@ import { CapdError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import { DEFAULT_NAME, DEFAULT_VERSION, type Size } from "../../local/clusters/request.js";
 import type { UpResult } from "../../local/clusters/up.js";
+import { DEFAULT_CORE_VERSION, OLDEST_CORE_SERIES } from "../../local/components/core-version.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import {
@@ -21,6 +22,8 @@ interface UpOptions extends CommonOptions, Size {
   filename?: string[];
   provider?: string[];
   planeOnly?: boolean;
+  management?: boolean;
+  coreVersion?: string;
   wait: number;
 }
 
@@ -44,6 +47,11 @@ export function addUp(program: Command, io: Io): void {
       "run this provider's components file too; may be repeated",
       (file, files: string[] | undefined) => [...(files ?? []), file],
     )
+    .option("--management", "make it a management cluster, with the providers running in it as Pods")
+    .option(
+      "--core-version <version>",
+      `Cluster API's version, ${OLDEST_CORE_SERIES} or later (default: the last one chosen, or ${DEFAULT_CORE_VERSION})`,
+    )
     .addOption(
       new Option("--plane-only", "start the management plane and no cluster").conflicts([
         "workers",
@@ -52,6 +60,7 @@ export function addUp(program: Command, io: Io): void {
         "cni",
         "filename",
         "namespace",
+        "management",
       ]),
     )
     .addOption(
@@ -64,6 +73,7 @@ export function addUp(program: Command, io: Io): void {
     "capd up --workers 2",
     "capd up ha --control-planes 3",
     "capd up -f my-cluster.yaml",
+    "capd up hub --management",
   );
   command.action((name: string | undefined, options: UpOptions) => run(io, name, options));
 }
@@ -82,7 +92,7 @@ async function run(io: Io, name: string | undefined, options: UpOptions): Promis
     waitMs: options.wait,
   };
   const results = await inSession(io, options, (session, ctx) =>
-    planeOnly ? upPlane(session, providers, ctx).then(() => []) : up(session, request, ctx),
+    planeOnly ? upPlane(session, request, ctx).then(() => []) : up(session, request, ctx),
   );
   if (options.output === "json")
     printJson(
@@ -91,17 +101,17 @@ async function run(io: Io, name: string | undefined, options: UpOptions): Promis
     );
   else if (planeOnly)
     io.stderr.write("The management plane is up. `capd kubeconfig --management` gives access to it.\n");
-  else io.stderr.write(results.map(summary).join(""));
+  else io.stderr.write(results.map((result) => summary(result, options)).join(""));
 }
 
-function summary({ cluster, kubeconfig }: UpResult): string {
+function summary({ cluster, kubeconfig }: UpResult, { management }: UpOptions): string {
   const { name, machines } = cluster;
   if (!kubeconfig)
     return `The cluster ${name} is on its way. Run the command again without --wait 0 to wait for it and get its context.\n`;
   const state = cluster.podNetwork === "none" ? "up, to turn Ready once you install a pod network" : "Ready";
-  return `\nThe cluster ${name} has ${plural(machines.length, "node")} ${state}.
+  return `\nThe cluster ${name} has ${plural(machines.length, "node")} ${state}${management ? ", and its providers run" : ""}.
 Its context is now the current one in ${kubeconfig.path}. Try:
 
-  kubectl --context ${kubeconfig.context} get nodes
-`;
+  kubectl --context ${kubeconfig.context} get ${management ? "providers --all-namespaces" : "nodes"}
+${management ? `\nDelete the clusters that you make from it before you remove it: \`capd down\` leaves them running.\n` : ""}`;
 }

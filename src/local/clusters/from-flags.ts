@@ -1,9 +1,10 @@
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { nodeImage } from "../../node/spec.js";
+import { hostingVariables, MANAGEMENT_CLASS, updateHosting, type Hosting } from "../management/class.js";
 import { applyChecked } from "../manifests/apply.js";
+import { applyClass, CLASS_NAME } from "../plane/classes.js";
 import type { Plane } from "../plane/connect.js";
-import { CLASS_NAME } from "../plane/ensure.js";
 import { withLocalDefaults } from "./pod-network.js";
 import { alreadyExists, checkExisting, type Recipe, type Wishes } from "./recipe.js";
 import { DEFAULT_NAME, DEFAULT_VERSION } from "./request.js";
@@ -16,13 +17,18 @@ export function recipeFromFlags(wishes: Wishes): Recipe {
   const { name = DEFAULT_NAME, namespace, version = DEFAULT_VERSION } = wishes;
   return {
     images: (clusters) => (findCluster(clusters, { name, namespace }) ? [] : [nodeImage(version)]),
-    async apply(plane, ctx) {
+    async apply(plane, ctx, hosting) {
       const existing = findCluster(await listClusters(plane, ctx), { name, namespace });
-      if (existing) return [await converge(plane, existing, wishes, ctx)];
+      if (existing) return [await converge(plane, existing, wishes, hosting, ctx)];
+      if (hosting) await applyClass(plane.client, MANAGEMENT_CLASS, ctx);
       const topology = {
         // The class lives in `default` alone.
-        classRef: { name: CLASS_NAME, ...(namespace && namespace !== "default" && { namespace: "default" }) },
+        classRef: {
+          name: hosting ? MANAGEMENT_CLASS : CLASS_NAME,
+          ...(namespace && namespace !== "default" && { namespace: "default" }),
+        },
         version,
+        ...(hosting && { variables: hostingVariables(hosting) }),
         controlPlane: { replicas: wishes.controlPlanes ?? 1 },
         workers: { machineDeployments: [{ class: "worker", name: "worker", replicas: wishes.workers ?? 0 }] },
       };
@@ -41,11 +47,18 @@ export function recipeFromFlags(wishes: Wishes): Recipe {
   };
 }
 
-async function converge(plane: Plane, cluster: Cluster, wishes: Wishes, ctx: Context): Promise<Cluster> {
+async function converge(
+  plane: Plane,
+  cluster: Cluster,
+  wishes: Wishes,
+  hosting: Hosting | undefined,
+  ctx: Context,
+): Promise<Cluster> {
   checkExisting(cluster, wishes);
   const { version } = clusterView(await takeSnapshot(plane.client, ctx), cluster);
   if (wishes.version && wishes.version !== version)
     throw alreadyExists(cluster, `exists, with Kubernetes ${version}`);
+  if (hosting) await updateHosting(plane.client, cluster, hosting, ctx);
   if (wishes.workers !== undefined || wishes.controlPlanes !== undefined)
     await resize(plane.client, cluster, wishes, ctx);
   return cluster;

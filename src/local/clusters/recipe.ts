@@ -3,6 +3,7 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
 import { podNetworkOf } from "./view.js";
+import type { Hosting } from "../management/class.js";
 import type { Plane } from "../plane/connect.js";
 import type { Cni } from "./pod-network.js";
 import type { Size } from "./request.js";
@@ -19,8 +20,8 @@ export interface Wishes extends Size {
 export interface Recipe {
   /** The node images that it is sure to need, given the clusters that exist. They are fetched before anything is made. */
   images(clusters: readonly Cluster[]): string[];
-  /** Resolves to the Clusters as stored. */
-  apply(plane: Plane, ctx: Context): Promise<Cluster[]>;
+  /** Resolves to the Clusters as stored. `hosting` is given for a management cluster. */
+  apply(plane: Plane, ctx: Context, hosting?: Hosting): Promise<Cluster[]>;
 }
 
 export function alreadyExists({ metadata: { name } }: Cluster, how: string): CapdError {

@@ -1,10 +1,12 @@
 import type { Context } from "../../base/context.js";
 import type { Bytes } from "../../base/streams.js";
-import { readProvider, type ProviderSource } from "../components/sources.js";
+import { checkCoreVersion } from "../components/core-version.js";
+import { readProvider } from "../components/sources.js";
+import { checkManagement, podImages, prepareManagement } from "../management/prepare.js";
 import { applyAll } from "../manifests/apply.js";
 import { readTextFiles } from "../manifests/read.js";
-import { connectEngine } from "../plane/engine.js";
-import { ensurePlane } from "../plane/ensure.js";
+import { connectEngine, ensureImages } from "../plane/engine.js";
+import { ensurePlane, type PlaneWishes } from "../plane/ensure.js";
 import type { Session } from "../session.js";
 import { checkUserKubeconfig, mergeContext } from "../user-kubeconfig.js";
 import { recipeFromFiles } from "./from-files.js";
@@ -16,14 +18,20 @@ import { checkName, checkSize, checkVersion } from "./request.js";
 import { settle } from "./settle.js";
 import type { ClusterView } from "./view.js";
 
-export interface UpRequest extends Omit<Wishes, "cni"> {
+export interface PlaneRequest {
+  /** Paths of further providers' components files. */
+  providers: readonly string[];
+  coreVersion?: string;
+}
+
+export interface UpRequest extends Omit<Wishes, "cni">, PlaneRequest {
   /** `builtin`, `none` or a path. */
   cni?: string;
   /** Paths of manifests, in place of our own class. `-` reads `stdin`. */
   files: readonly string[];
   stdin?: Bytes;
-  /** Paths of further providers' components files. */
-  providers: readonly string[];
+  /** The providers are to run in the new cluster too, and the further ones there alone. */
+  management?: boolean;
   /** Zero returns once the objects are stored. */
   waitMs: number;
 }
@@ -37,18 +45,28 @@ export interface UpResult {
 /** Starts the plane if need be, then the clusters. After any failure or abort, calling it again goes on from there. */
 export async function up(session: Session, request: UpRequest, ctx: Context): Promise<UpResult[]> {
   // All input is checked, and all node images are fetched, before anything is made.
+  if (request.management) checkManagement(request);
   const wishes = await checkWishes(request);
   const recipe =
     request.files.length > 0
       ? recipeFromFiles(await readTextFiles(request.files, request.stdin), wishes, session.env)
       : recipeFromFlags(wishes);
-  const providers = await readProviders(session, request.providers);
+  const { providers, coreVersion } = await checkPlaneWishes(session, request);
   await checkUserKubeconfig(session.env);
   const engine = await connectEngine(session, ctx);
   await fetchImages(session, engine, recipe, ctx);
+  if (request.management) await ensureImages(session, engine, providers.flatMap(podImages), ctx);
 
-  using plane = await ensurePlane(session, engine, providers, ctx);
-  const clusters = await recipe.apply(plane, ctx);
+  using plane = await ensurePlane(
+    session,
+    engine,
+    { providers: request.management ? [] : providers, coreVersion },
+    ctx,
+  );
+  const management = request.management
+    ? await prepareManagement(session, engine, plane, providers, ctx)
+    : undefined;
+  const clusters = await recipe.apply(plane, ctx, management?.hosting);
   const { cni } = wishes;
   if (typeof cni === "object")
     await applyAll(
@@ -60,7 +78,9 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
 
   session.progress.phase(`Waiting for ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
   const results: UpResult[] = [];
-  for (const { view, access } of await settle(session, plane, engine, clusters, request.waitMs, ctx)) {
+  const settled = await (management?.settle(clusters, request.waitMs) ??
+    settle(session, plane, engine, clusters, request.waitMs, ctx));
+  for (const { view, access } of settled) {
     const owner = { plane: plane.state.id, namespace: view.namespace, cluster: view.name };
     results.push({
       cluster: view,
@@ -70,17 +90,19 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
   return results;
 }
 
-export async function upPlane(
-  session: Session,
-  providerPaths: readonly string[],
-  ctx: Context,
-): Promise<void> {
-  const providers = await readProviders(session, providerPaths);
-  using _ = await ensurePlane(session, await connectEngine(session, ctx), providers, ctx);
+export async function upPlane(session: Session, request: PlaneRequest, ctx: Context): Promise<void> {
+  const wishes = await checkPlaneWishes(session, request);
+  using _ = await ensurePlane(session, await connectEngine(session, ctx), wishes, ctx);
 }
 
-function readProviders({ env }: Session, paths: readonly string[]): Promise<ProviderSource[]> {
-  return Promise.all(paths.map((path) => readProvider(path, env)));
+async function checkPlaneWishes(
+  { env }: Session,
+  { providers, coreVersion }: PlaneRequest,
+): Promise<PlaneWishes> {
+  return {
+    coreVersion: coreVersion === undefined ? undefined : checkCoreVersion(coreVersion),
+    providers: await Promise.all(providers.map((path) => readProvider(path, env))),
+  };
 }
 
 async function checkWishes(request: UpRequest): Promise<Wishes> {

@@ -25,33 +25,44 @@ export interface Listener {
 }
 
 /**
- * What to apply for a provider that runs outside any Pod. We stand in for cert-manager, whose Certificates
- * become Secrets, for Services, whose callers get the address itself, and for clusterctl's bookkeeping.
+ * What to apply for a provider, less its Deployment. We stand in for cert-manager, whose Certificates become
+ * Secrets, and for clusterctl's bookkeeping. One that runs outside any Pod has a listener, and the callers of its
+ * Services get that address itself.
  */
 export async function objectsFor(
   provider: Provider,
-  listener: Listener,
+  listener: Listener | undefined,
   authority: KeyPair,
   clock: Clock,
 ): Promise<Located[]> {
   const result: Located[] = [{ object: inventoryEntry(provider), where: provider.source }];
   for (const { object, where } of provider.objects) {
     if (groupOf(object.apiVersion) !== "cert-manager.io") {
-      result.push({ object: redirected(object, provider, listener, authority), where });
+      result.push({
+        object: redirected(withoutAggregatedRules(object), provider, listener, authority),
+        where,
+      });
     } else if (object.kind === "Certificate") {
       result.push({ object: await servingSecret(object, listener, authority, clock), where });
     }
   }
-  const labels = { [CLUSTERCTL_LABEL]: "", [CORE.provider]: provider.name };
-  return result.map(({ object, where }) => ({
-    object: { ...object, metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...labels } } },
-    where,
-  }));
+  return result.map(({ object, where }) => ({ object: labelledFor(provider, object), where }));
+}
+
+/** As clusterctl labels what it installs. */
+export function labelledFor({ name }: Provider, object: Manifest): Manifest {
+  const labels = { ...object.metadata.labels, [CLUSTERCTL_LABEL]: "", [CORE.provider]: name };
+  return { ...object, metadata: { ...object.metadata, labels } };
+}
+
+/** Applying their empty list again would take a running provider's rights away for a moment. */
+function withoutAggregatedRules(object: Manifest): Manifest {
+  return object.aggregationRule ? { ...object, rules: undefined } : object;
 }
 
 async function servingSecret(
   certificate: Manifest,
-  { address }: Listener,
+  listener: Listener | undefined,
   authority: KeyPair,
   clock: Clock,
 ): Promise<Manifest> {
@@ -59,7 +70,7 @@ async function servingSecret(
   const request = {
     commonName: certificate.metadata.name,
     usage: "server",
-    hosts: [address, ...dnsNames],
+    hosts: listener ? [listener.address, ...dnsNames] : dnsNames,
   } as const;
   const { cert, key } = await issueCertificate(authority, request, clock);
   return {
@@ -71,13 +82,20 @@ async function servingSecret(
   };
 }
 
-function redirected(object: Calling, provider: Provider, listener: Listener, authority: KeyPair): Manifest {
+function redirected(
+  object: Calling,
+  provider: Provider,
+  listener: Listener | undefined,
+  authority: KeyPair,
+): Manifest {
   const direct = (config: ClientConfig): ClientConfig => {
     if (!config.service) return config;
+    const caBundle = toBase64(authority.cert);
+    if (!listener) return { ...config, caBundle };
     const port = listener.port ?? targetPort(provider, config.service);
     return {
       url: `https://${hostPort(listener.address, port)}${config.service.path ?? ""}`,
-      caBundle: toBase64(authority.cert),
+      caBundle,
     };
   };
   if (object.webhooks) {

@@ -1,6 +1,7 @@
 import { CORE } from "../../api/names.js";
 import { CapdError } from "../../base/errors.js";
-import type { Manifest } from "../../base/objects.js";
+import type { Manifest, Metadata } from "../../base/objects.js";
+import { versionOfImage } from "./core-version.js";
 import { parseManifests, type Located } from "../manifests/parse.js";
 
 interface KeyReference {
@@ -17,6 +18,7 @@ interface Projection {
 export interface PodContainer {
   name: string;
   image: string;
+  imagePullPolicy?: string;
   command?: string[];
   args?: string[];
   env?: {
@@ -32,6 +34,7 @@ export interface PodContainer {
 
 export interface PodSpec {
   serviceAccountName?: string;
+  initContainers?: PodContainer[];
   containers?: PodContainer[];
   securityContext?: PodContainer["securityContext"];
   volumes?: {
@@ -40,8 +43,13 @@ export interface PodSpec {
     configMap?: Projection & { name: string };
     hostPath?: { path: string };
     emptyDir?: object;
+    projected?: object;
   }[];
 }
+
+export type Deployment = Manifest & {
+  spec?: { replicas?: number; template?: { metadata?: Partial<Metadata>; spec?: PodSpec } };
+};
 
 /** A clusterctl components file, read. */
 export interface Provider {
@@ -50,6 +58,7 @@ export interface Provider {
   version: string;
   source: string;
   namespace: string;
+  deployment: Deployment;
   pod: PodSpec;
   /** The controller's. */
   container: PodContainer;
@@ -58,7 +67,7 @@ export interface Provider {
 }
 
 export function unfit(source: string, problem: string): CapdError {
-  return new CapdError("InvalidInput", `${source} cannot run in the management plane: ${problem}`, {
+  return new CapdError("InvalidInput", `${source} cannot run as a provider: ${problem}`, {
     remedy: "Use a provider's components file, as clusterctl installs it.",
     retryable: false,
   });
@@ -67,9 +76,7 @@ export function unfit(source: string, problem: string): CapdError {
 export function parseProvider(text: string, source: string): Provider {
   const all = parseManifests(text, source);
   const deployments = all.filter(({ object }) => object.kind === "Deployment");
-  const deployment = deployments[0]?.object as
-    | (Manifest & { spec?: { template?: { spec?: PodSpec } } })
-    | undefined;
+  const deployment = deployments[0]?.object as Deployment | undefined;
   if (!deployment || deployments.length > 1)
     throw unfit(source, `it holds ${deployments.length} Deployments, not one`);
 
@@ -84,13 +91,14 @@ export function parseProvider(text: string, source: string): Provider {
   ) {
     throw unfit(source, `its Deployment has no label ${CORE.provider} with a value such as bootstrap-NAME`);
   }
-  const version = /:(v\d+\.\d+\.\d+[\w.-]*)(@.*)?$/.exec(container.image)?.[1] ?? "v0.0.0";
+  const version = versionOfImage(container.image) ?? "v0.0.0";
   const objects = all.filter(({ object }) => object !== deployment);
   return {
     name,
     version,
     source,
     namespace: deployment.metadata.namespace ?? "default",
+    deployment,
     pod,
     container,
     objects,

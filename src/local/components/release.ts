@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { scope, type Context } from "../../base/context.js";
 import { CapdError, messageOf } from "../../base/errors.js";
@@ -6,15 +7,26 @@ import { readIfPresent, writeWhole } from "../files.js";
 import { readTextFile, type TextFile } from "../manifests/read.js";
 import type { Session } from "../session.js";
 
-const RELEASE_URL = "https://github.com/kubernetes-sigs/cluster-api/releases/download/v1.14.2";
+const RELEASES = "https://github.com/kubernetes-sigs/cluster-api/releases";
 const DOWNLOAD_TIMEOUT_MS = 120_000;
 
-/** One file of Cluster API's release, from the directory or URL in CAPD_COMPONENTS. A download is kept for good. */
-export async function releaseFile(session: Session, name: string, ctx: Context): Promise<TextFile> {
-  const base = session.env.CAPD_COMPONENTS || RELEASE_URL;
+/**
+ * One file of a release of Cluster API, or of the directory or URL in CAPD_COMPONENTS. That directory may have a
+ * subdirectory for the version. A download is kept for good.
+ */
+export async function releaseFile(
+  session: Session,
+  version: string,
+  name: string,
+  ctx: Context,
+): Promise<TextFile> {
+  const base = session.env.CAPD_COMPONENTS || `${RELEASES}/download/${version}`;
   if (!/^https?:\/\//.test(base)) {
-    return readTextFile(join(base, name)).catch((error: unknown) => {
-      throw new CapdError("InvalidInput", `CAPD_COMPONENTS: ${messageOf(error)}`, { remedy: REMEDY });
+    const directory = existsSync(join(base, version)) ? join(base, version) : base;
+    return readTextFile(join(directory, name)).catch((error: unknown) => {
+      throw new CapdError("InvalidInput", `CAPD_COMPONENTS: ${messageOf(error)}`, {
+        remedy: componentsRemedy(version),
+      });
     });
   }
   const url = new URL(name, base.replace(/\/*$/, "/"));
@@ -23,14 +35,16 @@ export async function releaseFile(session: Session, name: string, ctx: Context):
   const kept = await readIfPresent(cached);
   if (kept) return { source, text: kept.toString() };
   session.progress.phase("Downloading Cluster API's components");
-  const text = await download(source, ctx);
+  const text = await download(source, version, ctx);
   await writeWhole(cached, text);
   return { source, text };
 }
 
-const REMEDY = `Set CAPD_COMPONENTS to a directory or URL that holds the files of ${RELEASE_URL.replace("download", "tag")}.`;
+export function componentsRemedy(version: string): string {
+  return `Set CAPD_COMPONENTS to a directory or URL that holds the files of ${RELEASES}/tag/${version}.`;
+}
 
-async function download(url: string, ctx: Context): Promise<string> {
+async function download(url: string, version: string, ctx: Context): Promise<string> {
   using limited = scope(ctx, { ms: DOWNLOAD_TIMEOUT_MS, error: () => new Error("it took too long") });
   try {
     const response = await fetch(url, { signal: limited.signal });
@@ -43,7 +57,7 @@ async function download(url: string, ctx: Context): Promise<string> {
     ctx.signal.throwIfAborted();
     const reason = messageOf(error instanceof Error ? (error.cause ?? error) : error);
     throw new CapdError("DownloadFailed", `cannot download ${url}: ${reason}`, {
-      remedy: `Check your network. Or: ${REMEDY}`,
+      remedy: `Check your network, and that ${version} is a release. Or: ${componentsRemedy(version)}`,
     });
   }
 }

@@ -1,7 +1,9 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { PROVIDER_NAME } from "../../api/names.js";
+import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
 import { packagePath, packageVersion } from "../../base/package.js";
 import { digest } from "../../base/text.js";
 import { substitute, type Variables } from "../../base/variables.js";
@@ -10,8 +12,9 @@ import { writeWhole } from "../files.js";
 import { readTextFile, type TextFile } from "../manifests/read.js";
 import { NETWORK } from "../plane/parts.js";
 import type { Session } from "../session.js";
+import { DEFAULT_CORE_VERSION, versionOfImage } from "./core-version.js";
 import { parseProvider, type Provider } from "./provider.js";
-import { releaseFile } from "./release.js";
+import { componentsRemedy, releaseFile } from "./release.js";
 
 /** A provider's components file with its variables filled in. Parsing one takes up to a second, so it waits until needed. */
 export interface ProviderSource {
@@ -25,8 +28,10 @@ export interface ProviderSource {
   parse(): Provider;
 }
 
+export const CORE_PROVIDER = "cluster-api";
+
 const CORE_PROVIDERS = {
-  "cluster-api": "core-components.yaml",
+  [CORE_PROVIDER]: "core-components.yaml",
   "bootstrap-kubeadm": "bootstrap-components.yaml",
   "control-plane-kubeadm": "control-plane-components.yaml",
 };
@@ -74,6 +79,7 @@ export function keepProvider(home: string, { name, text }: ProviderSource): Prom
   return writeWhole(join(providersDirectory(home), `${name}.yaml`), text);
 }
 
+/** `plane` is what it labels its containers with. */
 export async function ownProvider(env: Variables, plane: string): Promise<ProviderSource> {
   const variables = {
     ...variablesFor(env),
@@ -90,20 +96,50 @@ export async function ownProvider(env: Variables, plane: string): Promise<Provid
   return sourceOf(PROVIDER_NAME, file, { files: [bundle], version: `v${packageVersion()}` });
 }
 
+/** With no version chosen, CAPD_COMPONENTS may hold any. */
+async function coreProvider(
+  session: Session,
+  [name, fileName]: [string, string],
+  chosen: string | undefined,
+  ctx: Context,
+): Promise<ProviderSource> {
+  const file = await releaseFile(session, chosen ?? DEFAULT_CORE_VERSION, fileName, ctx);
+  const provider = sourceOf(name, filledIn(file, variablesFor(session.env)));
+  const found = versionOfImage(provider.images[0] ?? "");
+  if (!chosen || !found || found === chosen) return provider;
+  throw new CapdError("InvalidInput", `${file.source} is of Cluster API ${found}, not of ${chosen}`, {
+    remedy: `${componentsRemedy(chosen)} Or choose another --core-version.`,
+  });
+}
+
+export function coreProviders(
+  session: Session,
+  chosen: string | undefined,
+  ctx: Context,
+): Promise<ProviderSource[]> {
+  return allSettled(Object.entries(CORE_PROVIDERS).map((entry) => coreProvider(session, entry, chosen, ctx)));
+}
+
+/** Of providers with the same name, the last. */
+export function lastOfEach(providers: readonly ProviderSource[]): ProviderSource[] {
+  return [...new Map(providers.map((provider) => [provider.name, provider])).values()];
+}
+
 /** Every provider that the plane is to run. One that was added replaces any earlier one of its name. */
 export async function loadProviders(
   session: Session,
   plane: string,
   added: readonly ProviderSource[],
   ctx: Context,
+  { coreVersion }: { coreVersion?: string } = {},
 ): Promise<ProviderSource[]> {
-  const core = Object.entries(CORE_PROVIDERS).map(async ([name, file]) =>
-    sourceOf(name, filledIn(await releaseFile(session, file, ctx), variablesFor(session.env))),
-  );
-  const providers = await Promise.all([...core, ownProvider(session.env, plane)]);
+  const providers = [
+    ...(await coreProviders(session, coreVersion, ctx)),
+    await ownProvider(session.env, plane),
+  ];
   const directory = providersDirectory(session.home);
   for (const file of (await readdir(directory).catch(() => [])).filter((name) => name.endsWith(".yaml"))) {
     providers.push(sourceOf(file.slice(0, -".yaml".length), await readTextFile(join(directory, file))));
   }
-  return [...new Map([...providers, ...added].map((provider) => [provider.name, provider])).values()];
+  return lastOfEach([...providers, ...added]);
 }

@@ -1,17 +1,15 @@
-import { readFile } from "node:fs/promises";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { packagePath } from "../../base/package.js";
 import { randomId, toBase64 } from "../../base/text.js";
 import { formatYaml } from "../../base/yaml.js";
 import { CONFIG_MAPS, NAMESPACES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
+import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../components/core-version.js";
 import { runProviders } from "../components/runner.js";
-import { keepProvider, loadProviders, type ProviderSource } from "../components/sources.js";
-import { applyAll } from "../manifests/apply.js";
-import { parseManifests } from "../manifests/parse.js";
+import { CORE_PROVIDER, keepProvider, loadProviders, type ProviderSource } from "../components/sources.js";
 import type { Session } from "../session.js";
+import { applyClass, CLASS_NAME } from "./classes.js";
 import { openPlane, type Plane } from "./connect.js";
 import { createCredentials } from "./credentials.js";
 import { ensureImages, type Engine } from "./engine.js";
@@ -19,16 +17,21 @@ import { Parts } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
 import { API_PORT, readState, STATE_FORMAT, withPlaneLock, writeState, type PlaneState } from "./state.js";
 
-export const CLASS_NAME = "capd-v1";
+/** What the user asks of the plane. It keeps both. */
+export interface PlaneWishes {
+  /** Beside the built-in ones. */
+  providers: readonly ProviderSource[];
+  coreVersion?: string;
+}
 
 /**
  * Brings the plane to a state in which it takes Clusters, from any other: absent, cut off half-way, stopped,
- * or made by another release. `added` are further providers, which the plane then keeps.
+ * or made by another release.
  */
 export function ensurePlane(
   session: Session,
   engine: Engine,
-  added: readonly ProviderSource[],
+  { providers: added, coreVersion: wanted }: PlaneWishes,
   ctx: Context,
 ): Promise<Plane> {
   const work = async (): Promise<Plane> => {
@@ -38,8 +41,11 @@ export function ensurePlane(
         remedy: "Finish that with `capd down --all`.",
       });
     }
+    const parts = new Parts(engine.runtime, before.id);
+    if (wanted) refuseDowngrade(wanted, await coreVersionsRun(before, parts, ctx));
+    const coreVersion = wanted ?? before.coreVersion;
     // What may be missing is fetched before anything is made.
-    const providers = await loadProviders(session, before.id, added, ctx);
+    const providers = await loadProviders(session, before.id, added, ctx, { coreVersion });
     await ensureImages(
       session,
       engine,
@@ -48,14 +54,24 @@ export function ensurePlane(
     );
 
     session.progress.phase("Starting the management plane");
-    const parts = new Parts(engine.runtime, before.id);
-    const state = await startApiServer(session, parts, await writeState(session.home, before), ctx);
+    const chosen = await writeState(session.home, { ...before, coreVersion });
+    const state = await startApiServer(session, parts, chosen, ctx);
     using plane = openPlane(state);
     await install(plane, parts, engine, providers, ctx);
     await allSettled(added.map((provider) => keepProvider(session.home, provider)));
     return openPlane(await writeState(session.home, { ...state, used: true }));
   };
   return withPlaneLock(session, work, ctx);
+}
+
+/** With none chosen, only the container tells what CAPD_COMPONENTS held. */
+async function coreVersionsRun(state: PlaneState, parts: Parts, ctx: Context): Promise<string[]> {
+  const container = await parts.runtime.find(parts.nameOf(CORE_PROVIDER), ctx);
+  const running = container && versionOfImage(container.image);
+  const known = [running, state.used ? state.coreVersion : undefined].filter(
+    (version) => version !== undefined,
+  );
+  return known.length === 0 && state.used ? [DEFAULT_CORE_VERSION] : known;
 }
 
 async function newState({ info, socket }: Engine, ctx: Context): Promise<PlaneState> {
@@ -114,11 +130,9 @@ async function install(
   await runProviders(parts, host, providers, () => ensureControllerManager(parts, state, server, ctx), ctx);
 
   // Its five objects pass the webhooks of all four providers, so this also waits for those.
-  const path = packagePath(`templates/clusterclass-${CLASS_NAME}.yaml`);
-  const clusterClass = parseManifests(await readFile(path, "utf8"), path);
   const finish = (): Promise<unknown> =>
     allSettled([
-      applyAll(client, clusterClass, ctx),
+      applyClass(client, CLASS_NAME, ctx),
       publishClusterInfo(client, server, state.authority.cert, ctx),
     ]);
   await parts.await(finish, () => true, ctx);

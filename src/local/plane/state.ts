@@ -17,6 +17,8 @@ export interface PlaneState {
   admin: KeyPair;
   /** Signs ServiceAccount tokens. It must not be the key of any certificate. */
   signingKey: string;
+  /** The version of Cluster API that the user chose, if they ever did. */
+  coreVersion?: string;
   /** Set once the API server's container exists. */
   apiServer?: { address: string; hostPort: number };
   /** Set once the plane has been complete, and so may hold clusters. */
