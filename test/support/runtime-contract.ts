@@ -5,15 +5,18 @@ import { scope } from "../../src/base/context.js";
 import { collect, lines } from "../../src/base/streams.js";
 import { randomId } from "../../src/base/text.js";
 import { chooseAddresses } from "../../src/network/addresses.js";
+import { launch } from "../../src/network/launch.js";
 import { ensureNetwork } from "../../src/network/networks.js";
 import type { ContainerRuntime } from "../../src/runtime/types.js";
-import { rootContext, until } from "./context.js";
+import { rootContext, testContext, until } from "./context.js";
 
 export interface Harness {
   runtime: ContainerRuntime;
   /** An image that is on the engine and holds cat, echo, false, printenv and sleep. */
   image: string;
 }
+
+const sparePort = () => 19_000 + Math.floor(Math.random() * 1000);
 
 /** What every `ContainerRuntime` has to do. */
 export function runtimeContract(open: () => Harness | Promise<Harness>) {
@@ -25,7 +28,7 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     onTestFinished(async () => {
       for (const { name } of await runtime.list({ contract: id }, ctx)) await runtime.remove(name, ctx);
       await runtime.removeVolume(id, ctx);
-      await runtime.removeNetwork(id, ctx);
+      for (const name of [id, `a-${id}`]) await runtime.removeNetwork(name, ctx);
       ctx.abort();
     });
     const create = (name: string, spec = {}) =>
@@ -224,7 +227,7 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
         containerPort: 80,
         protocol: "tcp",
         hostIP: "127.0.0.1",
-        hostPort: 19_000 + Math.floor(Math.random() * 1000),
+        hostPort: sparePort(),
       },
     ];
     const { name, ...created } = await create("a", { addresses, ports });
@@ -233,9 +236,74 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     await runtime.start(name, ctx);
     expect(await runtime.find(name, ctx)).toMatchObject({ addresses, ports });
     await expect(run("b", { addresses })).rejects.toMatchObject({ code: "AddressInUse" });
-    await expect(run("c", { ports })).rejects.toMatchObject({ code: "PortInUse" });
+    await expect(run("c", { ports })).rejects.toMatchObject({
+      code: "PortInUse",
+      hostPort: ports[0].hostPort,
+    });
     await runtime.stop(name, ctx);
     expect(await runtime.find(name, ctx)).toMatchObject({ addresses, ports });
+  });
+
+  test.each(["created", "running", "exited"])(
+    "a %s container joins a further network, and keeps its first",
+    async (state) => {
+      const { runtime, ctx, create, network, id } = await setUp();
+      // Its name sorts first, which is how Docker would choose between the two.
+      const further = (await runtime.createNetwork({ name: `a-${id}`, labels: {}, subnets: [] }, ctx)).name;
+      const addresses = chooseAddresses(network, { seed: 1, taken: [] });
+      const ports = [{ containerPort: 53, protocol: "udp", hostIP: "127.0.0.1", hostPort: sparePort() }];
+      const command = state === "exited" ? ["echo"] : ["sleep", "600"];
+      const { name, networks } = await create("a", { addresses, ports, command });
+      expect(networks).toEqual([id]);
+      if (state !== "created") await runtime.start(name, ctx);
+      await until(async () => expect((await runtime.find(name, ctx)).state).toBe(state));
+      await expect(runtime.joinNetwork(name, `${id}-absent`, ctx)).rejects.toMatchObject({
+        code: "NotFound",
+      });
+      await expect(runtime.joinNetwork(`${name}-not`, further, ctx)).rejects.toMatchObject({
+        code: "NotFound",
+      });
+
+      const changes = await runtime.changes(ctx);
+      let seen;
+      void (async () => {
+        for await (const changed of changes)
+          if (changed === name) seen = (await runtime.find(name, ctx))?.networks;
+      })().catch(() => {});
+      await Promise.all([1, 2].map(() => runtime.joinNetwork(name, further, ctx)));
+      for (const again of [further, id]) await runtime.joinNetwork(name, again, ctx);
+      await until(() => expect(seen).toEqual([id, further]));
+      const expected = { networks: [id, further], addresses, ports };
+      expect(await runtime.find(name, ctx)).toMatchObject({ ...expected, state });
+      await runtime.start(name, ctx);
+      expect(await runtime.find(name, ctx)).toMatchObject(expected);
+      expect(await runtime.networkMembers(further, ctx)).toEqual([
+        state === "exited" ? expect.anything() : { ipv4: expect.any(String) },
+      ]);
+    },
+  );
+
+  test("a fixed host port serves one container for each protocol, and its clash is named", async () => {
+    const { runtime, ctx, image, id } = await setUp();
+    const hostPort = sparePort();
+    const start = (name, protocol) => {
+      const spec = {
+        name: `${id}-${name}`,
+        image,
+        network: id,
+        command: ["sleep", "600"],
+        labels: { contract: id },
+      };
+      return launch(runtime, { spec, publish: [81, { containerPort: 80, hostPort, protocol }] }, ctx);
+    };
+    await start("a", "tcp");
+    await start("b", "udp");
+    await expect(start("c", "tcp")).rejects.toMatchObject({
+      code: "PortInUse",
+      retryable: true,
+      message: `cannot start ${id}-c: the host port 127.0.0.1:${hostPort}/tcp is in use`,
+    });
+    expect(await runtime.list({ contract: id }, ctx)).toHaveLength(2);
   });
 
   test("networks are found by name and label, refuse a clash, and may be removed twice", async () => {
@@ -251,5 +319,86 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     await runtime.removeNetwork(other.name, ctx);
     await runtime.removeNetwork(other.name, ctx);
     expect(await runtime.findNetwork(other.name, ctx)).toBeUndefined();
+  });
+}
+
+export interface PullHarness {
+  runtime: ContainerRuntime;
+  /** A registry that the engine can reach. */
+  host: string;
+  /** Puts an image that the engine lacks there, with the tag `1`. It is private if a login is given. */
+  publish(login?: object): Promise<{ repository: string; digest: string }>;
+}
+
+/** What every `ContainerRuntime` has to do with a registry. */
+export function pullContract(open: () => PullHarness | Promise<PullHarness>) {
+  const good = { username: "ann", password: 'p:ä"ss>>>???' };
+  const stale = { username: "ann", password: "expired" };
+
+  async function setUp(login?: object) {
+    const { runtime, host, publish } = await open();
+    const { repository, digest } = await publish(login);
+    const ctx = testContext();
+    /** Resolves with how often it announced a pull. */
+    const ensure = async (logins = [], image = `${repository}:1`) => {
+      let pulls = 0;
+      await runtime.ensureImage(
+        image,
+        ctx,
+        () => pulls++,
+        logins.map((each) => ({ registry: host, ...each })),
+      );
+      return pulls;
+    };
+    return { runtime, ctx, host, repository, digest, ensure };
+  }
+
+  test.each([good, { identityToken: "refresh" }])(
+    "a private image is pulled once, with whichever login works: %j",
+    async (login) => {
+      const { ensure } = await setUp(login);
+      expect([await ensure([stale, login]), await ensure()]).toEqual([1, 0]);
+    },
+  );
+
+  test("a stale login does not stop a public pull", async () => {
+    const { ensure } = await setUp();
+    expect([await ensure([stale]), await ensure()]).toEqual([1, 0]);
+  });
+
+  test("a refusal says whether credentials were sent, and another registry's are not", async () => {
+    const { ensure, host } = await setUp(good);
+    const refusal = (words) => ({
+      code: "ImageUnavailable",
+      message: expect.stringContaining(words),
+      remedy: expect.stringMatching(/imagePullSecrets.*docker login/),
+    });
+    await expect(ensure([{ ...good, registry: "other.invalid" }])).rejects.toMatchObject(
+      refusal("no credentials were sent"),
+    );
+    await expect(ensure([stale])).rejects.toMatchObject(refusal(`credentials for ${host} were sent`));
+  });
+
+  test("beside a digest, a tag counts for nothing", async () => {
+    const { runtime, ctx, ensure, repository, digest } = await setUp();
+    const pinned = `${repository}:absent@${digest}`;
+    expect([
+      await ensure([], pinned),
+      await ensure([], pinned),
+      await ensure([], `${repository}@${digest}`),
+    ]).toEqual([1, 0, 0]);
+    const spec = {
+      name: `contract-${randomId()}`,
+      image: pinned,
+      labels: {},
+      network: "none",
+      command: ["true"],
+    };
+    onTestFinished(() => runtime.remove(spec.name, rootContext()));
+    expect((await runtime.create(spec, ctx)).image).toBe(pinned);
+    await ensure();
+    await expect(ensure([], `${repository}:1@sha256:${"0".repeat(64)}`)).rejects.toMatchObject({
+      code: "ImageUnavailable",
+    });
   });
 }
