@@ -38,7 +38,7 @@ export async function testRegistry(address: string, architecture: string) {
     return known ? `t${toBase64(sent)}` : undefined;
   }
 
-  const server = createServer(async (request, response) => {
+  async function answer(request, response) {
     requests.push(request.url);
     const refuse = (status: number, code: string) =>
       response
@@ -69,7 +69,9 @@ export async function testRegistry(address: string, architecture: string) {
         "docker-content-digest": digest,
       })
       .end(content);
-  });
+  }
+
+  const server = createServer((request, response) => void answer(request, response));
   await once(server.listen(0, address), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   const host = `${address}:${server.address().port}`;

@@ -6,12 +6,19 @@ import { chooseAddresses } from "./addresses.js";
 import { launch } from "./launch.js";
 import { ensureNetwork, releaseNetwork } from "./networks.js";
 
+/** What the container "a" gets for 6443. */
+const PORT = 27_318;
+
 function engine() {
   const runtime = new FakeRuntime();
   const ctx = testContext();
   runtime.images.set("image", {});
-  const start = (name, network = "net") =>
-    launch(runtime, { spec: { name, image: "image", labels: {}, network }, publish: [6443] }, ctx);
+  const start = (name, network = "net", placement = {}) =>
+    launch(
+      runtime,
+      { spec: { name, image: "image", labels: {}, network }, publish: [6443], ...placement },
+      ctx,
+    );
   return {
     runtime,
     ctx,
@@ -66,6 +73,63 @@ test("a host port that is taken gives exactly one container, on another port", a
   const { ports, state } = await start("a");
   expect([state, runtime.containers.size, ports[0].hostIP]).toEqual(["running", 1, "127.0.0.1"]);
   expect(ports[0].hostPort).not.toBe(hostPort);
+});
+
+test("a plain number gets the host port that it always got", async () => {
+  const { start } = engine();
+  expect((await start("a")).ports).toEqual([
+    { containerPort: 6443, protocol: "tcp", hostIP: "127.0.0.1", hostPort: PORT },
+  ]);
+});
+
+test("a port of our choice gives way, to another program and to a fixed port beside it", async () => {
+  const { runtime, ctx, start } = engine();
+  const hostPorts = async (hostPort) =>
+    (await start("a", "net", { publish: [6443, { containerPort: 80, hostPort }] })).ports.map(
+      (port) => port.hostPort,
+    );
+  expect(await hostPorts(PORT)).toEqual([PORT + 1, PORT]);
+  await runtime.remove("a", ctx);
+  runtime.busyPorts.add(PORT);
+  expect(await hostPorts(8080)).toEqual([expect.not.toBeOneOf([PORT]), 8080]);
+});
+
+test("a fixed port that is taken is named after one try, and leaves no container", async () => {
+  const { runtime, start } = engine();
+  let starts = 0;
+  runtime.before = (method) => void (starts += Number(method === "start"));
+  runtime.busyPorts.add(8443);
+  const publish = [
+    { containerPort: 80, hostPort: 8080 },
+    { containerPort: 443, hostPort: 8443, hostIP: "::1" },
+  ];
+  await expect(start("a", "net", { publish })).rejects.toMatchObject({
+    code: "PortInUse",
+    retryable: true,
+    message: "cannot start a: the host port [::1]:8443/tcp is in use",
+    remedy: expect.stringContaining("another hostPort"),
+  });
+  expect([starts, runtime.containers.size]).toEqual([1, 0]);
+});
+
+test.each([
+  [[0], "from 1 to 65535"],
+  [[{ containerPort: 80, hostPort: 70_000 }], "from 1 to 65535"],
+  [[{ containerPort: 80, hostIP: "localhost" }], "not an IP address"],
+  [[{ containerPort: 80, protocol: "sctp" }], "neither tcp nor udp"],
+  [[80, 81].map((containerPort) => ({ containerPort, hostPort: 8080 })), "asked for twice"],
+])("%j is refused before anything is made", async (publish, reason) => {
+  const { start, networks } = engine();
+  await expect(start("a", "net", { publish })).rejects.toThrow(reason);
+  expect(await networks()).toEqual([]);
+});
+
+test("a container whose files cannot be made is not left behind", async () => {
+  const { runtime, start } = engine();
+  await expect(start("a", "net", { files: () => Promise.reject(new Error("no files")) })).rejects.toThrow(
+    "no files",
+  );
+  expect(runtime.containers.size).toBe(0);
 });
 
 test("a container that cannot start is not left behind", async () => {

@@ -37,3 +37,25 @@ test("a user's mount replaces ours at the same place, and needs absolute paths",
     "spec.extraMounts[0] needs an absolute",
   );
 });
+
+test("a user's entry for the API's port replaces ours, and no label of ours can be replaced", () => {
+  const [api, udp] = [
+    { containerPort: 6443, hostPort: 7443 },
+    { containerPort: 6443, protocol: "udp" },
+  ];
+  expect(place({ controlPlane: true, ports: [api] }).publish).toEqual([api]);
+  expect(place({ controlPlane: true, ports: [udp] }).publish).toEqual([6443, udp]);
+  const { labels } = place({ labels: { pool: "p", "io.x-k8s.kind.role": "mine" } }).spec;
+  expect(labels).toMatchObject({ pool: "p", "io.x-k8s.kind.role": "worker" });
+});
+
+test("nothing of ours is written through a user's mount", async () => {
+  const files = (containerPath) =>
+    place({
+      logins: [{ registry: "a.io", password: "p" }],
+      extraMounts: [{ hostPath: "/mine", containerPath }],
+    }).files();
+  for (const path of ["/var/lib/kubelet/config.json", "/var/lib//kubelet/"])
+    await expect(files(path)).rejects.toThrow("spec.extraMounts[0] covers /var/lib/kubelet/config.json");
+  expect(await files("/var/lib/kube")).toHaveLength(1);
+});

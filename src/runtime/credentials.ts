@@ -65,7 +65,7 @@ export function toLogin(registry: string, entry: unknown): Login | string | unde
 /** What a key stands for. A leading `/v1/` or `/v2/` is the registry's API and no part of a repository. */
 export function scopeOf(key: string): Repository {
   const [host = "", ...path] = key.replace(/^https?:\/\//i, "").split("/");
-  return { host: canonicalHost(host), path: path.join("/").replace(/^v[12]\/|\/+$/g, "") };
+  return { host: canonicalHost(host), path: path.join("/").replace(/^v[12](\/|$)/, "") };
 }
 
 /** The logins that may be sent for this image, the most specific first. */

@@ -30,8 +30,8 @@ export async function pullImage(pull: Pull, ctx: Context): Promise<void> {
     if (reason === undefined) return;
     reasons.push(withoutSecrets(reason, login));
   }
-  // A try that got past the door knows more than one that did not.
-  const other = reasons.find((reason) => !REFUSAL.test(reason));
+  // A try that was let in knows more than one that was not. Names and URLs may hold any word.
+  const other = reasons.find((reason) => !REFUSAL.test(reason.replaceAll(/\S*\/\S*/g, "")));
   const failure = `the image ${pull.image} is not on the engine and cannot be pulled`;
   if (other !== undefined) {
     throw new CapdError("ImageUnavailable", `${failure}: ${other}`, {

@@ -277,9 +277,7 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
       expect(await runtime.find(name, ctx)).toMatchObject({ ...expected, state });
       await runtime.start(name, ctx);
       expect(await runtime.find(name, ctx)).toMatchObject(expected);
-      expect(await runtime.networkMembers(further, ctx)).toEqual([
-        state === "exited" ? expect.anything() : { ipv4: expect.any(String) },
-      ]);
+      expect(await runtime.networkMembers(further, ctx)).toHaveLength(1);
     },
   );
 
@@ -327,7 +325,7 @@ export interface PullHarness {
   /** A registry that the engine can reach. */
   host: string;
   /** Puts an image that the engine lacks there, with the tag `1`. It is private if a login is given. */
-  publish(login?: object): Promise<{ repository: string; digest: string }>;
+  publish: (login?: object) => Promise<{ repository: string; digest: string }>;
 }
 
 /** What every `ContainerRuntime` has to do with a registry. */

@@ -59,3 +59,10 @@ test.each([
 ])("on the engine %j its socket is mounted from %s", (info, path) => {
   expect(engine(info)).toMatchObject({ socketMountPath: path, architecture: "arm64" });
 });
+
+test("only a bind that asks for it is relabelled, and only under SELinux", () => {
+  const bind = { type: "bind", source: "/a", target: "/b", createSource: true };
+  const spec = { mounts: [bind, { ...bind, relabel: true }] };
+  expect(hostConfig(spec, { SecurityOptions: ["name=selinux"] }).Binds).toEqual(["/a:/b:rw", "/a:/b:rw,Z"]);
+  expect(hostConfig(spec).Binds).toEqual(["/a:/b:rw", "/a:/b:rw"]);
+});

@@ -112,3 +112,12 @@ test.each([
 ])("status %d with %j is %s", (status, message, code) => {
   expect(fromResponse(status, message).code).toBe(code);
 });
+
+test.each([
+  ["failed to bind host port for 127.0.0.1:8080:172.18.0.2:6443/tcp: address already in use", 8080],
+  ["Error starting userland proxy: listen tcp6 [::1]:8080: bind: address already in use", 8080],
+  ["Bind for :::8080 failed: port is already allocated", 8080],
+  ["Ports are not available", undefined],
+])("%j is about the host port %s", (message, hostPort) => {
+  expect(fromResponse(500, message)).toMatchObject({ code: "PortInUse", hostPort });
+});
