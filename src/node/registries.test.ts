@@ -27,12 +27,16 @@ test.each([
   ["version = 2\n[a]\n  b = 1", `version = 2\n[a]\n  b = 1\n${TABLE}${SETTING}`],
   ["version = 3\n", `version = 3\n\n[plugins."io.containerd.cri.v1.images".registry]\n${SETTING}`],
   [`version = 2\n${TABLE}  config_path = ''\n[a]\n`, `version = 2\n${TABLE}${SETTING}[a]\n`],
-])("containerd's configuration %j gains the directory and loses nothing", (config, edited) => {
+  [
+    `version = 2\n${TABLE}config_path = '/etc/containerd/certs.d:/other'\n`,
+    `version = 2\n${TABLE}${SETTING}`,
+  ],
+])("containerd's configuration %j gains the directory and keeps its other lines", (config, edited) => {
   expect(filesOf(ONE, config)[CONTAINERD_CONFIG]).toBe(edited);
 });
 
 test("an image's own directory is used, and its old-style mirrors are refused", () => {
-  const own = `version = 2\n${TABLE}config_path = "/mine/:/other"\n`;
+  const own = `version = 2\n${TABLE}config_path = "/mine/"\n`;
   expect(Object.keys(filesOf(ONE, own))).toEqual(["/mine/a.io/hosts.toml"]);
   expect(() => filesOf(ONE, TABLE.replace("]", '.mirrors."b.io"]'))).toThrow("sets registry.mirrors");
 });

@@ -82,27 +82,34 @@ function hostTable(url: string, insecure: boolean | undefined): string {
  * imported file would not do: in containerd 1.7 it replaces the plugin's whole configuration.
  */
 function withHostsDirectory(config: string): { directory: string; edited?: string } {
-  if (/^[ \t]*\[plugins\..*\.registry\.mirrors\.|^[ \t]*mirrors[ \t]*[.=]/m.test(config)) {
-    throw new CapdError("Unsupported", `the node image sets registry.mirrors in ${CONTAINERD_CONFIG}`, {
-      remedy: "containerd cannot combine those with spec.registryMirrors: remove the one or the other.",
-      retryable: false,
-    });
+  if (
+    /^[ \t]*\[plugins\..*\.registry\.(mirrors\.|configs\..*\.tls])|^[ \t]*mirrors[ \t]*[.=]/m.test(config)
+  ) {
+    throw new CapdError(
+      "Unsupported",
+      `the node image sets registry.mirrors or registry.configs.tls in ${CONTAINERD_CONFIG}`,
+      {
+        remedy: "containerd cannot combine those with spec.registryMirrors: remove the one or the other.",
+        retryable: false,
+      },
+    );
   }
   const version = Number(/^[ \t]*version[ \t]*=[ \t]*(\d+)/m.exec(config)?.[1] ?? 1);
   const plugin =
     version >= 3 ? "io.containerd.cri.v1.images" : version === 2 ? "io.containerd.grpc.v1.cri" : "cri";
-  const setting = `  config_path = "${HOSTS_DIRECTORY}"`;
   const tables = config.split(/^(?=[ \t]*\[)/m);
   const index = tables.findIndex((table) =>
     table.replaceAll(/["' \t]/g, "").startsWith(`[plugins.${plugin}.registry]`),
   );
-  const table = tables[index];
-  if (table === undefined)
-    return { directory: HOSTS_DIRECTORY, edited: `${config}\n[plugins."${plugin}".registry]\n${setting}\n` };
-  const directory = /^[ \t]*config_path[ \t]*=[ \t]*["'](\/[^"':]*?)\/*["':]/m.exec(table)?.[1];
-  if (directory) return { directory };
-  const changed = table.replace(/^[ \t]*config_path[ \t]*=.*\n?/m, "").replace(/^.*/, `$&\n${setting}`);
-  return { directory: HOSTS_DIRECTORY, edited: tables.with(index, changed).join("") };
+  const table = tables[index] ?? `\n[plugins."${plugin}".registry]\n`;
+  const [, own, more] = /^[ \t]*config_path[ \t]*=[ \t]*["'](\/[^"':\\]*?)\/*(?:["']|(:))/m.exec(table) ?? [];
+  if (own && !more) return { directory: own };
+  // Of a list only the first is kept, since containerd 2's transfer service takes a list for one path.
+  const directory = own ?? HOSTS_DIRECTORY;
+  const changed = table
+    .replace(/^[ \t]*config_path[ \t]*=.*\n?/m, "")
+    .replace(/\[.*/, (header) => `${header}\n  config_path = "${directory}"`);
+  return { directory, edited: index < 0 ? config + changed : tables.with(index, changed).join("") };
 }
 
 /** The kubelet takes one login for each key, so the first wins, and it has no use for an identity token. */
