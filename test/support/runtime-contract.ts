@@ -245,7 +245,7 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
   });
 
   test.each(["created", "running", "exited"])(
-    "a %s container joins a further network, and keeps its first",
+    "a container that is %s joins a further network, and keeps its first",
     async (state) => {
       const { runtime, ctx, create, network, id } = await setUp();
       // Its name sorts first, which is how Docker would choose between the two.
