@@ -1,4 +1,4 @@
-# Generated from src/api/schemas.ts by `npm run generate`.
+# Generated from src/api/schemas by `npm run generate`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -95,7 +95,7 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - name
-                  description: Names to spread machines over, sorted by name.
+                  description: Names to spread machines over, sorted by name. Each is its Nodes' zone.
                 loadBalancer:
                   type: object
                   properties:
@@ -112,8 +112,101 @@ spec:
                           default: ""
                           type: string
                       x-kubernetes-map-type: atomic
-                      description: "Not supported: the cluster reports it."
+                      description: A ConfigMap whose key `value` is a Go template for HAProxy's whole configuration.
+                    disabled:
+                      type: boolean
+                      description: "Make none: the endpoint comes from elsewhere. It cannot change."
+                    ports:
+                      maxItems: 100
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          port:
+                            type: integer
+                            minimum: 1
+                            maximum: 65535
+                            format: int32
+                            description: Where the load balancer listens.
+                          targetPort:
+                            type: integer
+                            minimum: 1
+                            maximum: 65535
+                            format: int32
+                            description: "On the nodes. Default: the same."
+                          nodes:
+                            type: string
+                            enum:
+                              - All
+                              - ControlPlane
+                              - Workers
+                            description: "Which nodes serve it. Default: All."
+                          hostPort:
+                            type: integer
+                            minimum: 1
+                            maximum: 65535
+                            format: int32
+                            description: "On the engine's host. Default: a free one, which then stays."
+                          hostIP:
+                            type: string
+                            minLength: 1
+                            maxLength: 45
+                            description: "The address to bind on the engine's host. Default: 127.0.0.1."
+                        required:
+                          - port
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - port
+                      description: Further TCP listeners, each published on the engine's host.
                   description: The HAProxy container in front of the control plane.
+                network:
+                  type: string
+                  minLength: 1
+                  maxLength: 128
+                  description: "The engine network, made if missing. Default: the manager's. It cannot change."
+                registryMirrors:
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      registry:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                        description: HOST or HOST:PORT as image names have it, or * for all.
+                      endpoints:
+                        minItems: 1
+                        maxItems: 10
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                        description: http or https URLs, tried in order before the registry.
+                      insecure:
+                        type: boolean
+                        description: Do not check the endpoints' certificates.
+                    required:
+                      - registry
+                      - endpoints
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - registry
+                  description: For containerd in nodes that are made from now on.
+                imagePullSecrets:
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                    required:
+                      - name
+                  description: Secrets of type kubernetes.io/dockerconfigjson, for the engine's pulls and the nodes'.
             status:
               type: object
               properties:
@@ -186,7 +279,7 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - name
-                  description: Names to spread machines over, sorted by name.
+                  description: Names to spread machines over, sorted by name. Each is its Nodes' zone.
                 deprecated:
                   type: object
                   properties:
@@ -222,4 +315,4 @@ spec:
                               - type
                               - status
                               - lastTransitionTime
-                  description: Accepted so that objects of upstream's provider stay valid. capd does not write it.
+                          description: The main conditions again, in the form of v1beta1.

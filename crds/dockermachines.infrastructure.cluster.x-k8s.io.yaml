@@ -1,4 +1,4 @@
-# Generated from src/api/schemas.ts by `npm run generate`.
+# Generated from src/api/schemas by `npm run generate`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -90,6 +90,37 @@ spec:
                       readOnly:
                         type: boolean
                   description: Paths of the engine's host to mount into the node.
+                ports:
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      containerPort:
+                        type: integer
+                        minimum: 1
+                        maximum: 65535
+                        format: int32
+                      hostPort:
+                        type: integer
+                        minimum: 1
+                        maximum: 65535
+                        format: int32
+                        description: "On the engine's host. Default: a free one, which then stays."
+                      hostIP:
+                        type: string
+                        minLength: 1
+                        maxLength: 45
+                        description: "The address to bind on the engine's host. Default: 127.0.0.1."
+                      protocol:
+                        type: string
+                        enum:
+                          - TCP
+                          - UDP
+                        description: "Default: TCP."
+                    required:
+                      - containerPort
+                  description: Ports of the node to publish on the engine's host.
                 bootstrapTimeout:
                   type: string
                   description: "For all bootstrap commands together, such as 90s. Default: 5m."
@@ -166,7 +197,7 @@ spec:
                   type: string
                   minLength: 1
                   maxLength: 256
-                  description: That of the Machine.
+                  description: That of the Machine, or the one that its pool chose.
                 loadBalancerConfigured:
                   type: boolean
                   description: Unused.
@@ -205,4 +236,4 @@ spec:
                               - type
                               - status
                               - lastTransitionTime
-                  description: Accepted so that objects of upstream's provider stay valid. capd does not write it.
+                          description: The main conditions again, in the form of v1beta1.

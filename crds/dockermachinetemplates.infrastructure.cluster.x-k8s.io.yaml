@@ -1,4 +1,4 @@
-# Generated from src/api/schemas.ts by `npm run generate`.
+# Generated from src/api/schemas by `npm run generate`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -28,7 +28,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: What control planes and MachineSets make DockerMachines from.
+          description: What control planes and MachineSets make machines from.
           properties:
             apiVersion:
               type: string
@@ -84,6 +84,37 @@ spec:
                               readOnly:
                                 type: boolean
                           description: Paths of the engine's host to mount into the node.
+                        ports:
+                          maxItems: 100
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              containerPort:
+                                type: integer
+                                minimum: 1
+                                maximum: 65535
+                                format: int32
+                              hostPort:
+                                type: integer
+                                minimum: 1
+                                maximum: 65535
+                                format: int32
+                                description: "On the engine's host. Default: a free one, which then stays."
+                              hostIP:
+                                type: string
+                                minLength: 1
+                                maxLength: 45
+                                description: "The address to bind on the engine's host. Default: 127.0.0.1."
+                              protocol:
+                                type: string
+                                enum:
+                                  - TCP
+                                  - UDP
+                                description: "Default: TCP."
+                            required:
+                              - containerPort
+                          description: Ports of the node to publish on the engine's host.
                         bootstrapTimeout:
                           type: string
                           description: "For all bootstrap commands together, such as 90s. Default: 5m."

@@ -20,18 +20,41 @@ metadata:
   name: capd-manager-role
 rules:
   - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters, machines]
+    resources: [clusters]
     verbs: [list, watch]
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [dockerclusters, dockermachines]
+  # A pool's member is removed through its Machine.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [list, watch, delete]
+  # A size that is managed from outside is copied to the MachinePool.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinepools]
     verbs: [list, watch, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [dockermachinetemplates]
+    resources: [dockerclusters, devclusters, dockermachinepools, devmachinepools]
+    verbs: [list, watch, patch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [dockermachines, devmachines]
+    verbs: [list, watch, patch, create, delete]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [dockermachinetemplates, devmachinetemplates]
     verbs: [list, watch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [dockerclusters/status, dockermachines/status, dockermachinetemplates/status]
+    resources:
+      - dockerclusters/status
+      - dockermachines/status
+      - dockermachinetemplates/status
+      - dockermachinepools/status
+      - devclusters/status
+      - devmachines/status
+      - devmachinetemplates/status
+      - devmachinepools/status
     verbs: [patch]
-  # Bootstrap data, and each cluster's kubeconfig.
+  # Templates for HAProxy.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+  # Bootstrap data, registry logins, and each cluster's kubeconfig.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch]

@@ -1,9 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
-import { parseDuration } from "../base/duration.js";
-import type { KubeObject, Resource } from "../base/objects.js";
+import { isRecord, sameContent, type KubeObject, type Resource } from "../base/objects.js";
 import * as kinds from "./kinds.js";
-import type { ClusterSpec, DockerCluster, DockerMachine, MachineSpec, Template } from "./kinds.js";
+import type { Backed, ClusterSettings, ClusterSpec, Family, Template } from "./kinds.js";
 import { CORE } from "./names.js";
+import { clusterSettings, machineSettings, settingsPath, withSettings } from "./settings.js";
+import { clusterFaults, machineFaults, metadataFaults, poolFaults, type Place } from "./validation.js";
 
 export interface Review<T> {
   object: T;
@@ -22,120 +22,131 @@ export interface Admission<T extends KubeObject = KubeObject> {
   validate(review: Review<T>): string[];
 }
 
+/** What holds of a spec, in an object of its own or in a template. */
+interface Rules<Spec> {
+  defaults?: (spec: Spec | undefined) => Spec;
+  faults(spec: Spec | undefined, place: Place): string[];
+}
+
+function withBackend<Spec extends Backed<object>>(spec: Spec | undefined): Spec {
+  const { backend } = spec ?? {};
+  return ((backend?.docker ?? backend?.inMemory) ? spec : { ...spec, backend: { docker: {} } }) as Spec;
+}
+
 function clusterDefaults(spec: ClusterSpec = {}): ClusterSpec {
-  const { controlPlaneEndpoint, failureDomains } = spec;
-  return {
-    ...spec,
-    controlPlaneEndpoint: {
-      ...controlPlaneEndpoint,
-      port: controlPlaneEndpoint?.port || kinds.DEFAULT_API_PORT,
-    },
-    ...(Array.isArray(failureDomains) && {
+  const port = spec.controlPlaneEndpoint?.port || kinds.DEFAULT_API_PORT;
+  const withPort = { ...spec, controlPlaneEndpoint: { ...spec.controlPlaneEndpoint, port } };
+  return withSettings(withPort, (settings: ClusterSettings) => {
+    const { failureDomains } = settings;
+    if (!Array.isArray(failureDomains)) return settings;
+    return {
+      ...settings,
       failureDomains: failureDomains.map((domain) => ({ controlPlane: false, ...domain })),
-    }),
+    };
+  });
+}
+
+/** A fault that the stored object has too is let through, or no finalizer could ever be taken off it. */
+function newFaults<T>({ object, old }: Review<T>, faultsOf: (object: T) => string[]): string[] {
+  const known = old ? faultsOf(old) : [];
+  return faultsOf(object).filter((fault) => !known.includes(fault));
+}
+
+/** `fixed` gives the settings that cannot change, by their paths. */
+function plain<Spec>(
+  resource: Resource<KubeObject & { spec?: Spec }>,
+  rules: Rules<Spec>,
+  fixed?: { of(spec: Spec | undefined): Record<string, unknown>; remedy: string },
+): Admission<KubeObject & { spec?: Spec }> {
+  const { kind } = resource;
+  const { defaults } = rules;
+  return {
+    resource,
+    ...(defaults && { withDefaults: (object) => ({ ...object, spec: defaults(object.spec) }) }),
+    validate(review) {
+      const faults = newFaults(review, ({ spec }) => rules.faults(spec, { kind, spec: "spec" }));
+      if (!review.old || !fixed) return faults;
+      const before = fixed.of(review.old.spec);
+      const changed = Object.entries(fixed.of(review.object.spec)).filter(
+        ([path, value]) => !sameContent(value, before[path]),
+      );
+      return [
+        ...faults,
+        ...changed.map(([path]) => `${settingsPath(kind)}.${path}: is immutable: ${fixed.remedy}`),
+      ];
+    },
   };
 }
 
-function clusterFaults(spec: ClusterSpec | undefined, path: string): string[] {
-  const names = (spec?.failureDomains ?? []).map(({ name }) => name);
-  const sorted = names.toSorted();
-  return isDeepStrictEqual(names, sorted)
-    ? []
-    : [`${path}.failureDomains: must be sorted by name: ${sorted.join(", ")}`];
+function template<Spec>(
+  resource: Resource<Template<Spec>>,
+  rules: Rules<Spec>,
+  policy: { mayChange(review: Review<KubeObject>): boolean; needsTopology?: boolean },
+): Admission<Template<Spec>> {
+  const { defaults } = rules;
+  const withDefaults = (object: Template<Spec>): Template<Spec> => {
+    const inner = object.spec?.template;
+    if (!defaults || !inner || !isRecord(inner.spec)) return object;
+    return { ...object, spec: { ...object.spec, template: { ...inner, spec: defaults(inner.spec) } } };
+  };
+  const specOf = (object: Template<Spec>): Spec | undefined => withDefaults(object).spec?.template.spec;
+  const place = { kind: resource.kind, spec: "spec.template.spec" };
+  return {
+    resource,
+    ...(defaults && { withDefaults }),
+    validate(review) {
+      const { object, old, topology } = review;
+      const faults = newFaults(review, (each) => [
+        ...rules.faults(specOf(each), place),
+        ...metadataFaults(each),
+      ]);
+      if (!old && policy.needsTopology && !topology)
+        faults.push("spec: needs the feature gate ClusterTopology: set CLUSTER_TOPOLOGY=true");
+      if (old && !policy.mayChange(review) && !sameContent(specOf(object), specOf(old)))
+        faults.push("spec.template.spec: is immutable: create a new template and refer to that");
+      return faults;
+    },
+  };
 }
 
-function machineFaults(spec: MachineSpec | undefined, path: string): string[] {
-  const timeout = spec?.bootstrapTimeout;
-  if (timeout === undefined || parseDuration(timeout) !== undefined) return [];
-  return [`${path}.bootstrapTimeout: ${JSON.stringify(timeout)} is not a duration such as 90s or 5m`];
+/** From such a dry run a ClusterClass learns that it has to replace the template. */
+function isProbe({ object, dryRun }: Review<KubeObject>): boolean {
+  return dryRun && CORE.dryRun in (object.metadata.annotations ?? {});
 }
 
-const NAME = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
-const DNS_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
-
-function isQualifiedName(key: string): boolean {
-  const slash = key.indexOf("/");
-  return NAME.test(key.slice(slash + 1)) && (slash < 0 || DNS_NAME.test(key.slice(0, slash)));
-}
-
-function metadataFaults(template: Template<unknown>): string[] {
-  const { labels = {}, annotations = {} } = template.spec?.template.metadata ?? {};
-  const rule = "use at most 63 letters, digits, '-', '_' and '.', and begin and end with a letter or digit";
-  const fault = (field: string, text: string): string =>
-    `spec.template.metadata.${field}: ${JSON.stringify(text)} is not valid: ${rule}`;
+function admissionsOf(family: Family): Admission[] {
+  const dev = family.name === "Dev";
+  const cluster: Rules<ClusterSpec> = {
+    defaults: (spec) => clusterDefaults(dev ? withBackend(spec) : spec),
+    faults: clusterFaults,
+  };
+  const machine: Rules<kinds.MachineSpec> = {
+    defaults: dev ? withBackend : undefined,
+    faults: machineFaults,
+  };
+  const pool: Rules<kinds.PoolSpec> = { faults: poolFaults };
   return [
-    ...Object.keys(labels).flatMap((key) => (isQualifiedName(key) ? [] : [fault("labels", key)])),
-    ...Object.values(labels).flatMap((value) =>
-      value === "" || NAME.test(value) ? [] : [fault("labels", value)],
-    ),
-    ...Object.keys(annotations).flatMap((key) =>
-      isQualifiedName(key.toLowerCase()) ? [] : [fault("annotations", key)],
-    ),
+    plain(family.clusters, cluster, {
+      of(spec) {
+        const { network, loadBalancer } = clusterSettings(spec);
+        return { network, "loadBalancer.disabled": loadBalancer?.disabled };
+      },
+      remedy: "create another cluster",
+    }),
+    template(family.clusterTemplates, cluster, { mayChange: () => false, needsTopology: true }),
+    plain(family.machines, machine, {
+      of: (spec) => ({ customImage: machineSettings(spec).customImage }),
+      remedy: "replace the Machine instead",
+    }),
+    template(family.machineTemplates, machine, { mayChange: isProbe }),
+    plain(family.pools, pool),
+    template(family.poolTemplates, pool, { mayChange: () => true }),
   ];
 }
 
-/** Go clients drop or add empty values as they please, so those are no change. */
-function sameSpec(a: unknown, b: unknown): boolean {
-  const isEmpty = (value: unknown): boolean =>
-    !value || (typeof value === "object" && Object.keys(value).length === 0);
-  const essence = (spec: unknown): unknown =>
-    JSON.parse(JSON.stringify(spec ?? {}), (_, value: unknown) => (isEmpty(value) ? undefined : value));
-  return isDeepStrictEqual(essence(a), essence(b));
-}
+export const ADMISSIONS: readonly Admission[] = kinds.FAMILIES.flatMap(admissionsOf);
 
-const IMMUTABLE_TEMPLATE = "spec.template.spec: is immutable: create a new template and refer to that";
-
-const cluster: Admission<DockerCluster> = {
-  resource: kinds.DOCKER_CLUSTERS,
-  withDefaults: (object) => ({ ...object, spec: clusterDefaults(object.spec) }),
-  validate: ({ object }) => clusterFaults(object.spec, "spec"),
-};
-
-const clusterTemplate: Admission<Template<ClusterSpec>> = {
-  resource: kinds.DOCKER_CLUSTER_TEMPLATES,
-  withDefaults(object) {
-    const template = object.spec?.template;
-    if (!template?.spec) return object;
-    return {
-      ...object,
-      spec: { ...object.spec, template: { ...template, spec: clusterDefaults(template.spec) } },
-    };
-  },
-  validate({ object, old, topology }) {
-    const spec = object.spec?.template.spec;
-    const faults = [...clusterFaults(spec, "spec.template.spec"), ...metadataFaults(object)];
-    if (!old && !topology)
-      faults.push("spec: needs the feature gate ClusterTopology: set CLUSTER_TOPOLOGY=true");
-    if (old && !sameSpec(clusterDefaults(spec), clusterDefaults(old.spec?.template.spec)))
-      faults.push(IMMUTABLE_TEMPLATE);
-    return faults;
-  },
-};
-
-const machine: Admission<DockerMachine> = {
-  resource: kinds.DOCKER_MACHINES,
-  validate({ object, old }) {
-    const faults = machineFaults(object.spec, "spec");
-    if (old && (old.spec?.customImage ?? "") !== (object.spec?.customImage ?? "")) {
-      faults.push("spec.customImage: is immutable: replace the Machine instead");
-    }
-    return faults;
-  },
-};
-
-const machineTemplate: Admission<Template<MachineSpec>> = {
-  resource: kinds.DOCKER_MACHINE_TEMPLATES,
-  validate({ object, old, dryRun }) {
-    const spec = object.spec?.template.spec;
-    const faults = [...machineFaults(spec, "spec.template.spec"), ...metadataFaults(object)];
-    // From such a dry run a ClusterClass learns that it has to replace the template.
-    const probing = dryRun && CORE.dryRun in (object.metadata.annotations ?? {});
-    if (old && !probing && !sameSpec(spec, old.spec?.template.spec)) faults.push(IMMUTABLE_TEMPLATE);
-    return faults;
-  },
-};
-
-export const ADMISSIONS: readonly Admission[] = [cluster, clusterTemplate, machine, machineTemplate];
+export const CONVERSION_PATH = "/convert";
 
 export function webhookPath(action: "mutate" | "validate", { kind }: Resource): string {
   return `/${action}-${kinds.GROUP.replaceAll(".", "-")}-${kinds.VERSION}-${kind.toLowerCase()}`;

@@ -1,9 +1,9 @@
-import type { Cluster, Machine } from "./core.js";
+import type { Cluster, Machine, WorkerGroup } from "./core.js";
 import { CORE } from "./names.js";
 
-export type Family = "ipv4" | "ipv6";
+export type IpFamily = "ipv4" | "ipv6";
 
-export function familyOf(addressOrCidr: string): Family {
+export function familyOf(addressOrCidr: string): IpFamily {
   return addressOrCidr.includes(":") ? "ipv6" : "ipv4";
 }
 
@@ -16,10 +16,18 @@ export function serviceRanges(cluster: Cluster): string[] {
 }
 
 /** The cluster's address families. The first is that of its endpoint: IPv4, unless it has only IPv6. */
-export function familiesOf(cluster: Cluster): [Family, ...Family[]] {
+export function familiesOf(cluster: Cluster): [IpFamily, ...IpFamily[]] {
   const families = new Set([...podRanges(cluster), ...serviceRanges(cluster)].map(familyOf));
   if (!families.has("ipv6")) return ["ipv4"];
   return families.has("ipv4") ? ["ipv4", "ipv6"] : ["ipv6"];
+}
+
+/** The same with the family of the first Service range first, which the API server's own address has to match. */
+export function primaryFirst(cluster: Cluster): IpFamily[] {
+  const [first = ""] = [...serviceRanges(cluster), ...podRanges(cluster)];
+  return familiesOf(cluster).toSorted(
+    (a, b) => Number(b === familyOf(first)) - Number(a === familyOf(first)),
+  );
 }
 
 export function isControlPlane(machine: Machine): boolean {
@@ -34,4 +42,8 @@ export function belongsTo(
     member.metadata.namespace === cluster.metadata.namespace &&
     member.spec.clusterName === cluster.metadata.name
   );
+}
+
+export function isSizedFromOutside({ metadata }: WorkerGroup): boolean {
+  return (metadata.annotations?.[CORE.replicasManagedBy] ?? "false") !== "false";
 }

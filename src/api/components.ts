@@ -1,8 +1,14 @@
 import type { Manifest } from "../base/objects.js";
-import { ADMISSIONS, webhookPath } from "./admission.js";
+import { ADMISSIONS, CONVERSION_PATH, webhookPath } from "./admission.js";
 import { customResourceDefinitions } from "./crds.js";
 import { GROUP, VERSION } from "./kinds.js";
 import { CORE, PROVIDER_NAME } from "./names.js";
+
+const INJECT_CA = { "cert-manager.io/inject-ca-from": "capd-system/capd-serving-cert" };
+
+function clientConfig(path: string): object {
+  return { service: { name: "capd-webhook-service", namespace: "capd-system", path } };
+}
 
 function webhookConfiguration(action: "mutate" | "validate"): Manifest {
   const mutating = action === "mutate";
@@ -10,13 +16,7 @@ function webhookConfiguration(action: "mutate" | "validate"): Manifest {
     ({ resource }) => ({
       name: `${mutating ? "default" : "validation"}.${resource.kind.toLowerCase()}.${GROUP}`,
       admissionReviewVersions: ["v1"],
-      clientConfig: {
-        service: {
-          name: "capd-webhook-service",
-          namespace: "capd-system",
-          path: webhookPath(action, resource),
-        },
-      },
+      clientConfig: clientConfig(webhookPath(action, resource)),
       failurePolicy: "Fail",
       matchPolicy: "Equivalent",
       sideEffects: "None",
@@ -35,7 +35,7 @@ function webhookConfiguration(action: "mutate" | "validate"): Manifest {
     kind: `${mutating ? "Mutating" : "Validating"}WebhookConfiguration`,
     metadata: {
       name: `capd-${mutating ? "mutating" : "validating"}-webhook-configuration`,
-      annotations: { "cert-manager.io/inject-ca-from": "capd-system/capd-serving-cert" },
+      annotations: INJECT_CA,
     },
     webhooks,
   };
@@ -44,7 +44,11 @@ function webhookConfiguration(action: "mutate" | "validate"): Manifest {
 /** The objects of our components file: those of deploy/manager.yaml, and those that follow from the code. */
 export function components(handWritten: readonly Manifest[]): Manifest[] {
   const webhooks = [webhookConfiguration("mutate"), webhookConfiguration("validate")];
-  return [...handWritten, ...customResourceDefinitions(), ...webhooks].map((object) => ({
+  const crds = customResourceDefinitions({
+    clientConfig: clientConfig(CONVERSION_PATH),
+    annotations: INJECT_CA,
+  });
+  return [...handWritten, ...crds, ...webhooks].map((object) => ({
     ...object,
     metadata: { ...object.metadata, labels: { ...object.metadata.labels, [CORE.provider]: PROVIDER_NAME } },
   }));

@@ -8,11 +8,18 @@ export interface Reference {
   name: string;
 }
 
+export interface TopologyGroup {
+  class: string;
+  name: string;
+  replicas?: number;
+  metadata?: { annotations?: Record<string, string> };
+}
+
 export interface Topology {
   classRef: { name: string };
   version: string;
   controlPlane?: { replicas?: number };
-  workers?: { machineDeployments?: { class: string; name: string; replicas?: number }[] };
+  workers?: { machineDeployments?: TopologyGroup[]; machinePools?: TopologyGroup[] };
 }
 
 export interface Cluster extends KubeObject {
@@ -34,24 +41,35 @@ export interface Cluster extends KubeObject {
   };
 }
 
+interface MachineSpec {
+  clusterName: string;
+  version?: string;
+  failureDomain?: string;
+  bootstrap?: { configRef?: Reference; dataSecretName?: string };
+  infrastructureRef: Reference;
+}
+
 export interface Machine extends KubeObject {
-  spec: {
-    clusterName: string;
-    version?: string;
-    failureDomain?: string;
-    bootstrap?: { dataSecretName?: string };
-    infrastructureRef: Reference;
-  };
+  spec: MachineSpec;
   status?: { conditions?: Condition[]; nodeRef?: { name: string } };
 }
 
-export interface MachineDeployment extends KubeObject {
-  spec: { clusterName: string; replicas?: number; template?: { spec?: { version?: string } } };
+/** A MachineDeployment or a MachinePool. */
+export interface WorkerGroup extends KubeObject {
+  spec: { clusterName: string; replicas?: number; template?: { spec?: MachineSpec } };
   status?: { conditions?: Condition[] };
 }
 
+export interface MachinePool extends WorkerGroup {
+  spec: WorkerGroup["spec"] & { failureDomains?: string[] };
+}
+
 export interface KubeadmControlPlane extends KubeObject {
-  spec: { replicas?: number; version?: string };
+  spec: {
+    replicas?: number;
+    version?: string;
+    machineTemplate?: { spec?: { infrastructureRef?: Reference } };
+  };
   status?: { conditions?: Condition[] };
 }
 
@@ -59,7 +77,8 @@ const CORE_VERSION = "cluster.x-k8s.io/v1beta2";
 
 export const CLUSTERS = resource<Cluster>(CORE_VERSION, "Cluster");
 export const MACHINES = resource<Machine>(CORE_VERSION, "Machine");
-export const MACHINE_DEPLOYMENTS = resource<MachineDeployment>(CORE_VERSION, "MachineDeployment");
+export const MACHINE_DEPLOYMENTS = resource<WorkerGroup>(CORE_VERSION, "MachineDeployment");
+export const MACHINE_POOLS = resource<MachinePool>(CORE_VERSION, "MachinePool");
 export const CONTROL_PLANES = resource<KubeadmControlPlane>(
   "controlplane.cluster.x-k8s.io/v1beta2",
   "KubeadmControlPlane",

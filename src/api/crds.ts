@@ -1,16 +1,10 @@
 import { z } from "zod";
-import { isRecord, type Manifest, type Resource } from "../base/objects.js";
+import { isRecord, type Manifest } from "../base/objects.js";
 import { formatYaml } from "../base/yaml.js";
-import * as kinds from "./kinds.js";
-import * as schemas from "./schemas.js";
+import { FAMILIES, GROUP, OLD_VERSION, ROLES, VERSION, type Family, type Role } from "./kinds.js";
+import { schemasOf } from "./schemas/versions.js";
 
-interface Definition {
-  resource: Resource;
-  description: string;
-  spec: z.ZodType;
-  status?: z.ZodType;
-  columns?: object[];
-}
+type Version = typeof VERSION | typeof OLD_VERSION;
 
 const column = (name: string, jsonPath: string, wide = false): object => ({
   name,
@@ -25,12 +19,9 @@ const PAUSED = column("Paused", '.status.conditions[?(@.type=="Paused")].status'
 const PROVISIONED = column("Provisioned", ".status.initialization.provisioned");
 const AGE = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
 
-const DEFINITIONS: Definition[] = [
-  {
-    resource: kinds.DOCKER_CLUSTERS,
+const DEFINITIONS: Record<Role, { description: string; columns?: object[] }> = {
+  clusters: {
     description: "A cluster's share of a container engine: its identity and its load balancer.",
-    spec: schemas.clusterSpec,
-    status: schemas.clusterStatus,
     columns: [
       CLUSTER,
       column("Endpoint", ".spec.controlPlaneEndpoint.host", true),
@@ -39,16 +30,9 @@ const DEFINITIONS: Definition[] = [
       READY,
     ],
   },
-  {
-    resource: kinds.DOCKER_CLUSTER_TEMPLATES,
-    description: "What a ClusterClass makes DockerClusters from.",
-    spec: schemas.templateOf(schemas.clusterSpec),
-  },
-  {
-    resource: kinds.DOCKER_MACHINES,
+  clusterTemplates: { description: "What a ClusterClass makes a cluster's infrastructure from." },
+  machines: {
     description: "A container that serves as a Kubernetes node.",
-    spec: schemas.machineSpec,
-    status: schemas.machineStatus,
     columns: [
       CLUSTER,
       column("Provider ID", ".spec.providerID", true),
@@ -59,13 +43,16 @@ const DEFINITIONS: Definition[] = [
       READY,
     ],
   },
-  {
-    resource: kinds.DOCKER_MACHINE_TEMPLATES,
-    description: "What control planes and MachineSets make DockerMachines from.",
-    spec: schemas.templateOf(schemas.machineSpec),
-    status: schemas.machineTemplateStatus,
+  machineTemplates: { description: "What control planes and MachineSets make machines from." },
+  pools: {
+    description: "A group of like workers, which the provider makes, rolls and removes for a MachinePool.",
+    columns: [CLUSTER, { name: "Replicas", type: "integer", jsonPath: ".status.replicas" }, PAUSED, READY],
   },
-];
+  poolTemplates: { description: "What a ClusterClass makes pools from." },
+};
+
+const OLD_COLUMNS = [CLUSTER, column("Ready", ".status.ready")];
+const SCALE = { specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas" };
 
 /** zod bounds every integer by what JavaScript can hold, which Kubernetes refuses beside an int-or-string. */
 function withoutSafeBounds(node: unknown): unknown {
@@ -81,43 +68,68 @@ function openApi(schema: z.ZodType): unknown {
   return withoutSafeBounds(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }));
 }
 
-export function customResourceDefinitions(): Manifest[] {
-  return DEFINITIONS.map(({ resource: { kind, plural }, description, spec, status, columns = [] }) => {
-    const properties = {
-      apiVersion: { type: "string" },
-      kind: { type: "string" },
-      metadata: { type: "object" },
-      spec: openApi(spec),
-      ...(status && { status: openApi(status) }),
-    };
-    const version = {
-      name: kinds.VERSION,
-      served: true,
-      storage: true,
-      ...(status && { subresources: { status: {} } }),
-      additionalPrinterColumns: [...columns, AGE],
-      schema: { openAPIV3Schema: { type: "object", description, properties } },
-    };
-    const names = {
-      kind,
-      listKind: `${kind}List`,
-      plural,
-      singular: kind.toLowerCase(),
-      categories: ["cluster-api"],
-    };
-    return {
-      apiVersion: "apiextensions.k8s.io/v1",
-      kind: "CustomResourceDefinition",
-      // Core finds the version that implements its contract through this label.
-      metadata: { name: `${plural}.${kinds.GROUP}`, labels: { "cluster.x-k8s.io/v1beta2": kinds.VERSION } },
-      spec: { group: kinds.GROUP, scope: "Namespaced", names, versions: [version] },
-    };
-  });
+function versionOf(family: Family, role: Role, name: Version): object {
+  const { spec, status } = schemasOf(family, name)[role];
+  const { description, columns } = DEFINITIONS[role];
+  const properties = {
+    apiVersion: { type: "string" },
+    kind: { type: "string" },
+    metadata: { type: "object" },
+    spec: openApi(spec),
+    ...(status && { status: openApi(status) }),
+  };
+  return {
+    name,
+    served: true,
+    storage: name === VERSION,
+    ...(name === OLD_VERSION && { deprecated: true }),
+    ...(status && { subresources: { status: {}, ...(role === "pools" && { scale: SCALE }) } }),
+    additionalPrinterColumns: [...((columns && name === OLD_VERSION ? OLD_COLUMNS : columns) ?? []), AGE],
+    schema: { openAPIV3Schema: { type: "object", description, properties } },
+  };
+}
+
+/** How the API server reaches our conversion webhook. */
+export interface Converter {
+  clientConfig: object;
+  annotations: Record<string, string>;
+}
+
+function definitionOf(family: Family, role: Role, converter: Converter | undefined): Manifest {
+  const { kind, plural } = family[role];
+  const old = family.name === "Dev" && role.startsWith("pool") ? undefined : converter;
+  const versions: Version[] = old ? [OLD_VERSION, VERSION] : [VERSION];
+  // Core finds the version that implements its contract through these labels.
+  const labels = Object.fromEntries(versions.map((version) => [`cluster.x-k8s.io/${version}`, version]));
+  const webhook = old && { conversionReviewVersions: ["v1"], clientConfig: old.clientConfig };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${plural}.${GROUP}`, labels, ...(old && { annotations: old.annotations }) },
+    spec: {
+      group: GROUP,
+      scope: "Namespaced",
+      names: {
+        kind,
+        listKind: `${kind}List`,
+        plural,
+        singular: kind.toLowerCase(),
+        categories: ["cluster-api"],
+      },
+      ...(webhook && { conversion: { strategy: "Webhook", webhook } }),
+      versions: versions.map((version) => versionOf(family, role, version)),
+    },
+  };
+}
+
+/** With no converter they serve v1beta2 alone. */
+export function customResourceDefinitions(converter?: Converter): Manifest[] {
+  return FAMILIES.flatMap((family) => ROLES.map((role) => definitionOf(family, role, converter)));
 }
 
 /** The files of `crds/`, by name. */
 export function crdFiles(): Map<string, string> {
-  const header = "# Generated from src/api/schemas.ts by `npm run generate`.\n";
+  const header = "# Generated from src/api/schemas by `npm run generate`.\n";
   return new Map(
     customResourceDefinitions().map((crd) => [`${crd.metadata.name}.yaml`, header + formatYaml(crd)]),
   );

@@ -1,24 +1,34 @@
+import { isLabelValue } from "../base/objects.js";
+
 /** Labels, annotations and finalizers on API objects. Ours are a stored format: see docs/formats.md. */
 
 export const CORE = {
   clusterName: "cluster.x-k8s.io/cluster-name",
   controlPlane: "cluster.x-k8s.io/control-plane",
+  deploymentName: "cluster.x-k8s.io/deployment-name",
+  poolName: "cluster.x-k8s.io/pool-name",
   provider: "cluster.x-k8s.io/provider",
   watchFilter: "cluster.x-k8s.io/watch-filter",
   paused: "cluster.x-k8s.io/paused",
   managedBy: "cluster.x-k8s.io/managed-by",
+  replicasManagedBy: "cluster.x-k8s.io/replicas-managed-by",
+  deleteMachine: "cluster.x-k8s.io/delete-machine",
   dryRun: "topology.cluster.x-k8s.io/dry-run",
 } as const;
 
 export const OURS = {
-  /** On a DockerCluster and its DockerMachines: the version of the annotations below. */
+  /** On an infra cluster and its machines: the version of the annotations below. */
   format: "capd.cluster.x-k8s.io/format",
-  /** On a DockerCluster and its DockerMachines: what their containers are labelled with. */
+  /** On an infra cluster and its machines: what their containers are labelled with. */
   id: "capd.cluster.x-k8s.io/id",
-  /** On a DockerCluster whose containers' plain names were taken. */
+  /** On an infra cluster whose containers' plain names were taken. */
   nameSuffix: "capd.cluster.x-k8s.io/name-suffix",
-  /** On a DockerCluster or DockerMachine: a new value makes it try for its container at once. */
+  /** On an infra cluster or machine: a new value makes it try for its container at once. */
   retry: "capd.cluster.x-k8s.io/retry",
+  /** On a pool's member: the failure domain that the pool chose for it. */
+  failureDomain: "capd.cluster.x-k8s.io/failure-domain",
+  /** On a pool's member: the bootstrap configuration that the MachinePool named when it was made. */
+  bootstrap: "capd.cluster.x-k8s.io/bootstrap",
   /** On a Cluster: `builtin` or `none`. */
   podNetwork: "capd.cluster.x-k8s.io/pod-network",
   /** On a Cluster: `without-workers` lets Pods run on the control plane while there is no worker. */
@@ -37,6 +47,7 @@ export const PROVIDER_NAME = "infrastructure-docker";
 export const FINALIZER = {
   cluster: "dockercluster.infrastructure.cluster.x-k8s.io",
   machine: "dockermachine.infrastructure.cluster.x-k8s.io",
+  pool: "dockermachinepool.infrastructure.cluster.x-k8s.io",
 } as const;
 
 /** A machine's conditions, in the order in which they come true. */
@@ -49,6 +60,7 @@ export const MACHINE_CONDITION = {
 } as const;
 
 export const LOAD_BALANCER_CONDITION = "LoadBalancerAvailable";
+export const POOL_CONDITION = "ReplicasReady";
 
 /** Reasons of false conditions that waiting does not cure. */
 export const STUCK_REASON = {
@@ -61,10 +73,22 @@ export const STUCK_REASON = {
   bootFailed: "BootFailed",
 } as const;
 
+export function isStuck(reason: string): boolean {
+  return Object.values<string>(STUCK_REASON).includes(reason);
+}
+
 export function providerIdOf(container: string): string {
   return `docker:////${container}`;
 }
 
 export function containerNameOf(providerID: string | undefined): string | undefined {
   return providerID?.match(/^docker:\/\/\/\/(.+)$/)?.[1];
+}
+
+/** A MachinePool's name as core writes it into labels: one that is too long becomes its FNV-1a hash. */
+export function poolLabelValue(name: string): string {
+  if (isLabelValue(name)) return name;
+  const hash = Buffer.alloc(4);
+  hash.writeInt32BE(Buffer.from(name).reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5));
+  return `hash_${hash.toString("base64url")}_z`;
 }

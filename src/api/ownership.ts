@@ -1,5 +1,5 @@
 import { LABEL } from "../base/labels.js";
-import type { DockerCluster, DockerMachine } from "./kinds.js";
+import type { InfraCluster, InfraMachine } from "./kinds.js";
 import { containerNameOf, CORE, OURS } from "./names.js";
 
 /** What it takes to tell whose a container is. We change or remove none without this proof. */
@@ -10,23 +10,23 @@ interface Container {
 }
 
 /** A container with no id is upstream's, and counts only if the machine's providerID names it. */
-export function isContainerOf(dockerMachine: DockerMachine, { name, labels }: Container): boolean {
+export function isContainerOf(infraMachine: InfraMachine, { name, labels }: Container): boolean {
   const id = labels[LABEL.id];
-  const named = name === containerNameOf(dockerMachine.spec?.providerID);
+  const named = name === containerNameOf(infraMachine.spec?.providerID);
   if (id === undefined) return named && LABEL.cluster in labels;
-  const { annotations, name: owner } = dockerMachine.metadata;
+  const { annotations, name: owner } = infraMachine.metadata;
   return id === annotations?.[OURS.id] && (named || labels[LABEL.machine] === owner);
 }
 
 /** A load balancer with no id is upstream's, and counts only if it serves the cluster's endpoint. */
-export function isLoadBalancerOf(dockerCluster: DockerCluster, container: Container): boolean {
+export function isLoadBalancerOf(infraCluster: InfraCluster, container: Container): boolean {
   const id = container.labels[LABEL.id];
   if (container.labels[LABEL.role] !== "external-load-balancer") return false;
-  if (id !== undefined) return id === dockerCluster.metadata.annotations?.[OURS.id];
-  const cluster = dockerCluster.metadata.labels?.[CORE.clusterName];
+  if (id !== undefined) return id === infraCluster.metadata.annotations?.[OURS.id];
+  const cluster = infraCluster.metadata.labels?.[CORE.clusterName];
   return (
     container.labels[LABEL.cluster] === cluster &&
-    serves(container, dockerCluster.spec?.controlPlaneEndpoint?.host)
+    serves(container, infraCluster.spec?.controlPlaneEndpoint?.host)
   );
 }
 

@@ -9,7 +9,7 @@ export const LABEL = {
   /** The id of the cluster that the container belongs to. */
   id: "capd.cluster.x-k8s.io/id",
   namespace: "capd.cluster.x-k8s.io/namespace",
-  /** The name of the DockerMachine that a node stands for. */
+  /** The name of the infra machine that a node stands for. */
   machine: "capd.cluster.x-k8s.io/machine",
   /** The id of the management plane that made the container, or that it is a part of. */
   plane: "capd.cluster.x-k8s.io/plane",
@@ -18,6 +18,9 @@ export const LABEL = {
   /** A digest of what a part of a plane was made from. */
   revision: "capd.cluster.x-k8s.io/revision",
 } as const;
+
+/** The parts of a plane that are Kubernetes' own servers. All others are providers. */
+export const SERVER_PARTS: readonly string[] = ["etcd", "apiserver", "controller-manager"];
 
 export const LABEL_FORMAT = "1";
 

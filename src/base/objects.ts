@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+
 /** What every Kubernetes object shares. Objects stay raw JSON, so fields that we do not know survive. */
 
 export interface OwnerReference {
@@ -54,6 +56,11 @@ export function resource<T extends KubeObject>(apiVersion: string, kind: string)
   return { apiVersion, kind, plural: `${kind.toLowerCase()}s` };
 }
 
+/** That of an object whose kind has such a plural, as all of ours do. */
+export function resourceOf<T extends KubeObject>({ apiVersion, kind }: T): Resource<T> {
+  return resource(apiVersion, kind);
+}
+
 export interface ObjectName {
   name: string;
   /** Absent for an object that belongs to no namespace. */
@@ -96,4 +103,30 @@ export function isDeleting(object: KubeObject | undefined): boolean {
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Go clients drop or add empty values as they please, so those are no difference. */
+export function sameContent(a: unknown, b: unknown): boolean {
+  return isDeepStrictEqual(essence(a), essence(b));
+}
+
+function essence(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value || undefined;
+  const entries = Object.entries(value)
+    .map(([key, inner]) => [key, essence(inner)])
+    .filter(([, inner]) => inner !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+const NAME = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+const DNS_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+export function isLabelValue(text: string): boolean {
+  return text === "" || NAME.test(text);
+}
+
+/** Whether it can be the key of a label. */
+export function isQualifiedName(key: string): boolean {
+  const slash = key.indexOf("/");
+  return NAME.test(key.slice(slash + 1)) && (slash < 0 || DNS_NAME.test(key.slice(0, slash)));
 }

@@ -1,6 +1,7 @@
 import { formatDuration } from "../base/duration.js";
 import type { Wait } from "../local/clusters/machine-view.js";
 import type { ClusterView, Count } from "../local/clusters/view.js";
+import { printJson, type Io } from "./io.js";
 
 /** Lines whose cells are padded into columns. */
 export function columns(rows: readonly (readonly string[])[]): string[] {
@@ -67,4 +68,10 @@ export function clusterTree(view: ClusterView): string {
     }
   }
   return `${lines.join("\n")}\n`;
+}
+
+/** What a command that changes one cluster prints at its end. */
+export function printCluster(io: Io, { output }: { output?: string }, views: readonly ClusterView[]): void {
+  if (output === "json") printJson(io, views[0]);
+  else io.stdout.write(clusterTable(views, Date.now()));
 }

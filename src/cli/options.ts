@@ -21,10 +21,10 @@ export function outputOption(usual = "text"): Option {
     .default(usual);
 }
 
-export function waitOption(): Option {
+export function waitOption(usual = "10m"): Option {
   return new Option("--wait <duration>", "give up waiting after this long; 0 does not wait")
     .argParser(durationArgument)
-    .default(600_000, "10m");
+    .default(durationArgument(usual), usual);
 }
 
 export function addSizeOptions(command: Command, note: { workers: string; controlPlanes: string }): Command {

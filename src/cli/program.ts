@@ -7,6 +7,7 @@ import { addManager } from "./commands/manager.js";
 import { addLs, addStatus } from "./commands/report.js";
 import { addScale } from "./commands/scale.js";
 import { addUp } from "./commands/up.js";
+import { addUpgrade } from "./commands/upgrade.js";
 import type { Io } from "./io.js";
 
 const EXIT = { failure: 1, usage: 2, interrupted: 130 };
@@ -24,7 +25,8 @@ export function createProgram(io: Io): Command {
       writeOut: (text) => io.stdout.write(text),
       writeErr: (text) => io.stderr.write(text),
     });
-  for (const add of [addUp, addDown, addLs, addStatus, addKubeconfig, addScale, addManager]) add(program, io);
+  for (const add of [addUp, addDown, addLs, addStatus, addKubeconfig, addScale, addUpgrade, addManager])
+    add(program, io);
   return program;
 }
 

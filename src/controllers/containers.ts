@@ -1,15 +1,50 @@
+import { familiesOf } from "../api/cluster-facts.js";
+import type { Cluster } from "../api/core.js";
+import type { InfraCluster, InfraMachine } from "../api/kinds.js";
+import { isInMemory } from "../api/settings.js";
 import type { Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
 import { LABEL } from "../base/labels.js";
-import type { Container } from "../runtime/types.js";
+import { ensureNetwork } from "../network/networks.js";
+import type { Login } from "../runtime/credentials.js";
+import type { Container, Network } from "../runtime/types.js";
 import type { Environment } from "./environment.js";
 import type { Report } from "./operations.js";
+import { networkOf } from "./relations.js";
 
 /** Making and removing an object's one container, so that either can be cut off and done again. */
+
+/** Admission refuses these, but upstream's provider may have left some. */
+export function refuseInMemory({ spec }: InfraCluster | InfraMachine): void {
+  if (!isInMemory(spec)) return;
+  throw new CapdError("Unsupported", "spec.backend.inMemory is not supported", {
+    remedy: "Create the cluster again with backend.docker.",
+    retryable: false,
+  });
+}
+
+export async function ensureClusterNetwork(
+  env: Environment,
+  infraCluster: InfraCluster,
+  cluster: Cluster,
+  ctx: Context,
+): Promise<Network> {
+  const network = await ensureNetwork(env.runtime, networkOf(env, infraCluster), ctx);
+  if (!familiesOf(cluster).includes("ipv6") || network.subnets.some(({ cidr }) => cidr.includes(":")))
+    return network;
+  throw new CapdError(
+    "Unsupported",
+    `the Cluster has IPv6 ranges, and the network ${network.name} has none`,
+    {
+      remedy: "Turn on IPv6 in the engine and remove that network, or give the Cluster IPv4 ranges alone.",
+    },
+  );
+}
 
 export interface Creation {
   name: string;
   image: string;
+  logins: readonly Login[];
   isOurs(container: Container): boolean;
   launch(): Promise<unknown>;
 }
@@ -22,7 +57,7 @@ export async function createContainer(
   ctx: Context,
 ): Promise<boolean> {
   const { name, image } = creation;
-  await env.runtime.ensureImage(image, ctx, () => report(`Pulling the image ${image}`));
+  await env.runtime.ensureImage(image, ctx, () => report(`Pulling the image ${image}`), creation.logins);
   report(undefined);
   const existing = await env.runtime.find(name, ctx);
   if (existing && !creation.isOurs(existing)) return false;

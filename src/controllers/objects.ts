@@ -1,14 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
+import { deprecatedStatus } from "../api/conversion.js";
 import type { Cluster } from "../api/core.js";
 import { CORE, OBJECT_FORMAT, OURS, STUCK_REASON } from "../api/names.js";
 import { timestamp } from "../base/clock.js";
 import type { Context } from "../base/context.js";
 import { explain, type CapdError } from "../base/errors.js";
-import type { KubeObject, Resource } from "../base/objects.js";
-import * as conditions from "../kube/conditions.js";
+import { isDeleting, resourceOf, type KubeObject } from "../base/objects.js";
 import type { Verdict, WithConditions } from "../kube/conditions.js";
 import { recordEvent } from "../kube/events.js";
 import type { Environment } from "./environment.js";
+import type { Progress } from "./operations.js";
+import * as conditions from "../kube/conditions.js";
 
 /** What Cluster API's contract asks of every kind, and the writes that all controllers make alike. */
 
@@ -24,32 +26,69 @@ export function pausedVerdict(paused: boolean): Verdict {
   return paused ? conditions.met("Paused", "Paused") : conditions.unmet("Paused", "NotPaused");
 }
 
-export function hasFinalizer(object: KubeObject, finalizer: string): boolean {
-  return object.metadata.finalizers?.includes(finalizer) ?? false;
+/** What is asked first of any object. */
+export interface Standing {
+  /** Its owners in core exist. Until they do, core is still writing to it. */
+  owned: boolean;
+  paused: boolean;
+  deleting: boolean;
+  hasFinalizer: boolean;
+}
+
+export function standingOf(
+  object: KubeObject,
+  cluster: Cluster | undefined,
+  finalizer: string,
+  owned: boolean,
+): Standing {
+  const hasFinalizer = object.metadata.finalizers?.includes(finalizer) ?? false;
+  return { owned, paused: isPaused(object, cluster), deleting: isDeleting(object), hasFinalizer };
+}
+
+export type Hold = "ignore" | "pause";
+
+/** Why nothing is to be done about an object, not even its deletion. */
+export function heldBy({ owned, paused, deleting, hasFinalizer }: Standing): Hold | undefined {
+  if (deleting ? !hasFinalizer : !owned) return "ignore";
+  return paused ? "pause" : undefined;
+}
+
+export async function hold(env: Environment, object: WithConditions, why: Hold, ctx: Context): Promise<void> {
+  if (why === "pause") await writeStatus(env, object, { verdicts: [pausedVerdict(true)] }, ctx);
 }
 
 /** Adds the finalizer and the id in one write, which comes before any container. */
 export async function claim(
   env: Environment,
-  resource: Resource,
   object: KubeObject,
-  mark: { finalizer: string; id: string; suffix?: string },
+  mark: { finalizer: string; id?: string; suffix?: string },
   ctx: Context,
 ): Promise<void> {
   const finalizers = [...new Set([...(object.metadata.finalizers ?? []), mark.finalizer])];
   const annotations = { [OURS.format]: OBJECT_FORMAT, [OURS.id]: mark.id, [OURS.nameSuffix]: mark.suffix };
-  await env.client.patch(resource, object, { metadata: { finalizers, annotations } }, ctx);
+  await env.client.patch(resourceOf(object), object, { metadata: { finalizers, annotations } }, ctx);
 }
 
 export async function release(
   env: Environment,
-  resource: Resource,
   object: KubeObject,
   finalizer: string,
   ctx: Context,
 ): Promise<void> {
   const finalizers = object.metadata.finalizers?.filter((name) => name !== finalizer);
-  await env.client.patch(resource, object, { metadata: { finalizers } }, ctx);
+  await env.client.patch(resourceOf(object), object, { metadata: { finalizers } }, ctx);
+}
+
+/** An operation as a condition. `message` serves while it says nothing itself. */
+export function progressVerdict(
+  type: string,
+  progress: Progress | undefined,
+  reason: string,
+  message: string,
+): Verdict {
+  return progress?.error
+    ? failureVerdict(type, progress.error, reason)
+    : conditions.unmet(type, reason, progress?.message ?? message);
 }
 
 /** An operation's failure as a condition. `reason` serves for failures that have none of their own. */
@@ -70,21 +109,21 @@ export function engineVerdict(type: string, error: CapdError): Verdict {
  */
 export async function writeStatus(
   env: Environment,
-  resource: Resource,
   object: WithConditions,
   { verdicts, ...fields }: { verdicts?: readonly Verdict[] } & Record<string, unknown>,
   ctx: Context,
 ): Promise<void> {
   const stored: Record<string, unknown> = object.status ?? {};
-  const wanted = {
-    ...fields,
-    conditions: verdicts && conditions.withVerdicts(object, verdicts, timestamp(ctx.clock)),
-  };
+  const dated = verdicts && conditions.withVerdicts(object, verdicts, timestamp(ctx.clock));
+  // Through JSON, which drops undefined fields at every depth.
+  const wanted = JSON.parse(
+    JSON.stringify({ ...fields, conditions: dated, deprecated: dated && deprecatedStatus(dated) }),
+  ) as object;
   const changed = Object.entries(wanted).filter(
-    ([field, value]) => value !== undefined && !isDeepStrictEqual(value, stored[field] ?? null),
+    ([field, value]) => !isDeepStrictEqual(value, stored[field] ?? null),
   );
   if (changed.length === 0) return;
-  await env.client.patchStatus(resource, object, Object.fromEntries(changed), ctx);
+  await env.client.patchStatus(resourceOf(object), object, Object.fromEntries(changed), ctx);
 
   for (const { type, status, reason, message, fault } of verdicts ?? []) {
     const before = conditions.conditionOf(object, type);

@@ -1,42 +1,42 @@
 import { belongsTo } from "../api/cluster-facts.js";
 import { MACHINES, type Cluster, type Machine, type Reference } from "../api/core.js";
-import {
-  DOCKER_CLUSTERS,
-  DOCKER_MACHINES,
-  GROUP,
-  type DockerCluster,
-  type DockerMachine,
-} from "../api/kinds.js";
+import { GROUP, kindIn, type InfraCluster, type InfraMachine } from "../api/kinds.js";
 import { CORE, OURS } from "../api/names.js";
 import { isContainerOf, isLoadBalancerOf } from "../api/ownership.js";
+import { clusterSettings } from "../api/settings.js";
+import { LABEL, type ClusterIdentity } from "../base/labels.js";
 import { ownerOf, siblingKey, type KubeObject, type Resource } from "../base/objects.js";
 import { digest } from "../base/text.js";
-import type { ClusterIdentity } from "../base/labels.js";
 import type { Container } from "../runtime/types.js";
 import type { Environment } from "./environment.js";
 
 /** Which objects and containers belong together. Everything here reads the cached copies. */
 
-function keyIfOurs(object: KubeObject, reference: Reference | undefined, kind: Resource): string | undefined {
+/** The key of what `from` refers to, if that is of this kind. */
+export function keyIn(
+  kind: Resource,
+  from: KubeObject,
+  reference: Reference | undefined,
+): string | undefined {
   return reference?.apiGroup === GROUP && reference.kind === kind.kind
-    ? siblingKey(object, reference.name)
+    ? siblingKey(from, reference.name)
     : undefined;
 }
 
-export function dockerClusterKey(cluster: Cluster): string | undefined {
-  return keyIfOurs(cluster, cluster.spec?.infrastructureRef, DOCKER_CLUSTERS);
+export function infraClusterOf(env: Environment, cluster: Cluster | undefined): InfraCluster | undefined {
+  const reference = cluster?.spec?.infrastructureRef;
+  const kind = kindIn("clusters", reference);
+  return cluster && reference && kind && env.infra(kind).get(siblingKey(cluster, reference.name));
 }
 
-export function dockerMachineKey(machine: Machine): string | undefined {
-  return keyIfOurs(machine, machine.spec.infrastructureRef, DOCKER_MACHINES);
+export function infraMachineOf(env: Environment, machine: Machine): InfraMachine | undefined {
+  const reference = machine.spec.infrastructureRef;
+  const kind = kindIn("machines", reference);
+  return kind && env.infra(kind).get(siblingKey(machine, reference.name));
 }
 
-export function dockerClusterOf(env: Environment, cluster: Cluster | undefined): DockerCluster | undefined {
-  return cluster && env.dockerClusters.get(dockerClusterKey(cluster) ?? "");
-}
-
-export function machineOf(env: Environment, dockerMachine: DockerMachine): Machine | undefined {
-  return env.machines.get(siblingKey(dockerMachine, ownerOf(dockerMachine, MACHINES)?.name ?? ""));
+export function machineOf(env: Environment, infraMachine: InfraMachine): Machine | undefined {
+  return env.machines.get(siblingKey(infraMachine, ownerOf(infraMachine, MACHINES)?.name ?? ""));
 }
 
 export function machinesOf(env: Environment, cluster: Cluster): Machine[] {
@@ -48,31 +48,40 @@ export function clusterOf(env: Environment, object: KubeObject): Cluster | undef
   return env.clusters.get(siblingKey(object, object.metadata.labels?.[CORE.clusterName] ?? ""));
 }
 
-export function isExternallyManaged(dockerCluster: DockerCluster): boolean {
-  return CORE.managedBy in (dockerCluster.metadata.annotations ?? {});
+export function isExternallyManaged(infraCluster: InfraCluster): boolean {
+  return CORE.managedBy in (infraCluster.metadata.annotations ?? {});
 }
 
-/** Undefined until the DockerCluster has been given its id. */
+/** Undefined until the InfraCluster has been given its id. */
 export function identityOf(
   env: Environment,
   cluster: Cluster,
-  dockerCluster: DockerCluster,
+  infraCluster: InfraCluster,
 ): ClusterIdentity | undefined {
   const { name, namespace = "" } = cluster.metadata;
-  const { annotations } = dockerCluster.metadata;
+  const { annotations } = infraCluster.metadata;
   const host = cluster.spec?.controlPlaneEndpoint?.host;
   // We may not write to one that someone else manages, so its id comes from what never changes in it.
-  const derived = isExternallyManaged(dockerCluster) && host ? digest([namespace, name, host]) : undefined;
+  const derived = isExternallyManaged(infraCluster) && host ? digest([namespace, name, host]) : undefined;
   const id = annotations?.[OURS.id] ?? derived;
   return id
     ? { id, name, namespace, suffix: annotations?.[OURS.nameSuffix], plane: env.settings.plane }
     : undefined;
 }
 
-export function containerOf(env: Environment, dockerMachine: DockerMachine): Container | undefined {
-  return env.inventory.list().find((container) => isContainerOf(dockerMachine, container));
+export function containerOf(env: Environment, infraMachine: InfraMachine): Container | undefined {
+  return env.inventory.list().find((container) => isContainerOf(infraMachine, container));
 }
 
-export function loadBalancerOf(env: Environment, dockerCluster: DockerCluster): Container | undefined {
-  return env.inventory.list().find((container) => isLoadBalancerOf(dockerCluster, container));
+export function loadBalancerOf(env: Environment, infraCluster: InfraCluster): Container | undefined {
+  return env.inventory.list().find((container) => isLoadBalancerOf(infraCluster, container));
+}
+
+/** A cluster that was moved here, or taken over, stays on the network that it is on. */
+export function networkOf(env: Environment, infraCluster: InfraCluster): string {
+  const id = infraCluster.metadata.annotations?.[OURS.id];
+  const container =
+    loadBalancerOf(env, infraCluster) ??
+    env.inventory.list().find(({ labels }) => id && labels[LABEL.id] === id);
+  return clusterSettings(infraCluster.spec).network ?? container?.networks[0] ?? env.settings.network;
 }

@@ -6,6 +6,10 @@ export interface Secret extends KubeObject {
   data?: Record<string, string>;
 }
 
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
+}
+
 export interface Taint {
   key: string;
   value?: string;
@@ -34,7 +38,7 @@ export const SECRETS = resource<Secret>("v1", "Secret");
 export const NODES = resource<Node>("v1", "Node");
 export const LEASES = resource<Lease>("coordination.k8s.io/v1", "Lease");
 export const EVENTS = resource("v1", "Event");
-export const CONFIG_MAPS = resource("v1", "ConfigMap");
+export const CONFIG_MAPS = resource<ConfigMap>("v1", "ConfigMap");
 export const NAMESPACES = resource("v1", "Namespace");
 export const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount");
 export const CRDS = resource("apiextensions.k8s.io/v1", "CustomResourceDefinition");

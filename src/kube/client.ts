@@ -7,6 +7,7 @@ export interface Selection {
   /** All namespaces if absent. */
   namespace?: string;
   labelSelector?: string;
+  fieldSelector?: string;
 }
 
 export type WatchEvent<T> =
@@ -49,11 +50,12 @@ export class KubeClient implements Disposable {
     selection: Selection,
     ctx: Context,
   ): Promise<Listing<T>> {
-    const path = collectionPath(resource, selection.namespace);
+    const { namespace, ...query } = selection;
+    const path = collectionPath(resource, namespace);
     const { items, metadata } = await this.transport.json<{
       items: T[] | null;
       metadata: { resourceVersion: string };
-    }>({ method: "GET", path, query: { labelSelector: selection.labelSelector } }, ctx);
+    }>({ method: "GET", path, query }, ctx);
     // Lists of built-in kinds leave the type off their items.
     const { apiVersion, kind } = resource;
     return { items: (items ?? []).map((item) => ({ ...item, apiVersion, kind })), ...metadata };

@@ -1,4 +1,5 @@
 import { hostPort } from "../base/text.js";
+import { renderTemplate } from "./go-template/render.js";
 
 export interface Backend {
   /** The container's name. */
@@ -12,6 +13,16 @@ export interface Balancing {
   port: number;
   ipv6: boolean;
   backends: readonly Backend[];
+  /** Further ports, each with the nodes that serve it. */
+  listeners?: readonly Listener[];
+  /** The user's Go template, in place of our configuration for the API. */
+  custom?: { source: string; text: string };
+}
+
+export interface Listener {
+  port: number;
+  targetPort: number;
+  backends: readonly Backend[];
 }
 
 /** Without a cap HAProxy sizes itself by the file limit, which some engines set to a billion. */
@@ -21,14 +32,70 @@ export const OPEN_FILES = 2 * MAX_CONNECTIONS + 1024;
 
 export const API_SERVER_PORT = 6443;
 
-/** For HAProxy 2.2, the version in the published image: use no newer directive. */
-export function renderConfig({ port, ipv6, backends }: Balancing): string {
-  const servers = backends
-    .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+export function renderConfig(balancing: Balancing): string {
+  const { custom, listeners = [], ipv6 } = balancing;
+  const api = custom ? `${customConfig(balancing, custom)}\n` : ownConfig(balancing);
+  return api + listeners.map((listener) => listenerConfig(listener, ipv6)).join("");
+}
+
+function weightOf({ serving }: Backend): number {
+  return serving ? 100 : 0;
+}
+
+function servers(backends: readonly Backend[], port: number): string {
+  return backends
     .map(
-      ({ name, address, serving }) =>
-        `  server ${name} ${hostPort(address, API_SERVER_PORT)} weight ${serving ? 100 : 0}\n`,
-    );
+      (backend) =>
+        `  server ${backend.name} ${hostPort(backend.address, port)} weight ${weightOf(backend)}\n`,
+    )
+    .join("");
+}
+
+function bind(port: number, ipv6: boolean): string {
+  return `bind ${ipv6 ? `:::${port} v4v6` : `:${port}`}`;
+}
+
+/** With the data and the one function that upstream's provider gives a template. */
+function customConfig(
+  { port, ipv6, backends }: Balancing,
+  { source, text }: { source: string; text: string },
+): string {
+  const data = {
+    FrontendControlPlanePort: String(port),
+    BackendControlPlanePort: String(API_SERVER_PORT),
+    IPv6: ipv6,
+    BackendServers: new Map(
+      backends.map((backend) => [backend.name, { Address: backend.address, Weight: weightOf(backend) }]),
+    ),
+  };
+  const JoinHostPort = (...args: unknown[]): string => {
+    const [host, number] = args;
+    if (args.length === 2 && typeof host === "string" && typeof number === "string")
+      return hostPort(host, number);
+    throw new Error('it takes two strings, as in JoinHostPort $server.Address "6443"');
+  };
+  return renderTemplate(text, data, { source, functions: { JoinHostPort } });
+}
+
+/** It relies on no `defaults` section, since it may follow a user's template. */
+function listenerConfig({ port, targetPort, backends }: Listener, ipv6: boolean): string {
+  return `
+listen capd-port-${port}
+  mode tcp
+  ${bind(port, ipv6)}
+  timeout connect 2s
+  timeout client 4h
+  timeout server 4h
+  option tcpka
+  retries 3
+  option redispatch 1
+  balance roundrobin
+  default-server check inter 1s downinter 500ms rise 1 fall 3
+${servers(backends, targetPort)}`;
+}
+
+/** For HAProxy 2.2, the version in the published image: use no newer directive. */
+function ownConfig({ port, ipv6, backends }: Balancing): string {
   return `global
   maxconn ${MAX_CONNECTIONS}
 
@@ -48,7 +115,7 @@ defaults
   option redispatch 1
 
 frontend control-plane
-  bind ${ipv6 ? `:::${port} v4v6` : `:${port}`}
+  ${bind(port, ipv6)}
   default_backend api-servers
 
 backend api-servers
@@ -57,5 +124,5 @@ backend api-servers
   # 401 comes from an API server that is up and takes no anonymous requests.
   http-check expect rstatus ^(200|401)$
   default-server check check-ssl verify none inter 1s fastinter 500ms downinter 200ms rise 1 fall 3 tcp-ut 20s
-${servers.join("")}`;
+${servers(backends, API_SERVER_PORT)}`;
 }

@@ -1,9 +1,10 @@
 import { scope, type Context } from "../base/context.js";
-import { CapdError } from "../base/errors.js";
+import { CapdError, hasCode } from "../base/errors.js";
+import { clusterLabels, type ClusterIdentity } from "../base/labels.js";
 import { lines } from "../base/streams.js";
 import { digest } from "../base/text.js";
 import { launch } from "../network/launch.js";
-import { clusterLabels, type ClusterIdentity } from "../base/labels.js";
+import type { PortRequest } from "../network/ports.js";
 import { loadBalancerName } from "../runtime/names.js";
 import { logTail, runTask } from "../runtime/run.js";
 import type { Container, ContainerRuntime, FileEntry } from "../runtime/types.js";
@@ -12,6 +13,7 @@ import { OPEN_FILES, renderConfig, type Balancing } from "./config.js";
 export const CONFIG_PATH = "/usr/local/etc/haproxy/haproxy.cfg";
 /** The digest of the configuration in service. It outlives a manager that stops between write and reload. */
 const LOADED_PATH = "/usr/local/etc/haproxy/capd.loaded";
+const CANDIDATE_PATH = "/usr/local/etc/haproxy/capd.candidate";
 const RELOAD_TIMEOUT_MS = 5000;
 const WRITE_ATTEMPTS = 3;
 
@@ -26,6 +28,10 @@ export interface LoadBalancerRequest {
   balancing: Balancing;
   /** The endpoint's address, when a load balancer that was removed is made again. */
   address?: string;
+  /** By default the API's port alone. */
+  publish?: readonly PortRequest[];
+  /** A user's template is to follow, whose cap on connections we do not know. */
+  custom?: boolean;
 }
 
 const configFile = (config: string): FileEntry => ({ path: CONFIG_PATH, content: config, mode: 0o644 });
@@ -37,7 +43,7 @@ const loadedFile = (config: string): FileEntry => ({
 
 export function launchLoadBalancer(
   runtime: ContainerRuntime,
-  { cluster, image, network, balancing, address }: LoadBalancerRequest,
+  { cluster, image, network, balancing, address, publish, custom }: LoadBalancerRequest,
   ctx: Context,
 ): Promise<Container> {
   const config = renderConfig(balancing);
@@ -47,14 +53,17 @@ export function launchLoadBalancer(
     network,
     labels: clusterLabels(cluster, "external-load-balancer"),
     command: ["haproxy", "-W", "-db", "-f", CONFIG_PATH],
-    openFiles: OPEN_FILES,
+    openFiles: custom ? undefined : OPEN_FILES,
     restart: true,
   };
   const files = (): FileEntry[] => [configFile(config), loadedFile(config)];
-  return launch(runtime, { spec, publish: [balancing.port], address, files }, ctx);
+  return launch(runtime, { spec, publish: publish ?? [balancing.port], address, files }, ctx);
 }
 
-/** Puts this configuration in service. If it already is, nothing is written and nothing reloads. */
+/**
+ * Puts this configuration in service. If it already is, nothing is written and nothing reloads. If HAProxy
+ * does not take it, the one before stays, also for the container's next start.
+ */
 export async function configureLoadBalancer(
   runtime: ContainerRuntime,
   name: string,
@@ -62,18 +71,45 @@ export async function configureLoadBalancer(
   ctx: Context,
 ): Promise<void> {
   const config = renderConfig(balancing);
-  const holds = async ({ path, content }: FileEntry): Promise<boolean> =>
-    (await runtime.getFile(name, path, ctx))?.toString() === content;
-
-  let writes = 0;
-  for (; !(await holds(configFile(config))); writes++) {
-    if (writes === WRITE_ATTEMPTS)
-      throw new CapdError("EngineError", `${CONFIG_PATH} in ${name} does not keep what we write`);
-    await runtime.putFiles(name, [{ ...loadedFile(config), content: "" }, configFile(config)], ctx);
+  const read = async (path: string): Promise<string> =>
+    (await runtime.getFile(name, path, ctx))?.toString() ?? "";
+  const write = async (file: FileEntry, ...first: FileEntry[]): Promise<void> => {
+    for (let writes = 0; writes < WRITE_ATTEMPTS; writes++) {
+      await runtime.putFiles(name, [...first, file], ctx);
+      if ((await read(file.path)) === file.content) return;
+    }
+    throw new CapdError("EngineError", `${file.path} in ${name} does not keep what we write`);
+  };
+  const before = await read(CONFIG_PATH);
+  if (before === config && (await read(LOADED_PATH)) === digest(config)) return;
+  if (balancing.custom) {
+    await write({ ...configFile(config), path: CANDIDATE_PATH });
+    await checkCandidate(runtime, name, balancing.custom.source, ctx);
   }
-  if (writes === 0 && (await holds(loadedFile(config)))) return;
-  await reload(runtime, name, ctx);
+  await write(configFile(config), { ...loadedFile(config), content: "" });
+  try {
+    await reload(runtime, name, ctx);
+  } catch (error) {
+    await write(configFile(before));
+    throw error;
+  }
   await runtime.putFiles(name, [loadedFile(config)], ctx);
+}
+
+async function checkCandidate(
+  runtime: ContainerRuntime,
+  name: string,
+  source: string,
+  ctx: Context,
+): Promise<void> {
+  const task = { purpose: `use the template of ${source}`, argv: ["haproxy", "-c", "-f", CANDIDATE_PATH] };
+  await runTask(runtime, name, task, ctx).catch((error: unknown) => {
+    if (!hasCode(error, "CommandFailed")) throw error;
+    throw new CapdError("InvalidInput", error.message, {
+      remedy: "Correct the template. Until then the last good configuration stays in service.",
+      retryable: false,
+    });
+  });
 }
 
 /** HAProxy drops a signal that comes while it starts or reloads, so only its log can confirm one. */

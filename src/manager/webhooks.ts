@@ -3,10 +3,11 @@ import type { IncomingMessage } from "node:http";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { createPatch } from "rfc6902";
-import { ADMISSIONS, webhookPath, type Admission } from "../api/admission.js";
+import { convert } from "../api/conversion.js";
+import { ADMISSIONS, CONVERSION_PATH, webhookPath, type Admission } from "../api/admission.js";
 import { pause, type Context } from "../base/context.js";
 import { CapdError, messageOf } from "../base/errors.js";
-import type { KubeObject } from "../base/objects.js";
+import type { KubeObject, Manifest } from "../base/objects.js";
 import { toBase64 } from "../base/text.js";
 import type { ManagerOptions } from "./options.js";
 import { NOT_FOUND, serve, type Reply } from "./serve.js";
@@ -18,8 +19,14 @@ interface AdmissionRequest {
   dryRun?: boolean;
 }
 
-/** An object and its old self, each at most 3 MB in the API server. */
-const LARGEST_REVIEW = 7 * 2 ** 20;
+interface ConversionRequest {
+  uid: string;
+  desiredAPIVersion: string;
+  objects: Manifest[];
+}
+
+/** A conversion brings a whole listing. */
+const LARGEST_REVIEW = 64 * 2 ** 20;
 const CERTIFICATE_CHECK_MS = 60_000;
 
 function mutate(admission: Admission, { object }: AdmissionRequest): object {
@@ -41,7 +48,16 @@ function validate(
   return { allowed: false, status: { code: 422, reason: "Invalid", message } };
 }
 
-async function readReview(request: IncomingMessage): Promise<AdmissionRequest | undefined> {
+function converted({ objects, desiredAPIVersion }: ConversionRequest): object {
+  try {
+    const convertedObjects = objects.map((object) => convert(object, desiredAPIVersion));
+    return { result: { status: "Success" }, convertedObjects };
+  } catch (error) {
+    return { result: { status: "Failure", message: messageOf(error) } };
+  }
+}
+
+async function readRequest<T>(request: IncomingMessage): Promise<Partial<T>> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request as AsyncIterable<Buffer>) {
@@ -49,25 +65,32 @@ async function readReview(request: IncomingMessage): Promise<AdmissionRequest | 
     if (size <= LARGEST_REVIEW) chunks.push(chunk);
   }
   try {
-    const review = (JSON.parse(Buffer.concat(chunks).toString()) as { request: AdmissionRequest }).request;
-    return review.object.metadata && review;
+    return (JSON.parse(Buffer.concat(chunks).toString()) as { request?: T }).request ?? {};
   } catch {
-    return undefined;
+    return {};
   }
 }
 
+function reviewed(apiVersion: string, kind: string, response: object): Reply {
+  return { status: 200, body: JSON.stringify({ apiVersion, kind, response }), type: "application/json" };
+}
+
 async function answer(path: string, request: IncomingMessage, topology: boolean): Promise<Reply> {
+  if (path === CONVERSION_PATH) {
+    const review = await readRequest<ConversionRequest>(request);
+    if (!Array.isArray(review.objects))
+      return { status: 400, body: "expected a ConversionReview with objects\n" };
+    const response = { uid: review.uid, ...converted(review as ConversionRequest) };
+    return reviewed("apiextensions.k8s.io/v1", "ConversionReview", response);
+  }
   const mutating = ADMISSIONS.find(({ resource }) => path === webhookPath("mutate", resource));
   const admission = mutating ?? ADMISSIONS.find(({ resource }) => path === webhookPath("validate", resource));
   if (!admission) return NOT_FOUND;
-  const review = await readReview(request);
-  if (!review) return { status: 400, body: "expected an AdmissionReview with an object\n" };
-  const response = {
-    uid: review.uid,
-    ...(mutating ? mutate(admission, review) : validate(admission, review, topology)),
-  };
-  const body = JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response });
-  return { status: 200, body, type: "application/json" };
+  const read = await readRequest<AdmissionRequest>(request);
+  if (!read.object?.metadata) return { status: 400, body: "expected an AdmissionReview with an object\n" };
+  const review = read as AdmissionRequest;
+  const verdict = mutating ? mutate(admission, review) : validate(admission, review, topology);
+  return reviewed("admission.k8s.io/v1", "AdmissionReview", { uid: review.uid, ...verdict });
 }
 
 export async function serveWebhooks(options: ManagerOptions, ctx: Context): Promise<void> {

@@ -79,3 +79,10 @@ export function chooseAddresses(network: Network, request: AddressRequest): Addr
   const floor = block.first + BigInt(Math.min(Number(block.size / 2n), 2 ** 16));
   return { ...addresses, ipv6: choose(block, (value) => value >= floor, "ipv6") };
 }
+
+/** Whether they are one address, however each is written. */
+export function sameAddress(a: string, b: string): boolean {
+  return (
+    ipaddr.isValid(a) && ipaddr.isValid(b) && ipaddr.process(a).toString() === ipaddr.process(b).toString()
+  );
+}

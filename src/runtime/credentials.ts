@@ -87,3 +87,8 @@ function hostMatches(pattern: string, host: string): boolean {
   const literals = pattern.split(/\*+/).map((part) => part.replaceAll(/[^\w-]/g, String.raw`\$&`));
   return new RegExp(`^${literals.join("[^.:]*")}$`).test(host);
 }
+
+/** Whether a registry wanted other credentials. That error's remedy is better than any about the image's name. */
+export function isRefusedPull({ remedy }: CapdError): boolean {
+  return remedy?.includes("imagePullSecrets") ?? false;
+}

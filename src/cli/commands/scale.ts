@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { DEFAULT_NAME, type Size } from "../../local/clusters/request.js";
 import { addEngineOptions } from "../../manager/options.js";
-import { clusterTable } from "../format.js";
-import { printJson, type Io } from "../io.js";
+import { printCluster } from "../format.js";
+import type { Io } from "../io.js";
 import {
   addSizeOptions,
   namespaceOption,
@@ -29,7 +29,6 @@ export function addScale(program: Command, io: Io): void {
     const views = await inSession(io, options, (session, ctx) =>
       scale(session, { ...options, name, waitMs: options.wait }, ctx),
     );
-    if (options.output === "json") printJson(io, views[0]);
-    else io.stdout.write(clusterTable(views, Date.now()));
+    printCluster(io, options, views);
   });
 }

@@ -1,29 +1,31 @@
 import type { Backend } from "../../loadbalancer/config.js";
 import type { Container } from "../../runtime/types.js";
+import { heldBy, type Hold, type Standing } from "../objects.js";
 
-export interface Observed {
-  /** The Cluster that owns it exists. */
-  owned: boolean;
-  paused: boolean;
-  deleting: boolean;
-  hasFinalizer: boolean;
+export interface Observed extends Standing {
   hasId: boolean;
   engineDown: boolean;
   /** The removal of its container has succeeded. */
   removed: boolean;
+  /** Controllers of our plane have yet to join the cluster's network. */
+  outOfReach?: boolean;
+  /** It is to have no load balancer. */
+  disabled?: boolean;
   loadBalancer?: Container["state"];
+  /** The load balancer publishes other ports than it is to. */
+  otherPorts?: boolean;
   hasEndpoint: boolean;
   /** The load balancer is known to serve the present members. */
   configured: boolean;
 }
 
 export type Step =
-  | "ignore"
-  | "pause"
+  | Hold
   | "awaitEngine"
   | "remove"
   | "release"
   | "claim"
+  | "connect"
   | "create"
   | "revive"
   | "publish"
@@ -31,15 +33,18 @@ export type Step =
   | "rest";
 
 export function decide(seen: Observed): Step {
-  if (seen.deleting ? !seen.hasFinalizer : !seen.owned) return "ignore";
-  if (seen.paused) return "pause";
+  const held = heldBy(seen);
+  if (held) return held;
   if (seen.deleting && (seen.removed || (!seen.hasId && !seen.hasEndpoint))) return "release";
   if (seen.engineDown) return "awaitEngine";
   if (seen.deleting) return "remove";
   if (!seen.hasFinalizer || !seen.hasId) return "claim";
+  if (seen.outOfReach) return "connect";
+  if (seen.disabled) return "rest";
   if (seen.loadBalancer === undefined || seen.loadBalancer === "created") return "create";
   if (seen.loadBalancer !== "running") return "revive";
   if (!seen.hasEndpoint) return "publish";
+  if (seen.otherPorts) return "create";
   return seen.configured ? "rest" : "configure";
 }
 

@@ -1,53 +1,102 @@
-import { familiesOf, isControlPlane } from "../../api/cluster-facts.js";
+import { familiesOf } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
-import { DEFAULT_API_PORT, type DockerCluster } from "../../api/kinds.js";
+import { DEFAULT_API_PORT, type InfraCluster } from "../../api/kinds.js";
 import { MACHINE_CONDITION, OURS } from "../../api/names.js";
+import { serves } from "../../api/ownership.js";
+import { clusterSettings } from "../../api/settings.js";
+import { LABEL } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
 import { randomId } from "../../base/text.js";
 import { conditionOf } from "../../kube/conditions.js";
 import type { Balancing } from "../../loadbalancer/config.js";
-import { LABEL } from "../../base/labels.js";
+import { sameAddress } from "../../network/addresses.js";
+import type { PortRequest } from "../../network/ports.js";
 import { suffixFor } from "../../runtime/names.js";
+import type { Container, PublishedPort } from "../../runtime/types.js";
 import type { Environment } from "../environment.js";
-import { containerOf, dockerMachineKey, machinesOf } from "../relations.js";
-import { serves } from "../../api/ownership.js";
+import { containerOf, infraMachineOf, machinesOf } from "../relations.js";
 import { backendsOf, type Member } from "./decide.js";
 
 /** The Cluster's copy of the endpoint never changes once it is set, so it comes first. */
-export function endpointOf(dockerCluster: DockerCluster, cluster: Cluster): { host?: string; port: number } {
-  const [settled, own] = [cluster.spec?.controlPlaneEndpoint, dockerCluster.spec?.controlPlaneEndpoint];
+export function endpointOf(infraCluster: InfraCluster, cluster: Cluster): { host?: string; port: number } {
+  const [settled, own] = [cluster.spec?.controlPlaneEndpoint, infraCluster.spec?.controlPlaneEndpoint];
   return { host: settled?.host ?? own?.host, port: settled?.port ?? own?.port ?? DEFAULT_API_PORT };
 }
 
-export function balancingOf(env: Environment, dockerCluster: DockerCluster, cluster: Cluster): Balancing {
-  const [family] = familiesOf(cluster);
-  const id = dockerCluster.metadata.annotations?.[OURS.id];
+/** The cluster's nodes as backends, each with its role. */
+function nodesOf(
+  env: Environment,
+  infraCluster: InfraCluster,
+  cluster: Cluster,
+): (Member & { controlPlane: boolean })[] {
+  const id = infraCluster.metadata.annotations?.[OURS.id];
   // Containers count even while their objects are absent, as they are in the middle of a move.
-  const phases = new Map<string, Member["phase"]>(
+  const phases = new Map<Container, Member["phase"]>(
     env.inventory
       .list()
-      .filter(({ labels }) => id && labels[LABEL.id] === id && labels[LABEL.role] === "control-plane")
-      .map(({ name }) => [name, "joined"]),
+      .filter(
+        ({ labels }) => id && labels[LABEL.id] === id && labels[LABEL.role] !== "external-load-balancer",
+      )
+      .map((container) => [container, "joined"]),
   );
-  for (const machine of machinesOf(env, cluster).filter(isControlPlane)) {
-    const dockerMachine = env.dockerMachines.get(dockerMachineKey(machine) ?? "");
-    const container = dockerMachine && containerOf(env, dockerMachine);
+  for (const machine of machinesOf(env, cluster)) {
+    const infraMachine = infraMachineOf(env, machine);
+    const container = infraMachine && containerOf(env, infraMachine);
     if (!container) continue;
-    const joining = conditionOf(dockerMachine, MACHINE_CONDITION.bootstrap)?.status === "False";
-    const leaving = isDeleting(machine) || isDeleting(dockerMachine);
-    phases.set(container.name, leaving ? "leaving" : joining ? "joining" : "joined");
+    const joining = conditionOf(infraMachine, MACHINE_CONDITION.bootstrap)?.status === "False";
+    const leaving = isDeleting(machine) || isDeleting(infraMachine);
+    phases.set(container, leaving ? "leaving" : joining ? "joining" : "joined");
   }
-  const members = [...phases].flatMap(([name, phase]): Member[] => {
-    const container = env.inventory.get(name);
-    const address = container?.addresses[family];
+  return [...phases].flatMap(([{ name, addresses, state, labels }, phase]) => {
+    const address = addresses[familiesOf(cluster)[0]];
+    const controlPlane = labels[LABEL.role] === "control-plane";
     // One that is down must not keep traffic from the others.
-    return address ? [{ name, address, phase: container.state === "running" ? phase : "leaving" }] : [];
+    return address ? [{ name, address, controlPlane, phase: state === "running" ? phase : "leaving" }] : [];
   });
-  return {
-    port: endpointOf(dockerCluster, cluster).port,
-    ipv6: family === "ipv6",
-    backends: backendsOf(members),
+}
+
+export function balancingOf(env: Environment, infraCluster: InfraCluster, cluster: Cluster): Balancing {
+  const All = nodesOf(env, infraCluster, cluster).toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  const groups = {
+    All,
+    ControlPlane: All.filter((node) => node.controlPlane),
+    Workers: All.filter((node) => !node.controlPlane),
   };
+  const { ports = [] } = clusterSettings(infraCluster.spec).loadBalancer ?? {};
+  return {
+    port: endpointOf(infraCluster, cluster).port,
+    ipv6: familiesOf(cluster)[0] === "ipv6",
+    backends: backendsOf(groups.ControlPlane),
+    listeners: ports.map(({ port, targetPort = port, nodes = "All" }) => ({
+      port,
+      targetPort,
+      backends: backendsOf(groups[nodes]),
+    })),
+  };
+}
+
+/** The API's port first. */
+export function publicationsOf(infraCluster: InfraCluster, cluster: Cluster): PortRequest[] {
+  const { ports = [] } = clusterSettings(infraCluster.spec).loadBalancer ?? {};
+  return [
+    { containerPort: endpointOf(infraCluster, cluster).port },
+    ...ports.map(({ port, hostPort, hostIP }) => ({ containerPort: port, hostPort, hostIP })),
+  ];
+}
+
+/** Whether it publishes just the listeners that follow the API's. What upstream's has besides may stay. */
+export function publishes({ ports, labels }: Container, [api, ...wanted]: readonly PortRequest[]): boolean {
+  const extra = ports.filter(({ containerPort }) => containerPort !== api?.containerPort);
+  const fits = (
+    port: PublishedPort,
+    { containerPort, hostPort = port.hostPort, hostIP = "127.0.0.1" }: PortRequest,
+  ): boolean =>
+    port.containerPort === containerPort && port.hostPort === hostPort && sameAddress(port.hostIP, hostIP);
+  return (
+    wanted.every((request) => extra.some((port) => fits(port, request))) &&
+    (!(LABEL.id in labels) ||
+      extra.every((port) => wanted.some(({ containerPort }) => containerPort === port.containerPort)))
+  );
 }
 
 /**
@@ -56,10 +105,10 @@ export function balancingOf(env: Environment, dockerCluster: DockerCluster, clus
  */
 export function identityToClaim(
   env: Environment,
-  dockerCluster: DockerCluster,
+  infraCluster: InfraCluster,
   cluster: Cluster,
 ): { id: string; suffix?: string } {
-  const recorded = dockerCluster.metadata.annotations?.[OURS.id];
+  const recorded = infraCluster.metadata.annotations?.[OURS.id];
   if (recorded) return { id: recorded };
   const { name, namespace } = cluster.metadata;
   const containers = env.inventory.list();
@@ -70,7 +119,7 @@ export function identityToClaim(
       [LABEL.cluster]: label,
       [LABEL.namespace]: home,
     } = container.labels;
-    if (role !== "external-load-balancer" || !serves(container, endpointOf(dockerCluster, cluster).host))
+    if (role !== "external-load-balancer" || !serves(container, endpointOf(infraCluster, cluster).host))
       continue;
     if (home !== undefined && home !== namespace) continue;
     if (label === name) return { id: id ?? randomId() };

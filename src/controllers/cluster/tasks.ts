@@ -1,76 +1,40 @@
-import { familiesOf } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
-import { DOCKER_CLUSTERS, type DockerCluster } from "../../api/kinds.js";
-import { FINALIZER, OURS } from "../../api/names.js";
-import { uninterruptible } from "../../base/context.js";
-import { CapdError } from "../../base/errors.js";
-import { keyOf } from "../../base/objects.js";
+import type { InfraCluster } from "../../api/kinds.js";
+import { isLoadBalancerOf } from "../../api/ownership.js";
+import { uninterruptible, untilAborted } from "../../base/context.js";
+import { CapdError, ignoring } from "../../base/errors.js";
+import { LABEL, SERVER_PARTS } from "../../base/labels.js";
 import { digest } from "../../base/text.js";
-import { renderConfig } from "../../loadbalancer/config.js";
-import {
-  configureLoadBalancer,
-  launchLoadBalancer,
-  loadBalancerImage,
-} from "../../loadbalancer/container.js";
+import { configureLoadBalancer } from "../../loadbalancer/container.js";
 import { ensureNetwork } from "../../network/networks.js";
-import type { ClusterIdentity } from "../../base/labels.js";
-import { loadBalancerName, suffixFor } from "../../runtime/names.js";
 import { logTail } from "../../runtime/run.js";
 import type { Container } from "../../runtime/types.js";
-import { bootOf, createContainer, nameTaken, removeContainers } from "../containers.js";
+import { bootOf, removeContainers } from "../containers.js";
 import type { Environment } from "../environment.js";
-import { claim } from "../objects.js";
 import type { Task } from "../operations.js";
-import { isLoadBalancerOf } from "../../api/ownership.js";
-import { balancingOf, endpointOf } from "./observe.js";
+import { networkOf } from "../relations.js";
+import { balancingOf } from "./observe.js";
+import type { TemplateState } from "./templates.js";
 
-function refuseCustomTemplate({ spec }: DockerCluster): void {
-  if (!spec?.loadBalancer?.customHAProxyConfigTemplateRef?.name) return;
-  throw new CapdError("Unsupported", "spec.loadBalancer.customHAProxyConfigTemplateRef is not supported", {
-    remedy: "Remove the field.",
-    retryable: false,
-  });
-}
-
-export function createTask(
-  env: Environment,
-  dockerCluster: DockerCluster,
-  cluster: Cluster,
-  identity: ClusterIdentity,
-): Task {
-  const image = loadBalancerImage(dockerCluster.spec?.loadBalancer);
-  const name = loadBalancerName(identity);
+/** The engine keeps networks apart, and Cluster API's controllers have to reach the cluster. Undefined if they do. */
+export function connectTask(env: Environment, infraCluster: InfraCluster): Task | undefined {
+  const network = networkOf(env, infraCluster);
+  const apart = (env.planeParts?.list() ?? []).filter(
+    ({ labels, networks }) =>
+      labels[LABEL.plane] === env.settings.plane &&
+      !SERVER_PARTS.includes(labels[LABEL.part] ?? "") &&
+      !networks.includes(network),
+  );
+  if (apart.length === 0) return undefined;
   return {
-    name: "create",
-    input: digest([identity, dockerCluster.spec, dockerCluster.metadata.annotations?.[OURS.retry]]),
-    async work(ctx, report) {
-      refuseCustomTemplate(dockerCluster);
-      const network = await ensureNetwork(env.runtime, env.settings.network, ctx);
-      if (familiesOf(cluster).includes("ipv6") && !network.subnets.some(({ cidr }) => cidr.includes(":"))) {
-        throw new CapdError(
-          "Unsupported",
-          `the Cluster has IPv6 ranges, and the network ${network.name} has none`,
-          {
-            remedy:
-              "Turn on IPv6 in the engine and remove that network, or give the Cluster IPv4 ranges alone.",
-          },
-        );
+    name: "connect",
+    input: network,
+    async work(ctx) {
+      await ensureNetwork(env.runtime, network, ctx);
+      for (const { name } of apart) {
+        await env.runtime.joinNetwork(name, network, ctx).catch(ignoring("NotFound"));
+        await env.planeParts?.refresh(name, ctx);
       }
-      const launch = (): Promise<Container> => {
-        const balancing = balancingOf(env, dockerCluster, cluster);
-        const address = endpointOf(dockerCluster, cluster).host;
-        return launchLoadBalancer(
-          env.runtime,
-          { cluster: identity, image, network: network.name, balancing, address },
-          ctx,
-        );
-      };
-      const isOurs = (container: Container): boolean => isLoadBalancerOf(dockerCluster, container);
-      if (await createContainer(env, { name, image, isOurs, launch }, report, ctx)) return;
-      if (identity.suffix) throw nameTaken(name);
-      const latest = env.dockerClusters.get(keyOf(dockerCluster.metadata)) ?? dockerCluster;
-      const mark = { finalizer: FINALIZER.cluster, id: identity.id, suffix: suffixFor(identity.id) };
-      await claim(env, DOCKER_CLUSTERS, latest, mark, ctx);
     },
   };
 }
@@ -100,26 +64,43 @@ export function reviveTask(env: Environment, container: Container): Task {
 
 export function configureTask(
   env: Environment,
-  dockerCluster: DockerCluster,
+  infraCluster: InfraCluster,
   cluster: Cluster,
   container: Container,
+  template: TemplateState | undefined,
 ): Task {
-  const balancing = balancingOf(env, dockerCluster, cluster);
+  const balancing = balancingOf(env, infraCluster, cluster);
   return {
     name: "configure",
-    input: digest([bootOf(container), renderConfig(balancing), dockerCluster.spec?.loadBalancer]),
+    input: digest([bootOf(container), balancing, template]),
     async work(ctx) {
-      refuseCustomTemplate(dockerCluster);
+      // Once it has been read, this is another piece of work.
+      if (template?.error && !template.known) throw template.error;
+      if (template && !template.known) return untilAborted(ctx);
+      const custom = template && { source: `the ConfigMap ${template.name}`, text: textOf(template) };
       // To its end, or the next one could take this reload's log line for its own.
-      await configureLoadBalancer(env.runtime, container.name, balancing, uninterruptible(ctx));
+      await configureLoadBalancer(
+        env.runtime,
+        container.name,
+        { ...balancing, custom },
+        uninterruptible(ctx),
+      );
     },
   };
 }
 
+function textOf({ name, text }: TemplateState): string {
+  if (text !== undefined) return text;
+  throw new CapdError("NotFound", `there is no ConfigMap ${name} with the key "value"`, {
+    remedy: "Create it, or correct loadBalancer.customHAProxyConfigTemplateRef.",
+    retryable: false,
+  });
+}
+
 /** Only the load balancer: each machine removes its own container, before or after. */
-export function removeTask(env: Environment, dockerCluster: DockerCluster): Task {
+export function removeTask(env: Environment, infraCluster: InfraCluster): Task {
   return {
     name: "remove",
-    work: (ctx) => removeContainers(env, (container) => isLoadBalancerOf(dockerCluster, container), ctx),
+    work: (ctx) => removeContainers(env, (container) => isLoadBalancerOf(infraCluster, container), ctx),
   };
 }

@@ -1,13 +1,9 @@
 import type { Container } from "../../runtime/types.js";
+import { heldBy, type Hold, type Standing } from "../objects.js";
 
-export interface Observed {
-  /** Its Machine and that one's Cluster exist. */
-  owned: boolean;
-  paused: boolean;
-  deleting: boolean;
-  hasFinalizer: boolean;
+export interface Observed extends Standing {
   hasId: boolean;
-  /** Its DockerCluster has an id. */
+  /** Its infra cluster has an id. */
   clusterHasId: boolean;
   engineDown: boolean;
   /** The removal of its container has succeeded. */
@@ -23,8 +19,7 @@ export interface Observed {
 }
 
 export type Step =
-  | "ignore"
-  | "pause"
+  | Hold
   | "awaitEngine"
   | "remove"
   | "release"
@@ -42,9 +37,8 @@ export type Step =
   | "rest";
 
 export function decide(seen: Observed): Step {
-  // Until core has made the Machine its owner, core is still writing to it.
-  if (seen.deleting ? !seen.hasFinalizer : !seen.owned) return "ignore";
-  if (seen.paused) return "pause";
+  const held = heldBy(seen);
+  if (held) return held;
   if (seen.deleting && (seen.removed || (!seen.hasId && !seen.hasProviderId))) return "release";
   if (seen.engineDown) return "awaitEngine";
   if (seen.deleting) return "remove";

@@ -15,7 +15,7 @@ import type { Operations } from "../operations.js";
 import { machinesOf } from "../relations.js";
 import type { Workload, Workloads } from "../workload/connections.js";
 import { nodeChanges, type NodeChanges } from "../workload/node-changes.js";
-import { addressesOf, type Complete } from "./subject.js";
+import { addressesOf, failureDomainOf, type Complete } from "./subject.js";
 
 /** What a machine does for its Node in the workload cluster: the hand-off, and the built-in pod network. */
 
@@ -49,7 +49,7 @@ export function serveNode(tools: Tools, subject: Complete, bootstrapped: boolean
     if (bootstrapped) handOff(tools, workload, subject, ctx);
     if (hasBuiltinNetwork(env, subject.cluster)) return connect(tools, workload, subject, node, ctx);
   }
-  if (!workload?.nodes.synced && isTrue(subject.dockerMachine, TYPE)) return met(TYPE, "Ready");
+  if (!workload?.nodes.synced && isTrue(subject.infraMachine, TYPE)) return met(TYPE, "Ready");
   const error = workload?.nodes.error;
   return unmet(
     TYPE,
@@ -58,8 +58,8 @@ export function serveNode(tools: Tools, subject: Complete, bootstrapped: boolean
   );
 }
 
-function nodeOf({ nodes }: Workload, { dockerMachine, container }: Complete): Node | undefined {
-  const providerID = dockerMachine.spec?.providerID;
+function nodeOf({ nodes }: Workload, { infraMachine, container }: Complete): Node | undefined {
+  const providerID = infraMachine.spec?.providerID;
   return (
     nodes.list().find((node) => providerID && node.spec?.providerID === providerID) ??
     nodes.get(container.name)
@@ -74,12 +74,17 @@ function takesPods(env: Environment, { cluster, machine }: Complete): boolean | 
 }
 
 function handOff({ env, operations }: Tools, workload: Workload, subject: Complete, ctx: Context): void {
-  const providerID = subject.dockerMachine.spec?.providerID ?? providerIdOf(subject.container.name);
+  const providerID = subject.infraMachine.spec?.providerID ?? providerIdOf(subject.container.name);
   const pending = (): (NodeChanges & { node: Node }) | undefined => {
     const node = nodeOf(workload, subject);
     const changes =
       node &&
-      nodeChanges(node, { providerID, addresses: addressesOf(subject), takesPods: takesPods(env, subject) });
+      nodeChanges(node, {
+        providerID,
+        addresses: addressesOf(subject),
+        takesPods: takesPods(env, subject),
+        zone: failureDomainOf(subject),
+      });
     return changes && { ...changes, node };
   };
   if (!pending()) return;
@@ -91,11 +96,7 @@ function handOff({ env, operations }: Tools, workload: Workload, subject: Comple
       : node;
     await workload.client.patch(NODES, addressed, patch, within);
   };
-  operations.run(
-    keyOf(subject.dockerMachine.metadata),
-    { name: "node", input: workload.revision, work },
-    ctx,
-  );
+  operations.run(keyOf(subject.infraMachine.metadata), { name: "node", input: workload.revision, work }, ctx);
 }
 
 function connect(
@@ -105,7 +106,7 @@ function connect(
   node: Node,
   ctx: Context,
 ): Verdict {
-  const { dockerMachine, cluster, container } = subject;
+  const { infraMachine, cluster, container } = subject;
   if (podRanges(cluster).length === 0) {
     const message =
       "The built-in pod network needs the Cluster's spec.clusterNetwork.pods.cidrBlocks. Set it, then create the cluster again.";
@@ -127,12 +128,12 @@ function connect(
     input: digest([bootOf(container), network]),
     work: (within: Context) => applyPodNetwork(env.runtime, container.name, network, within),
   };
-  const key = keyOf(dockerMachine.metadata);
+  const key = keyOf(infraMachine.metadata);
   if (operations.result(key, task)) return met(TYPE, "Ready");
   const { error } = operations.run(key, task, ctx);
   if (error) return failureVerdict(TYPE, error, "NotReady");
   // It goes on working while it learns of another node.
-  return isTrue(dockerMachine, TYPE)
+  return isTrue(infraMachine, TYPE)
     ? met(TYPE, "Ready")
     : unmet(TYPE, "NotReady", "Setting up the pod network");
 }

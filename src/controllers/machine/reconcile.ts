@@ -1,48 +1,50 @@
-import { DOCKER_MACHINES, type DockerMachine } from "../../api/kinds.js";
+import type { InfraMachine } from "../../api/kinds.js";
 import { FINALIZER, MACHINE_CONDITION, OURS, providerIdOf } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
-import { isDeleting, keyOf } from "../../base/objects.js";
+import { LABEL } from "../../base/labels.js";
+import { keyOf, resourceOf } from "../../base/objects.js";
 import { readyFrom, unmet, type Verdict } from "../../kube/conditions.js";
 import type { BootstrapResult } from "../../node/bootstrap.js";
-import { LABEL } from "../../base/labels.js";
-import * as objects from "../objects.js";
 import type { Task } from "../operations.js";
+import { bootstrapTask } from "./bootstrap.js";
+import { createTask } from "./create.js";
 import { decide, type Step } from "./decide.js";
 import { hasBuiltinNetwork, NODE_OPERATIONS, serveNode, type Tools } from "./node.js";
-import { addressesOf, isComplete, subjectOf, type Subject } from "./subject.js";
-import { bootstrapTask, bootTask, createTask, preloadTask, removeTask } from "./tasks.js";
+import {
+  addressesOf,
+  dataSecretOf,
+  failureDomainOf,
+  isComplete,
+  subjectOf,
+  type Subject,
+} from "./subject.js";
+import { bootTask, preloadTask, removeTask } from "./tasks.js";
 import { ladderVerdicts, recordedBootstrap } from "./verdicts.js";
+import * as objects from "../objects.js";
 
 /** In these the node is up, and may have registered. */
 const SERVING: readonly Step[] = ["bootstrap", "rest"];
 
-export async function reconcile(tools: Tools, dockerMachine: DockerMachine, ctx: Context): Promise<void> {
+export async function reconcile(tools: Tools, infraMachine: InfraMachine, ctx: Context): Promise<void> {
   const { env, operations } = tools;
-  const key = keyOf(dockerMachine.metadata);
-  const subject = subjectOf(env, dockerMachine);
+  const key = keyOf(infraMachine.metadata);
+  const subject = subjectOf(env, infraMachine);
   const { step, task, bootstrap } = observe(tools, subject);
   operations.stopAllBut(key, SERVING.includes(step) ? [step, ...NODE_OPERATIONS] : [step]);
 
   switch (step) {
     case "ignore":
-      return;
     case "pause":
-      return objects.writeStatus(
-        env,
-        DOCKER_MACHINES,
-        dockerMachine,
-        { verdicts: [objects.pausedVerdict(true)] },
-        ctx,
-      );
+      return objects.hold(env, infraMachine, step, ctx);
     case "release":
-      return objects.release(env, DOCKER_MACHINES, dockerMachine, FINALIZER.machine, ctx);
+      return objects.release(env, infraMachine, FINALIZER.machine, ctx);
     case "claim": {
-      const id = dockerMachine.metadata.annotations?.[OURS.id] ?? subject.identity?.id ?? "";
-      return objects.claim(env, DOCKER_MACHINES, dockerMachine, { finalizer: FINALIZER.machine, id }, ctx);
+      const id = infraMachine.metadata.annotations?.[OURS.id] ?? subject.identity?.id ?? "";
+      return objects.claim(env, infraMachine, { finalizer: FINALIZER.machine, id }, ctx);
     }
     case "publish": {
       const spec = { providerID: providerIdOf(subject.container?.name ?? "") };
-      await env.client.patch(DOCKER_MACHINES, dockerMachine, { spec }, ctx);
+      await env.client.patch(resourceOf(infraMachine), infraMachine, { spec }, ctx);
       return;
     }
     default: {
@@ -50,13 +52,7 @@ export async function reconcile(tools: Tools, dockerMachine: DockerMachine, ctx:
       const ladder = ladderVerdicts({ step, subject, progress, bootstrap, engineError: env.inventory.error });
       const parts = ladder && [...ladder, ...networkVerdicts(tools, subject, step, ctx)];
       const verdicts = [...(parts ? [...parts, readyFrom(parts)] : []), objects.pausedVerdict(false)];
-      return objects.writeStatus(
-        env,
-        DOCKER_MACHINES,
-        dockerMachine,
-        { verdicts, ...statusFields(subject) },
-        ctx,
-      );
+      return objects.writeStatus(env, infraMachine, { verdicts, ...statusFields(subject) }, ctx);
     }
   }
 }
@@ -65,9 +61,9 @@ function observe(
   { env, operations }: Tools,
   subject: Subject,
 ): { step: Step; task?: Task; bootstrap?: BootstrapResult } {
-  const { dockerMachine, machine, cluster, container } = subject;
+  const { infraMachine, machine, cluster, container } = subject;
   const result = <T>(task: Task<T> | undefined): { value: T } | undefined =>
-    task && operations.result(keyOf(dockerMachine.metadata), task);
+    task && operations.result(keyOf(infraMachine.metadata), task);
   const tasks = {
     remove: removeTask(env, subject),
     create: createTask(env, subject),
@@ -80,21 +76,18 @@ function observe(
   const joinedBeforeUs = container && !(LABEL.id in container.labels) && machine?.status?.nodeRef;
   const bootstrap: BootstrapResult | undefined = joinedBeforeUs
     ? { state: "succeeded" }
-    : (recordedBootstrap(dockerMachine) ?? result(tasks.bootstrap)?.value);
+    : (recordedBootstrap(infraMachine) ?? result(tasks.bootstrap)?.value);
   const step = decide({
-    owned: machine !== undefined && cluster !== undefined,
-    paused: objects.isPaused(dockerMachine, cluster),
-    deleting: isDeleting(dockerMachine),
-    hasFinalizer: objects.hasFinalizer(dockerMachine, FINALIZER.machine),
-    hasId: OURS.id in (dockerMachine.metadata.annotations ?? {}),
+    ...objects.standingOf(infraMachine, cluster, FINALIZER.machine, Boolean(machine && cluster)),
+    hasId: OURS.id in (infraMachine.metadata.annotations ?? {}),
     clusterHasId: subject.identity !== undefined,
     engineDown: env.inventory.error !== undefined,
     removed: result(tasks.remove) !== undefined,
     container: container?.state,
-    hasProviderId: dockerMachine.spec?.providerID !== undefined,
+    hasProviderId: infraMachine.spec?.providerID !== undefined,
     booted: result(tasks.boot) !== undefined,
     preloaded: !tasks.preload || result(tasks.preload) !== undefined,
-    hasBootstrapData: Boolean(machine?.spec.bootstrap?.dataSecretName),
+    hasBootstrapData: dataSecretOf(subject) !== undefined,
     bootstrap: bootstrap && (bootstrap.state === "succeeded" ? "succeeded" : "failed"),
   });
   return { step, task: (tasks as Partial<Record<Step, Task>>)[step], bootstrap };
@@ -108,16 +101,16 @@ function networkVerdicts(tools: Tools, subject: Subject, step: Step, ctx: Contex
   return subject.cluster && hasBuiltinNetwork(tools.env, subject.cluster) ? [verdict] : [];
 }
 
-function statusFields(subject: Subject): DockerMachine["status"] {
+function statusFields(subject: Subject): InfraMachine["status"] {
   if (!isComplete(subject) || subject.container.state !== "running") return {};
-  const { dockerMachine, machine, container } = subject;
+  const { infraMachine, container } = subject;
   const addresses = addressesOf(subject).flatMap((address) => [
     { type: "InternalIP" as const, address },
     { type: "ExternalIP" as const, address },
   ]);
   return {
     addresses: [{ type: "Hostname", address: container.name }, ...addresses],
-    failureDomain: machine.spec.failureDomain,
-    initialization: dockerMachine.spec?.providerID ? { provisioned: true } : undefined,
+    failureDomain: failureDomainOf(subject),
+    initialization: infraMachine.spec?.providerID ? { provisioned: true } : undefined,
   };
 }

@@ -1,10 +1,10 @@
 import { isControlPlane } from "../../api/cluster-facts.js";
-import type { DockerMachine } from "../../api/kinds.js";
+import type { InfraMachine } from "../../api/kinds.js";
 import { MACHINE_CONDITION as TYPE, STUCK_REASON } from "../../api/names.js";
 import type { CapdError } from "../../base/errors.js";
 import { conditionOf, faulted, met, unmet, type Verdict } from "../../kube/conditions.js";
 import type { BootstrapResult } from "../../node/bootstrap.js";
-import { engineVerdict, failureVerdict } from "../objects.js";
+import { engineVerdict, progressVerdict } from "../objects.js";
 import type { Progress } from "../operations.js";
 import type { Step } from "./decide.js";
 import type { Subject } from "./subject.js";
@@ -26,8 +26,8 @@ export interface Situation {
 }
 
 /** How the bootstrap ended according to the object's own status, which saves asking the node again. */
-export function recordedBootstrap(dockerMachine: DockerMachine): BootstrapResult | undefined {
-  const { status, reason, message = "" } = conditionOf(dockerMachine, TYPE.bootstrap) ?? {};
+export function recordedBootstrap(infraMachine: InfraMachine): BootstrapResult | undefined {
+  const { status, reason, message = "" } = conditionOf(infraMachine, TYPE.bootstrap) ?? {};
   if (status === "True") return { state: "succeeded" };
   if (reason === STUCK_REASON.failed) return { state: "failed", message };
   return reason === STUCK_REASON.timedOut ? { state: "timedOut", message } : undefined;
@@ -37,7 +37,7 @@ export function recordedBootstrap(dockerMachine: DockerMachine): BootstrapResult
 export function ladderVerdicts(situation: Situation): Verdict[] | undefined {
   const { step, subject, progress } = situation;
   // A manager that starts checks each boot again, and a node in a crash loop boots again and again.
-  const boot = conditionOf(subject.dockerMachine, TYPE.boot);
+  const boot = conditionOf(subject.infraMachine, TYPE.boot);
   if (
     step === "boot" &&
     !progress?.error &&
@@ -51,9 +51,9 @@ export function ladderVerdicts(situation: Situation): Verdict[] | undefined {
     if (index < at) return met(type, done);
     if (current && index === at) return current;
     // What was done in the node stays done while the node is down.
-    const stored = conditionOf(subject.dockerMachine, type);
+    const stored = conditionOf(subject.infraMachine, type);
     const ended =
-      stored?.status === "True" || (type === TYPE.bootstrap && recordedBootstrap(subject.dockerMachine));
+      stored?.status === "True" || (type === TYPE.bootstrap && recordedBootstrap(subject.infraMachine));
     return lasting && stored && ended ? stored : unmet(type, LADDER[at]?.blocking ?? "");
   });
 }
@@ -61,9 +61,7 @@ export function ladderVerdicts(situation: Situation): Verdict[] | undefined {
 /** The verdict of the first step that is not done. */
 function currentVerdict({ step, subject, progress, bootstrap, engineError }: Situation): Verdict | undefined {
   const underWay = (type: string, reason: string, message: string): Verdict =>
-    progress?.error
-      ? failureVerdict(type, progress.error, reason)
-      : unmet(type, reason, progress?.message ?? message);
+    progressVerdict(type, progress, reason, message);
   const replace = "delete this Machine to have it replaced";
   switch (step) {
     case "awaitEngine":
@@ -74,7 +72,7 @@ function currentVerdict({ step, subject, progress, bootstrap, engineError }: Sit
       return unmet(
         TYPE.container,
         "WaitingForClusterInfrastructureReady",
-        "Waiting for the Cluster's DockerCluster",
+        "Waiting for the Cluster's infrastructure",
       );
     case "create":
       return underWay(TYPE.container, "NotProvisioned", "Creating the container");

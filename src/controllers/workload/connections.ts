@@ -10,7 +10,7 @@ import { Informer } from "../../kube/informer.js";
 import { connectionTo, throughLoopback } from "../../kube/kubeconfig.js";
 import { hostPortOf } from "../../network/launch.js";
 import type { Environment } from "../environment.js";
-import { dockerClusterOf, loadBalancerOf } from "../relations.js";
+import { infraClusterOf, loadBalancerOf } from "../relations.js";
 import { serves } from "../../api/ownership.js";
 
 export interface Workload {
@@ -44,10 +44,10 @@ export class Workloads {
     const key = keyOf(cluster.metadata);
     const secret = this.#env.secrets.get(siblingKey(cluster, kubeconfigSecretName(cluster.metadata.name)));
     if (!secret) return this.#open.get(key);
-    const dockerCluster = dockerClusterOf(this.#env, cluster);
+    const infraCluster = infraClusterOf(this.#env, cluster);
     const balancer =
-      this.#env.settings.throughLoopback && dockerCluster
-        ? loadBalancerOf(this.#env, dockerCluster)
+      this.#env.settings.throughLoopback && infraCluster
+        ? loadBalancerOf(this.#env, infraCluster)
         : undefined;
     const revision = digest([secret.data, balancer?.id]);
     if (this.#open.get(key)?.revision === revision) return this.#open.get(key);

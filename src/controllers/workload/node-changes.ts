@@ -1,4 +1,5 @@
 import { OURS } from "../../api/names.js";
+import { isLabelValue } from "../../base/objects.js";
 import type { Node, Taint } from "../../kube/builtins.js";
 
 export interface NodeWishes {
@@ -6,6 +7,8 @@ export interface NodeWishes {
   addresses: readonly string[];
   /** For a control-plane Node whose cluster leaves that to us: whether ordinary Pods may run on it. */
   takesPods?: boolean;
+  /** Its failure domain. */
+  zone?: string;
 }
 
 export interface NodeChanges {
@@ -16,6 +19,7 @@ export interface NodeChanges {
 
 /** A kubelet run with cloud-provider=external sets it, and waits for a cloud's controller. We stand in for that. */
 const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
+const ZONE = "topology.kubernetes.io/zone";
 const CONTROL_PLANE: Taint = { key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" };
 
 /** What to write to a machine's Node, or undefined if it is as it should be. */
@@ -28,15 +32,20 @@ export function nodeChanges(node: Node, wishes: NodeWishes): NodeChanges | undef
   const untaint = wishes.takesPods === true && tainted;
   // Only what we took off is put back: the user may have removed the taint for good.
   const retaint = wishes.takesPods === false && OURS.untainted in (node.metadata.annotations ?? {});
-  if (node.spec?.providerID && !initialize && !untaint && !retaint) return undefined;
+  // A zone that the user gave the kubelet stands, and a failure domain may have a name that no label can.
+  const zone =
+    wishes.zone && isLabelValue(wishes.zone) && !(ZONE in (node.metadata.labels ?? {})) && wishes.zone;
+  if (node.spec?.providerID && !initialize && !untaint && !retaint && !zone) return undefined;
 
   const taints = stored.filter(
     (taint) => taint.key !== UNINITIALIZED && !(untaint && isControlPlaneTaint(taint)),
   );
   if (retaint && !tainted) taints.push(CONTROL_PLANE);
   const spec = { providerID: node.spec?.providerID || wishes.providerID, taints };
-  const metadata =
-    untaint || retaint ? { annotations: { [OURS.untainted]: untaint ? "true" : null } } : undefined;
+  const metadata = {
+    ...((untaint || retaint) && { annotations: { [OURS.untainted]: untaint ? "true" : null } }),
+    ...(zone && { labels: { [ZONE]: zone } }),
+  };
 
   const listed = node.status?.addresses ?? [];
   const missing = wishes.addresses

@@ -1,15 +1,15 @@
 import type { Cluster } from "../../api/core.js";
-import { DEFAULT_API_PORT, DOCKER_CLUSTERS } from "../../api/kinds.js";
+import { DEFAULT_API_PORT, kindIn } from "../../api/kinds.js";
 import { isLoadBalancerOf } from "../../api/ownership.js";
 import { eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
+import { LABEL } from "../../base/labels.js";
 import { NODES, SECRETS, SERVICE_ACCOUNTS } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { accessFromSecret, kubeconfigSecretName } from "../../kube/cluster-access.js";
 import { connectionTo, throughLoopback, type Access } from "../../kube/kubeconfig.js";
 import { hostPortOf } from "../../network/launch.js";
-import { LABEL } from "../../base/labels.js";
 import type { ContainerRuntime } from "../../runtime/types.js";
 import type { Plane } from "../plane/connect.js";
 import { podNetworkOf } from "./view.js";
@@ -40,14 +40,15 @@ export async function hostAccess(
 ): Promise<Access> {
   const access = await internalAccess(plane, cluster, ctx);
   const { infrastructureRef, controlPlaneEndpoint } = cluster.spec ?? {};
-  if (infrastructureRef?.kind !== DOCKER_CLUSTERS.kind) return access;
-  const dockerCluster = await plane.client.get(
-    DOCKER_CLUSTERS,
+  const kind = kindIn("clusters", infrastructureRef);
+  if (!infrastructureRef || !kind) return access;
+  const infraCluster = await plane.client.get(
+    kind,
     { ...cluster.metadata, name: infrastructureRef.name },
     ctx,
   );
   const balancers = await runtime.list({ [LABEL.role]: "external-load-balancer" }, ctx);
-  const balancer = balancers.find((container) => dockerCluster && isLoadBalancerOf(dockerCluster, container));
+  const balancer = balancers.find((container) => infraCluster && isLoadBalancerOf(infraCluster, container));
   const port = hostPortOf(balancer, controlPlaneEndpoint?.port ?? DEFAULT_API_PORT);
   // With no load balancer of ours, the endpoint is someone else's to make reachable.
   return port === undefined ? access : throughLoopback(access, port);

@@ -74,7 +74,7 @@ function nodeImagesOf(objects: readonly Manifest[]): string[] {
   const unknownClass = ofKind(objects, CLUSTERS).some(
     ({ spec }) => spec?.topology && !classes.has(spec.topology.classRef?.name),
   );
-  const ours = objects.some(({ kind }) => kind.startsWith("DockerMachine"));
+  const ours = objects.some(({ kind }) => /^(Docker|Dev)Machine/.test(kind));
   if (!ours || unknownClass || JSON.stringify(objects).includes("customImage")) return [];
   return objects.flatMap(({ kind, spec }) => {
     type Versioned = { version?: unknown; topology?: Versioned; template?: { spec?: Versioned } };
@@ -84,6 +84,7 @@ function nodeImagesOf(objects: readonly Manifest[]): string[] {
       Machine: version,
       KubeadmControlPlane: version,
       MachineDeployment: template?.spec?.version,
+      MachinePool: template?.spec?.version,
     }[kind];
     return typeof found === "string" ? [nodeImage(found)] : [];
   });

@@ -1,10 +1,10 @@
 import { isControlPlane } from "../../api/cluster-facts.js";
 import type { Machine } from "../../api/core.js";
-import { DOCKER_MACHINES } from "../../api/kinds.js";
-import { containerNameOf, MACHINE_CONDITION, STUCK_REASON } from "../../api/names.js";
+import { roleOf } from "../../api/kinds.js";
+import { containerNameOf, isStuck, MACHINE_CONDITION } from "../../api/names.js";
 import { isDeleting } from "../../base/objects.js";
 import { conditionOf, isTrue, type WithConditions } from "../../kube/conditions.js";
-import { referred, type Snapshot } from "./snapshot.js";
+import { referredInfra, type Snapshot } from "./snapshot.js";
 
 /** The condition that something waits on. Like the views, it is part of the JSON output. */
 export interface Wait {
@@ -28,18 +28,16 @@ export interface MachineView {
   waitingFor?: Wait;
 }
 
-const STUCK = new Set<string>(Object.values(STUCK_REASON));
-
 /** The object's condition as a wait. `otherwise` is the message while it has none. */
 export function waitOn(object: WithConditions, type: string, otherwise: string): Wait {
   const { reason = "Pending", message } = conditionOf(object, type) ?? {};
-  const ours = object.kind.startsWith("Docker");
+
   return {
     object: `${object.kind}/${object.metadata.name}`,
     condition: type,
     reason,
     message: message?.replace(/^\* /, "") || otherwise,
-    stuck: ours && STUCK.has(reason),
+    stuck: roleOf(object) !== undefined && isStuck(reason),
   };
 }
 
@@ -51,10 +49,10 @@ export function headedWait(object: WithConditions, type: string, heading: string
 
 /** `needsReadyNode` is false in a cluster that was asked to have no pod network, where Nodes cannot turn Ready. */
 export function machineView(snapshot: Snapshot, machine: Machine, needsReadyNode: boolean): MachineView {
-  const dockerMachine = referred(snapshot, DOCKER_MACHINES, machine, machine.spec.infrastructureRef);
+  const infraMachine = referredInfra(snapshot, "machines", machine, machine.spec.infrastructureRef);
   const waitingFor = isDeleting(machine)
-    ? deletionWait(machine, dockerMachine)
-    : creationWait(machine, dockerMachine, needsReadyNode);
+    ? deletionWait(machine, infraMachine)
+    : creationWait(machine, infraMachine, needsReadyNode);
   return {
     name: machine.metadata.name,
     role: isControlPlane(machine) ? "control-plane" : "worker",
@@ -65,16 +63,16 @@ export function machineView(snapshot: Snapshot, machine: Machine, needsReadyNode
         : waitingFor.stuck
           ? "Failed"
           : "Provisioning",
-    container: containerNameOf(dockerMachine?.spec?.providerID),
-    address: dockerMachine?.status?.addresses?.find(({ type }) => type === "InternalIP")?.address,
+    container: containerNameOf(infraMachine?.spec?.providerID),
+    address: infraMachine?.status?.addresses?.find(({ type }) => type === "InternalIP")?.address,
     node: machine.status?.nodeRef?.name,
     waitingFor,
   };
 }
 
-function deletionWait(machine: Machine, dockerMachine: WithConditions | undefined): Wait {
-  if (dockerMachine && isDeleting(dockerMachine)) {
-    return { ...waitOn(dockerMachine, MACHINE_CONDITION.container, "Removing the container"), stuck: false };
+function deletionWait(machine: Machine, infraMachine: WithConditions | undefined): Wait {
+  if (infraMachine && isDeleting(infraMachine)) {
+    return { ...waitOn(infraMachine, MACHINE_CONDITION.container, "Removing the container"), stuck: false };
   }
   const heading = {
     DrainingNode: "Draining the Node",
@@ -87,15 +85,15 @@ function deletionWait(machine: Machine, dockerMachine: WithConditions | undefine
 
 function creationWait(
   machine: Machine,
-  dockerMachine: WithConditions | undefined,
+  infraMachine: WithConditions | undefined,
   needsReadyNode: boolean,
 ): Wait | undefined {
-  if (!dockerMachine) {
+  if (!infraMachine) {
     if (!isTrue(machine, "InfrastructureReady"))
       return waitOn(machine, "InfrastructureReady", "Waiting for its infrastructure");
-  } else if (!isTrue(dockerMachine, "Ready")) {
-    const type = Object.values(MACHINE_CONDITION).find((step) => !isTrue(dockerMachine, step)) ?? "Ready";
-    const wait = waitOn(dockerMachine, type, "Waiting for the provider");
+  } else if (!isTrue(infraMachine, "Ready")) {
+    const type = Object.values(MACHINE_CONDITION).find((step) => !isTrue(infraMachine, step)) ?? "Ready";
+    const wait = waitOn(infraMachine, type, "Waiting for the provider");
     // The bootstrap provider says why there is no data yet.
     const reason =
       wait.reason === "WaitingForBootstrapData" && conditionOf(machine, "BootstrapConfigReady")?.message;

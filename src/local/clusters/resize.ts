@@ -1,37 +1,40 @@
-import { CLUSTERS, CONTROL_PLANES, MACHINE_DEPLOYMENTS, type Cluster } from "../../api/core.js";
-import { eventually } from "../../base/async.js";
+import { isSizedFromOutside } from "../../api/cluster-facts.js";
+import { CLUSTERS, CONTROL_PLANES, type Cluster } from "../../api/core.js";
+import { CORE } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { ofKind } from "../../base/objects.js";
-import type { KubeClient } from "../../kube/client.js";
+import { resourceOf } from "../../base/objects.js";
+import { KubeClient } from "../../kube/client.js";
+import { changeCluster, needsManifests } from "./change.js";
+import { controlPlaneOf, groupsOf, topologyGroups } from "./groups.js";
 import type { Size } from "./request.js";
-import { referred, requireCluster, takeSnapshot, type Snapshot } from "./snapshot.js";
-import { deploymentsOf } from "./view.js";
-
-function ambiguous({ metadata }: Cluster, what: string): CapdError {
-  return new CapdError("InvalidInput", `the cluster ${metadata.name} ${what}`, {
-    remedy: "Change its manifests and run `capd up -f` again.",
-  });
-}
+import type { Snapshot } from "./snapshot.js";
 
 function onlyGroup<T>(cluster: Cluster, groups: readonly T[]): T {
   const [group] = groups;
   if (group === undefined || groups.length > 1)
-    throw ambiguous(cluster, `has ${groups.length} groups of workers, and --workers needs exactly one`);
+    throw needsManifests(cluster, `has ${groups.length} groups of workers, and --workers needs exactly one`);
   return group;
 }
 
 /** Sets the numbers that are given, wherever this cluster keeps them. It does not wait for the machines. */
 export function resize(client: KubeClient, cluster: Cluster, size: Size, ctx: Context): Promise<void> {
-  const attempt = async (): Promise<void> => {
-    const snapshot = await takeSnapshot(client, ctx);
-    const latest = requireCluster(ofKind(snapshot, CLUSTERS), cluster.metadata);
-    await (latest.spec?.topology
+  const change = (latest: Cluster, snapshot: Snapshot): Promise<void> => {
+    const outside = groupsOf(snapshot, latest).find(isSizedFromOutside);
+    if (outside && size.workers !== undefined) {
+      throw new CapdError(
+        "InvalidInput",
+        `the size of the ${outside.kind} ${outside.metadata.name} is managed from outside`,
+        {
+          remedy: `Scale its infra pool with kubectl, or remove its annotation ${CORE.replicasManagedBy}.`,
+        },
+      );
+    }
+    return latest.spec?.topology
       ? resizeTopology(client, latest, size, ctx)
-      : resizeObjects(client, snapshot, latest, size, ctx));
+      : resizeObjects(client, snapshot, latest, size, ctx);
   };
-  // Controllers write to these objects all the time, and after a restart their webhooks take a moment.
-  return eventually(attempt, { codes: ["Conflict", "ApiUnavailable"], timeoutMs: 30_000 }, ctx);
+  return changeCluster(client, cluster, change, ctx);
 }
 
 async function resizeTopology(
@@ -40,12 +43,10 @@ async function resizeTopology(
   { controlPlanes, workers }: Size,
   ctx: Context,
 ): Promise<void> {
-  const groups = cluster.spec?.topology?.workers?.machineDeployments ?? [];
+  const entry = workers === undefined ? undefined : onlyGroup(cluster, topologyGroups(cluster));
   const topology = {
     ...(controlPlanes !== undefined && { controlPlane: { replicas: controlPlanes } }),
-    ...(workers !== undefined && {
-      workers: { machineDeployments: [{ ...onlyGroup(cluster, groups), replicas: workers }] },
-    }),
+    ...(entry && { workers: { [entry.field]: [{ ...entry.group, replicas: workers }] } }),
   };
   await client.patch(CLUSTERS, cluster, { spec: { topology } }, ctx);
 }
@@ -57,13 +58,11 @@ async function resizeObjects(
   size: Size,
   ctx: Context,
 ): Promise<void> {
-  const deployment =
-    size.workers === undefined ? undefined : onlyGroup(cluster, deploymentsOf(snapshot, cluster));
+  const group = size.workers === undefined ? undefined : onlyGroup(cluster, groupsOf(snapshot, cluster));
   if (size.controlPlanes !== undefined) {
-    const controlPlane = referred(snapshot, CONTROL_PLANES, cluster, cluster.spec?.controlPlaneRef);
-    if (!controlPlane) throw ambiguous(cluster, "has no KubeadmControlPlane");
+    const controlPlane = controlPlaneOf(snapshot, cluster);
+    if (!controlPlane) throw needsManifests(cluster, "has no KubeadmControlPlane");
     await client.patch(CONTROL_PLANES, controlPlane, { spec: { replicas: size.controlPlanes } }, ctx);
   }
-  if (deployment)
-    await client.patch(MACHINE_DEPLOYMENTS, deployment, { spec: { replicas: size.workers } }, ctx);
+  if (group) await client.patch(resourceOf(group), group, { spec: { replicas: size.workers } }, ctx);
 }

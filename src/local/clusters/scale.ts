@@ -1,14 +1,12 @@
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { explainingPlane } from "../plane/connect.js";
-import { connectEngine } from "../plane/engine.js";
-import { resumePlane } from "../plane/ensure.js";
-import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
+import { openCluster } from "./change.js";
 import { checkSize, type Size } from "./request.js";
 import { resize } from "./resize.js";
 import { settle } from "./settle.js";
-import { listClusters, noSuchCluster, requireCluster, type ClusterName } from "./snapshot.js";
+import type { ClusterName } from "./snapshot.js";
 import type { ClusterView } from "./view.js";
 
 export interface ScaleRequest extends ClusterName, Size {
@@ -22,11 +20,8 @@ export async function scale(session: Session, request: ScaleRequest, ctx: Contex
     });
   }
   checkSize(request);
-  const state = await readState(session.home);
-  if (!state?.used) throw noSuchCluster([], request);
-  const engine = await connectEngine(session, ctx);
-  using plane = await resumePlane(session, engine, state, ctx);
-  const cluster = requireCluster(await explainingPlane(listClusters(plane, ctx)), request);
+  using opened = await openCluster(session, request, ctx);
+  const { plane, engine, cluster } = opened;
   session.progress.phase(`Scaling ${request.name}`);
   await explainingPlane(resize(plane.client, cluster, request, ctx));
   return (await settle(session, plane, engine, [cluster], request.waitMs, ctx)).map(({ view }) => view);

@@ -1,11 +1,13 @@
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
+import { hasCode } from "../../base/errors.js";
 import { ofKind } from "../../base/objects.js";
 import type { Access } from "../../kube/kubeconfig.js";
 import type { Plane } from "../plane/connect.js";
 import type { Engine } from "../plane/engine.js";
 import type { Session } from "../session.js";
 import { awaitUsable, hostAccess } from "./access.js";
+import { pullForManager } from "./images.js";
 import { requireCluster, takeSnapshot } from "./snapshot.js";
 import { clusterView, type ClusterView } from "./view.js";
 import { waitForClusters } from "./wait.js";
@@ -20,16 +22,23 @@ export interface Settled {
 export async function settle(
   session: Session,
   plane: Plane,
-  { runtime }: Engine,
+  engine: Engine,
   clusters: readonly Cluster[],
   waitMs: number,
   ctx: Context,
 ): Promise<Settled[]> {
   const deadline = ctx.clock.now() + waitMs;
-  const views =
-    waitMs > 0
-      ? await waitForClusters(plane, { clusters, until: "ready", timeoutMs: waitMs }, session.progress, ctx)
-      : [];
+  const wait = async (timeoutMs: number): Promise<ClusterView[]> => {
+    try {
+      return await waitForClusters(plane, { clusters, until: "ready", timeoutMs }, session.progress, ctx);
+    } catch (error) {
+      if (!hasCode(error, "ClusterFailed") || !(await pullForManager(session, plane, engine, clusters, ctx)))
+        throw error;
+      session.progress.phase("Going on with the pulled images");
+      return wait(Math.max(0, deadline - ctx.clock.now()));
+    }
+  };
+  const views = waitMs > 0 ? await wait(waitMs) : [];
   const snapshot = await takeSnapshot(plane.client, ctx);
   const one = async ({ metadata }: Cluster): Promise<Settled> => {
     const cluster = requireCluster(ofKind(snapshot, CLUSTERS), metadata);
@@ -37,7 +46,7 @@ export async function settle(
       ({ name, namespace }) => name === metadata.name && namespace === metadata.namespace,
     );
     if (!view) return { view: clusterView(snapshot, cluster) };
-    const access = await hostAccess(plane, runtime, cluster, ctx);
+    const access = await hostAccess(plane, engine.runtime, cluster, ctx);
     await awaitUsable(cluster, access, deadline - ctx.clock.now(), ctx);
     return { view, access };
   };

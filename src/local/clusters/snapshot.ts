@@ -1,7 +1,7 @@
 import * as core from "../../api/core.js";
-import * as kinds from "../../api/kinds.js";
+import { kindIn, kindsOf, type Objects, type Role } from "../../api/kinds.js";
 import type { Context } from "../../base/context.js";
-import { CapdError } from "../../base/errors.js";
+import { CapdError, ignoring } from "../../base/errors.js";
 import { keyOf, type KubeObject, type Resource } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
 import type { Plane } from "../plane/connect.js";
@@ -11,17 +11,28 @@ export const WATCHED: readonly Resource[] = [
   core.CLUSTERS,
   core.MACHINES,
   core.MACHINE_DEPLOYMENTS,
+  core.MACHINE_POOLS,
   core.CONTROL_PLANES,
-  kinds.DOCKER_CLUSTERS,
-  kinds.DOCKER_MACHINES,
+  ...(["clusters", "machines", "pools"] as const).flatMap<Resource>(kindsOf),
 ];
 
 /** All objects of those kinds. */
 export type Snapshot = readonly KubeObject[];
 
-export async function takeSnapshot(client: KubeClient, ctx: Context): Promise<Snapshot> {
-  const listings = await Promise.all(WATCHED.map((resource) => client.list(resource, {}, ctx)));
-  return listings.flatMap(({ items }) => items);
+/** A plane that an earlier release started serves fewer kinds, until the next `up`. */
+export async function listAll<T extends KubeObject>(
+  client: KubeClient,
+  resources: readonly Resource<T>[],
+  ctx: Context,
+): Promise<T[]> {
+  const listings = await Promise.all(
+    resources.map((resource) => client.list(resource, {}, ctx).catch(ignoring("NotFound"))),
+  );
+  return listings.flatMap((listing) => listing?.items ?? []);
+}
+
+export function takeSnapshot(client: KubeClient, ctx: Context): Promise<Snapshot> {
+  return listAll(client, WATCHED, ctx);
 }
 
 /** A cluster as the user names it. Without a namespace, it may be in any. */
@@ -77,4 +88,15 @@ export function referred<T extends KubeObject>(
       object.metadata.name === reference.name &&
       object.metadata.namespace === from.metadata.namespace,
   );
+}
+
+/** The same for one of our kinds, of either family. */
+export function referredInfra<R extends Role>(
+  snapshot: Snapshot,
+  role: R,
+  from: KubeObject,
+  reference: core.Reference | undefined,
+): Objects[R] | undefined {
+  const kind = kindIn(role, reference);
+  return kind && referred(snapshot, kind, from, reference);
 }

@@ -2,7 +2,7 @@ import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { Wakeup } from "../../base/async.js";
 import { scope, sleep, type Context } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
-import { CapdError } from "../../base/errors.js";
+import { CapdError, hasCode } from "../../base/errors.js";
 import { ofKind } from "../../base/objects.js";
 import { Informer } from "../../kube/informer.js";
 import { planeDown, type Plane } from "../plane/connect.js";
@@ -41,12 +41,14 @@ export async function waitForClusters(
   let [healthyAt, reachableAt] = [began, began];
   for (;;) {
     const now = ctx.clock.now();
-    const unreachable = informers.find(({ error }) => error)?.error;
+    // As in a snapshot, a kind that the plane does not serve has no objects.
+    const served = informers.filter(({ error }) => !hasCode(error, "NotFound"));
+    const unreachable = served.find(({ error }) => error)?.error;
     if (!unreachable) reachableAt = now;
     else if (now - reachableAt > Math.min(PLANE_GRACE_MS, goal.timeoutMs))
       throw planeDown(unreachable.message);
 
-    if (informers.every(({ synced }) => synced)) {
+    if (served.length > 0 && served.every(({ synced }) => synced)) {
       const snapshot = informers.flatMap((informer) => informer.list());
       const present = ofKind(snapshot, CLUSTERS).filter(({ metadata }) =>
         goal.clusters.some((wanted) => wanted.metadata.uid === metadata.uid),

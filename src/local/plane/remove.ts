@@ -1,13 +1,14 @@
 import { rm } from "node:fs/promises";
-import { DOCKER_CLUSTERS, DOCKER_MACHINES } from "../../api/kinds.js";
+import { kindsOf } from "../../api/kinds.js";
 import { OURS } from "../../api/names.js";
+import { isContainerOf, isLoadBalancerOf } from "../../api/ownership.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
-import { isContainerOf, isLoadBalancerOf } from "../../api/ownership.js";
-import { releaseNetwork } from "../../network/networks.js";
 import { LABEL } from "../../base/labels.js";
+import { releaseNetwork } from "../../network/networks.js";
 import type { Container } from "../../runtime/types.js";
+import { listAll } from "../clusters/snapshot.js";
 import { providersDirectory } from "../components/sources.js";
 import type { Session } from "../session.js";
 import { forgetContexts } from "../user-kubeconfig.js";
@@ -40,16 +41,18 @@ export function removePlane(
     session.progress.phase("Removing the management plane and its clusters");
     // The controllers go first, or they would make again what we remove.
     const store = new Set(["etcd", "apiserver"]);
-    await removeAll((await parts.list(ctx)).filter(({ labels }) => !store.has(labels[LABEL.part] ?? "")));
+    const own = await parts.list(ctx);
+    await removeAll(own.filter(({ labels }) => !store.has(labels[LABEL.part] ?? "")));
 
     const doomed = state.removing ?? (await heldContainers(session, parts, state, ctx)).map(({ id }) => id);
     await writeState(session.home, { ...state, removing: doomed });
-    await removeAll(
-      (await runtime.list({ [LABEL.cluster]: true }, ctx)).filter(({ id }) => doomed.includes(id)),
-    );
+    const held = (await runtime.list({ [LABEL.cluster]: true }, ctx)).filter(({ id }) => doomed.includes(id));
+    await removeAll(held);
     await removeAll(await parts.list(ctx));
     await runtime.removeVolume(dataVolume(parts), ctx);
-    await releaseNetwork(runtime, NETWORK, ctx);
+    // The controllers have joined the network of every cluster that the plane has had.
+    const networks = new Set([NETWORK, ...[...own, ...held].flatMap((container) => container.networks)]);
+    for (const network of networks) await releaseNetwork(runtime, network, ctx);
 
     await forgetContexts(session.env, { plane: state.id }, ctx);
     await rm(providersDirectory(session.home), { recursive: true, force: true });
@@ -74,8 +77,8 @@ async function heldContainers(
   try {
     using plane = openPlane(await startApiServer(session, parts, state, ctx));
     await awaitApiServer(plane, parts, ctx);
-    const clusters = (await plane.client.list(DOCKER_CLUSTERS, {}, ctx)).items;
-    const machines = (await plane.client.list(DOCKER_MACHINES, {}, ctx)).items;
+    const clusters = await listAll(plane.client, kindsOf("clusters"), ctx);
+    const machines = await listAll(plane.client, kindsOf("machines"), ctx);
     const ids = new Set(clusters.flatMap(({ metadata }) => metadata.annotations?.[OURS.id] ?? []));
     return (await containers()).filter(
       (container) =>

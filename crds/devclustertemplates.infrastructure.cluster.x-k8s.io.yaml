@@ -1,0 +1,224 @@
+# Generated from src/api/schemas by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: devclustertemplates.infrastructure.cluster.x-k8s.io
+  labels:
+    cluster.x-k8s.io/v1beta2: v1beta2
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  scope: Namespaced
+  names:
+    kind: DevClusterTemplate
+    listKind: DevClusterTemplateList
+    plural: devclustertemplates
+    singular: devclustertemplate
+    categories:
+      - cluster-api
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: What a ClusterClass makes a cluster's infrastructure from.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                template:
+                  type: object
+                  properties:
+                    metadata:
+                      type: object
+                      properties:
+                        labels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          type: object
+                          additionalProperties:
+                            type: string
+                      minProperties: 1
+                    spec:
+                      type: object
+                      properties:
+                        controlPlaneEndpoint:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                              minLength: 1
+                              maxLength: 512
+                              description: Filled once with the load balancer's address, if empty.
+                            port:
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                              format: int32
+                              description: 6443 by default.
+                          minProperties: 1
+                          description: Where the cluster's API is reached from its own network.
+                        backend:
+                          type: object
+                          properties:
+                            docker:
+                              type: object
+                              properties:
+                                failureDomains:
+                                  minItems: 1
+                                  maxItems: 100
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 256
+                                      controlPlane:
+                                        type: boolean
+                                        description: Whether control-plane machines may be placed in it.
+                                      attributes:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                    required:
+                                      - name
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - name
+                                  description: Names to spread machines over, sorted by name. Each is its Nodes' zone.
+                                loadBalancer:
+                                  type: object
+                                  properties:
+                                    imageRepository:
+                                      type: string
+                                      description: "The image is REPOSITORY/haproxy:TAG. Default: kindest."
+                                    imageTag:
+                                      type: string
+                                      description: "Default: v20230606-42a2262b."
+                                    customHAProxyConfigTemplateRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          default: ""
+                                          type: string
+                                      x-kubernetes-map-type: atomic
+                                      description: A ConfigMap whose key `value` is a Go template for HAProxy's whole configuration.
+                                    disabled:
+                                      type: boolean
+                                      description: "Make none: the endpoint comes from elsewhere. It cannot change."
+                                    ports:
+                                      maxItems: 100
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          port:
+                                            type: integer
+                                            minimum: 1
+                                            maximum: 65535
+                                            format: int32
+                                            description: Where the load balancer listens.
+                                          targetPort:
+                                            type: integer
+                                            minimum: 1
+                                            maximum: 65535
+                                            format: int32
+                                            description: "On the nodes. Default: the same."
+                                          nodes:
+                                            type: string
+                                            enum:
+                                              - All
+                                              - ControlPlane
+                                              - Workers
+                                            description: "Which nodes serve it. Default: All."
+                                          hostPort:
+                                            type: integer
+                                            minimum: 1
+                                            maximum: 65535
+                                            format: int32
+                                            description: "On the engine's host. Default: a free one, which then stays."
+                                          hostIP:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 45
+                                            description: "The address to bind on the engine's host. Default: 127.0.0.1."
+                                        required:
+                                          - port
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                        - port
+                                      description: Further TCP listeners, each published on the engine's host.
+                                  description: The HAProxy container in front of the control plane.
+                                network:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 128
+                                  description: "The engine network, made if missing. Default: the manager's. It cannot change."
+                                registryMirrors:
+                                  maxItems: 100
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      registry:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 256
+                                        description: HOST or HOST:PORT as image names have it, or * for all.
+                                      endpoints:
+                                        minItems: 1
+                                        maxItems: 10
+                                        type: array
+                                        items:
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        description: http or https URLs, tried in order before the registry.
+                                      insecure:
+                                        type: boolean
+                                        description: Do not check the endpoints' certificates.
+                                    required:
+                                      - registry
+                                      - endpoints
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - registry
+                                  description: For containerd in nodes that are made from now on.
+                                imagePullSecrets:
+                                  maxItems: 100
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                    required:
+                                      - name
+                                  description: Secrets of type kubernetes.io/dockerconfigjson, for the engine's pulls and the nodes'.
+                            inMemory:
+                              type: object
+                              properties: {}
+                              description: Not supported. It is here so that admission can refuse it by name.
+                      required:
+                        - backend
+                  required:
+                    - spec
+              required:
+                - template

@@ -1,0 +1,278 @@
+# Generated from src/api/schemas by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: devmachinepools.infrastructure.cluster.x-k8s.io
+  labels:
+    cluster.x-k8s.io/v1beta2: v1beta2
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  scope: Namespaced
+  names:
+    kind: DevMachinePool
+    listKind: DevMachinePoolList
+    plural: devmachinepools
+    singular: devmachinepool
+    categories:
+      - cluster-api
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources:
+        status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.replicas
+      additionalPrinterColumns:
+        - name: Cluster
+          type: string
+          jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+        - name: Replicas
+          type: integer
+          jsonPath: .status.replicas
+        - name: Paused
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Paused")].status
+          priority: 10
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A group of like workers, which the provider makes, rolls and removes for a MachinePool.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                providerID:
+                  type: string
+                  description: Set by the provider. It names the pool.
+                providerIDList:
+                  type: array
+                  items:
+                    type: string
+                  description: "Set by the provider: those of the members."
+                replicas:
+                  type: integer
+                  minimum: 0
+                  format: int32
+                  description: The size, while the MachinePool has the annotation cluster.x-k8s.io/replicas-managed-by.
+                backend:
+                  type: object
+                  properties:
+                    docker:
+                      type: object
+                      properties:
+                        customImage:
+                          type: string
+                          description: "The node image. Default: kindest/node:VERSION."
+                        preLoadImages:
+                          type: array
+                          items:
+                            type: string
+                          description: Images to import into the node before it bootstraps.
+                        extraMounts:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              hostPath:
+                                type: string
+                                description: An absolute path on the engine's host.
+                              containerPath:
+                                type: string
+                                description: An absolute path in the node.
+                              readOnly:
+                                type: boolean
+                          description: Paths of the engine's host to mount into the node.
+                        ports:
+                          maxItems: 100
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              containerPort:
+                                type: integer
+                                minimum: 1
+                                maximum: 65535
+                                format: int32
+                              hostPort:
+                                type: integer
+                                minimum: 1
+                                maximum: 65535
+                                format: int32
+                                description: "On the engine's host. Default: a free one, which then stays."
+                              hostIP:
+                                type: string
+                                minLength: 1
+                                maxLength: 45
+                                description: "The address to bind on the engine's host. Default: 127.0.0.1."
+                              protocol:
+                                type: string
+                                enum:
+                                  - TCP
+                                  - UDP
+                                description: "Default: TCP."
+                            required:
+                              - containerPort
+                          description: Ports of the node to publish on the engine's host.
+            status:
+              type: object
+              properties:
+                conditions:
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 316
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                      message:
+                        type: string
+                        maxLength: 32768
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        minimum: 0
+                        format: int64
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: Each step's state. A false condition says what it waits for.
+                ready:
+                  type: boolean
+                  description: True once the pool has had all of its members.
+                initialization:
+                  type: object
+                  properties:
+                    provisioned:
+                      type: boolean
+                      description: The same as `ready`.
+                  minProperties: 1
+                replicas:
+                  type: integer
+                  format: int32
+                  description: Its members, those that are being deleted included.
+                instances:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      instanceName:
+                        type: string
+                      providerID:
+                        type: string
+                      version:
+                        type: string
+                      ready:
+                        type: boolean
+                      bootstrapped:
+                        type: boolean
+                      addresses:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            type:
+                              type: string
+                              enum:
+                                - Hostname
+                                - ExternalIP
+                                - InternalIP
+                                - ExternalDNS
+                                - InternalDNS
+                            address:
+                              type: string
+                              minLength: 1
+                              maxLength: 256
+                          required:
+                            - type
+                            - address
+                infrastructureMachineKind:
+                  type: string
+                  description: The kind of its members.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                capacity:
+                  type: object
+                  additionalProperties:
+                    anyOf:
+                      - type: integer
+                      - type: string
+                    x-kubernetes-int-or-string: true
+                  description: What a new Node will offer, for an autoscaler that scales from zero.
+                nodeInfo:
+                  type: object
+                  properties:
+                    architecture:
+                      type: string
+                    operatingSystem:
+                      type: string
+                  description: The platform of a new Node.
+                deprecated:
+                  type: object
+                  properties:
+                    v1beta1:
+                      type: object
+                      properties:
+                        conditions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              type:
+                                type: string
+                                minLength: 1
+                                maxLength: 256
+                              status:
+                                type: string
+                              severity:
+                                type: string
+                                maxLength: 32
+                              reason:
+                                type: string
+                                minLength: 1
+                                maxLength: 256
+                              message:
+                                type: string
+                                minLength: 1
+                                maxLength: 10240
+                              lastTransitionTime:
+                                type: string
+                                format: date-time
+                            required:
+                              - type
+                              - status
+                              - lastTransitionTime
+                          description: The main conditions again, in the form of v1beta1.

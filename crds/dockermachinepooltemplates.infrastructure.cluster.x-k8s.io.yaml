@@ -1,0 +1,130 @@
+# Generated from src/api/schemas by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dockermachinepooltemplates.infrastructure.cluster.x-k8s.io
+  labels:
+    cluster.x-k8s.io/v1beta2: v1beta2
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  scope: Namespaced
+  names:
+    kind: DockerMachinePoolTemplate
+    listKind: DockerMachinePoolTemplateList
+    plural: dockermachinepooltemplates
+    singular: dockermachinepooltemplate
+    categories:
+      - cluster-api
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: What a ClusterClass makes pools from.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                template:
+                  type: object
+                  properties:
+                    metadata:
+                      type: object
+                      properties:
+                        labels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          type: object
+                          additionalProperties:
+                            type: string
+                      minProperties: 1
+                    spec:
+                      type: object
+                      properties:
+                        providerID:
+                          type: string
+                          description: Set by the provider. It names the pool.
+                        providerIDList:
+                          type: array
+                          items:
+                            type: string
+                          description: "Set by the provider: those of the members."
+                        replicas:
+                          type: integer
+                          minimum: 0
+                          format: int32
+                          description: The size, while the MachinePool has the annotation cluster.x-k8s.io/replicas-managed-by.
+                        template:
+                          type: object
+                          properties:
+                            customImage:
+                              type: string
+                              description: "The node image. Default: kindest/node:VERSION."
+                            preLoadImages:
+                              type: array
+                              items:
+                                type: string
+                              description: Images to import into the node before it bootstraps.
+                            extraMounts:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  hostPath:
+                                    type: string
+                                    description: An absolute path on the engine's host.
+                                  containerPath:
+                                    type: string
+                                    description: An absolute path in the node.
+                                  readOnly:
+                                    type: boolean
+                              description: Paths of the engine's host to mount into the node.
+                            ports:
+                              maxItems: 100
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  containerPort:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                    format: int32
+                                  hostPort:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                    format: int32
+                                    description: "On the engine's host. Default: a free one, which then stays."
+                                  hostIP:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 45
+                                    description: "The address to bind on the engine's host. Default: 127.0.0.1."
+                                  protocol:
+                                    type: string
+                                    enum:
+                                      - TCP
+                                      - UDP
+                                    description: "Default: TCP."
+                                required:
+                                  - containerPort
+                              description: Ports of the node to publish on the engine's host.
+                  required:
+                    - spec
+              required:
+                - template

@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { conditions, deprecated, hostSide, initialization, keyedBy, port, strings, text } from "./common.js";
+
+export const failureDomain = z.object({
+  controlPlane: z.boolean().describe("Whether control-plane machines may be placed in it.").optional(),
+  attributes: strings.optional(),
+});
+
+const failureDomains = z
+  .array(z.object({ name: text(256), ...failureDomain.shape }))
+  .min(1)
+  .max(100)
+  .meta({
+    ...keyedBy("name"),
+    description: "Names to spread machines over, sorted by name. Each is its Nodes' zone.",
+  });
+
+const listener = z.object({
+  port: port.describe("Where the load balancer listens."),
+  targetPort: port.describe("On the nodes. Default: the same.").optional(),
+  nodes: z
+    .enum(["All", "ControlPlane", "Workers"])
+    .describe("Which nodes serve it. Default: All.")
+    .optional(),
+  ...hostSide,
+});
+
+const loadBalancer = z
+  .object({
+    imageRepository: z.string().describe("The image is REPOSITORY/haproxy:TAG. Default: kindest.").optional(),
+    imageTag: z.string().describe("Default: v20230606-42a2262b.").optional(),
+    customHAProxyConfigTemplateRef: z
+      .object({ name: z.string().default("").optional() })
+      .meta({
+        "x-kubernetes-map-type": "atomic",
+        description: "A ConfigMap whose key `value` is a Go template for HAProxy's whole configuration.",
+      })
+      .optional(),
+    disabled: z
+      .boolean()
+      .describe("Make none: the endpoint comes from elsewhere. It cannot change.")
+      .optional(),
+    ports: z
+      .array(listener)
+      .max(100)
+      .meta({
+        ...keyedBy("port"),
+        description: "Further TCP listeners, each published on the engine's host.",
+      })
+      .optional(),
+  })
+  .describe("The HAProxy container in front of the control plane.");
+
+const mirror = z.object({
+  registry: text(256).describe("HOST or HOST:PORT as image names have it, or * for all."),
+  endpoints: z
+    .array(text(2048))
+    .min(1)
+    .max(10)
+    .describe("http or https URLs, tried in order before the registry."),
+  insecure: z.boolean().describe("Do not check the endpoints' certificates.").optional(),
+});
+
+/** What a DockerCluster has in `spec`, and a DevCluster in `spec.backend.docker`. */
+export const settings = z.object({
+  failureDomains: failureDomains.optional(),
+  loadBalancer: loadBalancer.optional(),
+  network: text(128)
+    .describe("The engine network, made if missing. Default: the manager's. It cannot change.")
+    .optional(),
+  registryMirrors: z
+    .array(mirror)
+    .max(100)
+    .meta({ ...keyedBy("registry"), description: "For containerd in nodes that are made from now on." })
+    .optional(),
+  imagePullSecrets: z
+    .array(z.object({ name: text(253) }))
+    .max(100)
+    .describe("Secrets of type kubernetes.io/dockerconfigjson, for the engine's pulls and the nodes'.")
+    .optional(),
+});
+
+export const shared = z.object({
+  controlPlaneEndpoint: z
+    .object({
+      host: text(512).describe("Filled once with the load balancer's address, if empty.").optional(),
+      port: port.describe("6443 by default.").optional(),
+    })
+    .meta({ minProperties: 1, description: "Where the cluster's API is reached from its own network." })
+    .optional(),
+});
+
+export const inMemory = z.object({});
+
+export const status = z.object({
+  conditions: conditions.optional(),
+  initialization: initialization("True once the load balancer has an address.").optional(),
+  failureDomains: failureDomains.optional(),
+  deprecated: deprecated.optional(),
+});

@@ -1,0 +1,81 @@
+import { z } from "zod";
+import { conditions, deprecated, hostSide, initialization, port, text } from "./common.js";
+
+/** What a machine and a pool both say of a node's container. */
+export const nodeSettings = z.object({
+  customImage: z.string().describe("The node image. Default: kindest/node:VERSION.").optional(),
+  preLoadImages: z
+    .array(z.string())
+    .describe("Images to import into the node before it bootstraps.")
+    .optional(),
+  extraMounts: z
+    .array(
+      z.object({
+        hostPath: z.string().describe("An absolute path on the engine's host.").optional(),
+        containerPath: z.string().describe("An absolute path in the node.").optional(),
+        readOnly: z.boolean().optional(),
+      }),
+    )
+    .describe("Paths of the engine's host to mount into the node.")
+    .optional(),
+  ports: z
+    .array(
+      z.object({
+        containerPort: port,
+        ...hostSide,
+        protocol: z.enum(["TCP", "UDP"]).describe("Default: TCP.").optional(),
+      }),
+    )
+    .max(100)
+    .describe("Ports of the node to publish on the engine's host.")
+    .optional(),
+});
+
+/** What a DockerMachine has in `spec`, and a DevMachine in `spec.backend.docker`. */
+export const settings = nodeSettings.extend({
+  bootstrapTimeout: z
+    .string()
+    .describe("For all bootstrap commands together, such as 90s. Default: 5m.")
+    .optional(),
+});
+
+export const shared = z.object({
+  providerID: text(512).describe("Set by the provider: docker:////CONTAINER.").optional(),
+});
+
+const part = z
+  .object({
+    provisioning: z.object({ startupDuration: z.string(), startupJitter: z.string().optional() }).optional(),
+  })
+  .optional();
+
+export const inMemory = z.object({ vm: part, node: part, apiServer: part, etcd: part });
+
+export const addresses = z.array(
+  z.object({
+    type: z.enum(["Hostname", "ExternalIP", "InternalIP", "ExternalDNS", "InternalDNS"]),
+    address: text(256),
+  }),
+);
+
+export const status = z.object({
+  conditions: conditions.optional(),
+  initialization: initialization(
+    "True once the node has booted. It says nothing of its bootstrap.",
+  ).optional(),
+  addresses: addresses.optional(),
+  failureDomain: text(256).describe("That of the Machine, or the one that its pool chose.").optional(),
+  loadBalancerConfigured: z.boolean().describe("Unused.").optional(),
+  deprecated: deprecated.optional(),
+});
+
+export const offer = z.object({
+  capacity: z
+    .record(z.string(), z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true }))
+    .describe("What a new Node will offer, for an autoscaler that scales from zero.")
+    .optional(),
+  nodeInfo: z
+    .object({ architecture: z.string().optional(), operatingSystem: z.string().optional() })
+    .describe("The platform of a new Node.")
+    .optional(),
+});

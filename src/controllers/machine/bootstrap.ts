@@ -1,0 +1,77 @@
+import { primaryFirst } from "../../api/cluster-facts.js";
+import { providerIdOf } from "../../api/names.js";
+import { machineSettings } from "../../api/settings.js";
+import type { Context } from "../../base/context.js";
+import { parseDuration } from "../../base/duration.js";
+import { CapdError } from "../../base/errors.js";
+import { LABEL } from "../../base/labels.js";
+import { digest, fromBase64 } from "../../base/text.js";
+import { compilePlan } from "../../bootstrap/compile.js";
+import type { BootstrapPlan } from "../../bootstrap/plan.js";
+import { SECRETS } from "../../kube/builtins.js";
+import { recordEvent } from "../../kube/events.js";
+import { bootstrapNode, type BootstrapResult } from "../../node/bootstrap.js";
+import { bootOf } from "../containers.js";
+import type { Environment } from "../environment.js";
+import type { Task } from "../operations.js";
+import { dataSecretOf, type Complete } from "./subject.js";
+
+const DEFAULT_BOOTSTRAP_TIMEOUT_MS = 300_000;
+
+export function bootstrapTask(env: Environment, subject: Complete): Task<BootstrapResult> {
+  const { infraMachine, container } = subject;
+  return {
+    name: "bootstrap",
+    input: digest([bootOf(container), dataSecretOf(subject)]),
+    async work(ctx, report) {
+      // Upstream's provider leaves no record, so for its containers we go by what kubeadm left.
+      const adopted = !(LABEL.id in container.labels);
+      if (adopted && (await env.runtime.getFile(container.name, "/etc/kubernetes/kubelet.conf", ctx))) {
+        return { state: "succeeded" };
+      }
+      const run = {
+        container: container.name,
+        plan: () => readPlan(env, subject, ctx),
+        timeoutMs:
+          parseDuration(machineSettings(infraMachine.spec).bootstrapTimeout ?? "") ||
+          DEFAULT_BOOTSTRAP_TIMEOUT_MS,
+        onStart({ skipped }: BootstrapPlan): void {
+          for (const message of skipped) {
+            recordEvent(
+              env.client,
+              infraMachine,
+              { type: "Warning", reason: "BootstrapDataSkipped", message },
+              ctx,
+            );
+          }
+        },
+        onProgress: report,
+      };
+      return bootstrapNode(env.runtime, run, ctx);
+    },
+  };
+}
+
+/** From the server and not the cache: a hand-made Secret may lack our label, and a join token is short-lived. */
+async function readPlan(env: Environment, subject: Complete, ctx: Context): Promise<BootstrapPlan> {
+  const { infraMachine, machine, cluster, container } = subject;
+  const name = dataSecretOf(subject) ?? "";
+  const { data } =
+    (await env.client.get(SECRETS, { name, namespace: machine.metadata.namespace }, ctx)) ?? {};
+  if (data?.value === undefined) {
+    throw new CapdError("NotFound", `there is no Secret ${name} with the key "value"`, {
+      remedy: "Create it, or correct the Machine's spec.bootstrap.dataSecretName.",
+    });
+  }
+  const facts = {
+    hostname: container.name,
+    providerID: infraMachine.spec?.providerID ?? providerIdOf(container.name),
+    ipv4: container.addresses.ipv4,
+    clusterAddresses: primaryFirst(cluster).flatMap((family) => container.addresses[family] ?? []),
+    rootless: (await env.engineInfo(ctx)).rootless,
+  };
+  return compilePlan(
+    { format: fromBase64(data.format ?? ""), value: Buffer.from(data.value, "base64") },
+    facts,
+  );
+}
