@@ -39,9 +39,17 @@ export class FakeEngine extends FakeRuntime {
       log("[NOTICE] 358/101500 (1) : New worker #1 (8) forked\n");
       return 0;
     };
+    const check = ({ argv, files, stderr }: Process) => {
+      if (!String(files.get(argv[3])).includes("nonsense")) return 0;
+      stderr("[ALERT] unknown keyword 'nonsense'\n");
+      return 1;
+    };
     this.images.set(NODE_IMAGE, this.node);
     this.images.set(loadBalancerImage(), {
-      programs: { haproxy: (process) => load(process) || idle(process), kill: load },
+      programs: {
+        haproxy: (process) => (process.argv[1] === "-c" ? check(process) : load(process) || idle(process)),
+        kill: load,
+      },
     });
   }
 

@@ -1,12 +1,13 @@
 import { expect, onTestFinished } from "vitest";
 import { CLUSTERS, MACHINES } from "../../src/api/core.js";
-import { DOCKER_CLUSTERS, DOCKER_MACHINES, GROUP } from "../../src/api/kinds.js";
+import { DOCKER, GROUP, type Family } from "../../src/api/kinds.js";
 import { LABEL } from "../../src/base/labels.js";
 import { randomId, toBase64 } from "../../src/base/text.js";
 import { formatYaml } from "../../src/base/yaml.js";
 import { EVENTS, NAMESPACES, SECRETS } from "../../src/kube/builtins.js";
 import { objectPath } from "../../src/kube/client.js";
 import { conditionOf } from "../../src/kube/conditions.js";
+import { kubeconfigFor } from "../../src/kube/kubeconfig.js";
 import { until } from "./context.js";
 import { VERSION } from "./fake-images.js";
 import type { HostPlane } from "./host-plane.js";
@@ -17,14 +18,16 @@ export class Stage {
   readonly plane: HostPlane;
   /** Its Cluster's name. */
   readonly name: string;
+  readonly family: Family;
 
-  private constructor(plane: HostPlane, name?: string) {
+  private constructor(plane: HostPlane, name: string | undefined, family: Family) {
     this.plane = plane;
+    this.family = family;
     this.name = name ?? `c${randomId().slice(0, 6)}`;
   }
 
-  static async open(plane: HostPlane, name?: string) {
-    const stage = new Stage(plane, name);
+  static async open(plane: HostPlane, name?: string, family = DOCKER) {
+    const stage = new Stage(plane, name, family);
     const { engine } = plane;
     const hooks = { before: engine.before, onStep: engine.onStep, bootLog: engine.bootLog };
     onTestFinished(() => void Object.assign(engine, hooks));
@@ -55,9 +58,17 @@ export class Stage {
     return this.plane.client.delete(resource, { name, namespace: this.namespace }, this.plane.ctx);
   }
 
+  /** From now on the plane's own API server plays the workload cluster. */
+  kubeconfig() {
+    return this.create(SECRETS, `${this.name}-kubeconfig`, {
+      metadata: { labels: { "cluster.x-k8s.io/cluster-name": this.name } },
+      stringData: { value: formatYaml(kubeconfigFor("workload", this.plane.access)) },
+    });
+  }
+
   async cluster({ metadata = {}, spec = {}, infra = {} } = {}) {
-    await this.create(DOCKER_CLUSTERS, this.name, infra);
-    const infrastructureRef = { apiGroup: GROUP, kind: "DockerCluster", name: this.name };
+    await this.create(this.family.clusters, this.name, infra);
+    const infrastructureRef = { apiGroup: GROUP, kind: this.family.clusters.kind, name: this.name };
     return this.create(CLUSTERS, this.name, { metadata, spec: { infrastructureRef, ...spec } });
   }
 
@@ -68,14 +79,14 @@ export class Stage {
   ) {
     const value = toBase64(`## template: jinja\n#cloud-config\n${formatYaml(data)}`);
     if (!(await this.get(SECRETS, name))) await this.create(SECRETS, name, { data: { value } });
-    await this.create(DOCKER_MACHINES, name, infra);
+    await this.create(this.family.machines, name, infra);
     await this.create(MACHINES, name, {
       metadata: { labels: controlPlane ? { "cluster.x-k8s.io/control-plane": "" } : {} },
       spec: {
         clusterName: this.name,
         version: VERSION,
         bootstrap: { dataSecretName: name },
-        infrastructureRef: { apiGroup: GROUP, kind: "DockerMachine", name },
+        infrastructureRef: { apiGroup: GROUP, kind: this.family.machines.kind, name },
         ...spec,
       },
     });
@@ -101,7 +112,8 @@ export class Stage {
   }
 
   async ready(...machines: string[]) {
-    for (const name of machines) await this.condition(DOCKER_MACHINES, name, "Ready", { status: "True" });
+    for (const name of machines)
+      await this.condition(this.family.machines, name, "Ready", { status: "True" });
   }
 
   gone(resource, name: string) {

@@ -19,6 +19,17 @@ test("missing addresses go after those that the kubelet gave, and core's own tai
   };
   expect(nodeChanges(node, wishes)).toEqual({
     addresses: [given, { type: "InternalIP", address: "127.0.0.2" }],
-    patch: { spec: { providerID: "ours", taints: [core] } },
+    patch: { metadata: {}, spec: { providerID: "ours", taints: [core] } },
   });
+});
+
+test("the failure domain becomes the zone, unless the Node has one or no label can hold it", () => {
+  const zoneOf = (zone, labels = {}) =>
+    nodeChanges({ metadata: { labels }, spec: { providerID: "p" } }, { ...wishes, zone })?.patch.metadata
+      .labels;
+  expect(zoneOf("fd1")).toEqual({ "topology.kubernetes.io/zone": "fd1" });
+  expect([zoneOf("a/b"), zoneOf("fd1", { "topology.kubernetes.io/zone": "mine" })]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });

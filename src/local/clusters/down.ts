@@ -6,6 +6,7 @@ import { CapdError, ignoring } from "../../base/errors.js";
 import type { KubeObject } from "../../base/objects.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { Discovery } from "../../kube/discovery.js";
+import { warnOfClustersMade } from "../management/made.js";
 import { explainingPlane, type Plane } from "../plane/connect.js";
 import { connectEngine } from "../plane/engine.js";
 import { resumePlane } from "../plane/ensure.js";
@@ -66,15 +67,18 @@ export async function down(
     );
     await awaitCollection(plane, cluster, ctx);
   }
+  await warnOfClustersMade(engine.runtime, state.id, cluster, ctx);
   return undefined;
 }
 
 /** Resolves to false if there was no plane. */
 export async function downAll(session: Session, ctx: Context): Promise<boolean> {
-  return (
-    (await readState(session.home)) !== undefined &&
-    removePlane(session, await connectEngine(session, ctx), ctx)
-  );
+  const state = await readState(session.home);
+  if (!state) return false;
+  const engine = await connectEngine(session, ctx);
+  const removed = await removePlane(session, engine, ctx);
+  await warnOfClustersMade(engine.runtime, state.id, undefined, ctx);
+  return removed;
 }
 
 /** A new cluster of the same name would take up the old one's Secrets and templates, only to have them collected. */

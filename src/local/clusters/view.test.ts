@@ -21,7 +21,10 @@ function machine(name, { ours = { Ready: true }, nodeReady = true, metadata } = 
   return [
     object("cluster.x-k8s.io/v1beta2", "Machine", name, {
       metadata: { labels, ...metadata },
-      spec: { clusterName: "c", infrastructureRef: { kind: "DockerMachine", name } },
+      spec: {
+        clusterName: "c",
+        infrastructureRef: { apiGroup: "infrastructure.cluster.x-k8s.io", kind: "DockerMachine", name },
+      },
       status: { nodeRef: { name }, conditions: conditions({ NodeReady: nodeReady }) },
     }),
     object("infrastructure.cluster.x-k8s.io/v1beta2", "DockerMachine", name, {

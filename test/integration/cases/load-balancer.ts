@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { CLUSTERS, MACHINES } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS } from "../../../src/api/kinds.js";
+import { CONFIG_MAPS } from "../../../src/kube/builtins.js";
+import { CONFIG_PATH } from "../../../src/loadbalancer/container.js";
 import { until } from "../../support/context.js";
 import type { HostPlane } from "../../support/host-plane.js";
 import { gate, Stage } from "../../support/stage.js";
@@ -68,14 +70,98 @@ export function loadBalancerCases(plane: HostPlane) {
     expect((await stage.containers())[0].ports).toMatchObject([{ containerPort: 7443 }]);
   });
 
-  test("a custom template is refused by name", async () => {
+  test("L3: a custom template follows the members and its ConfigMap, and a broken one changes nothing", async () => {
     const stage = await Stage.open(plane);
+    const name = `${stage.name}-lb`;
+    const fault = (text) =>
+      stage.condition(DOCKER_CLUSTERS, stage.name, "LoadBalancerAvailable", {
+        reason: "InvalidConfiguration",
+        message: expect.stringContaining(text),
+      });
     await stage.cluster({
       infra: { spec: { loadBalancer: { customHAProxyConfigTemplateRef: { name: "mine" } } } },
     });
+    await fault("there is no ConfigMap mine");
+    const value = `bind :{{ .FrontendControlPlanePort }}
+{{- range $name, $server := .BackendServers }}
+server {{ $name }} {{ JoinHostPort $server.Address "9345" }} weight {{ $server.Weight }}
+{{- end }}`;
+    await stage.create(CONFIG_MAPS, "mine", { data: { value } });
+    await stage.machine("a", { controlPlane: true });
+    await stage.machine("b", { controlPlane: true });
+    await stage.ready("a", "b");
+    await until(() => expect(weights(stage)).toEqual({ a: 100, b: 100 }));
+    const good = engine.loaded.get(name).at(-1);
+    expect(good).toMatch(/^bind :6443\nserver \S+-a [\d.]+:9345 /);
+
+    for (const [broken, message] of [
+      ["\n{{ .Missing }}", "the ConfigMap mine:2"],
+      ["nonsense", "unknown keyword"],
+    ]) {
+      await stage.patch(CONFIG_MAPS, "mine", { data: { value: broken } });
+      await fault(message);
+      expect([engine.loaded.get(name).at(-1), String(await engine.getFile(name, CONFIG_PATH, ctx))]).toEqual([
+        good,
+        good,
+      ]);
+    }
+    await stage.delete(MACHINES, "a");
+    await stage.gone(MACHINES, "a");
+    await stage.patch(CONFIG_MAPS, "mine", { data: { value } });
+    await until(() => expect(weights(stage)).toEqual({ b: 100 }));
+  });
+
+  test("a port that is added keeps the address and the API's port, also when it is taken", async () => {
+    const stage = await Stage.open(plane);
+    const name = `${stage.name}-lb`;
+    const setPorts = (ports) =>
+      stage.patch(DOCKER_CLUSTERS, stage.name, { spec: { loadBalancer: { ports } } });
+    await stage.cluster();
+    await stage.machine("a", { controlPlane: true });
+    await stage.machine("w");
+    await stage.ready("a", "w");
+    const { addresses, ports } = await engine.find(name, ctx);
+
+    engine.busyPorts.add(18080);
+    await setPorts([{ port: 80, hostPort: 18080 }]);
     const { message } = await stage.condition(DOCKER_CLUSTERS, stage.name, "LoadBalancerAvailable", {
       reason: "InvalidConfiguration",
     });
-    expect(message).toContain("customHAProxyConfigTemplateRef");
+    expect(message).toContain("18080");
+    expect(await engine.find(name, ctx)).toMatchObject({ state: "running", addresses, ports });
+    await stage.machine("b", { controlPlane: true });
+    await until(() => expect(weights(stage).b).toBe(100));
+
+    await setPorts([{ port: 80, targetPort: 30080, hostPort: 18081, nodes: "Workers" }]);
+    await stage.condition(DOCKER_CLUSTERS, stage.name, "LoadBalancerAvailable", { status: "True" });
+    expect(await engine.find(name, ctx)).toMatchObject({
+      addresses,
+      ports: [...ports, { containerPort: 80, hostPort: 18081 }],
+    });
+    const listener = engine.loaded.get(name).at(-1).split("listen capd-port-80")[1];
+    expect(listener.match(/^ +server .*/gm)).toEqual([expect.stringMatching(/-w [\d.]+:30080 weight 100/)]);
+    await setPorts(null);
+    await until(async () =>
+      expect(await engine.find(name, ctx)).toMatchObject({ state: "running", addresses, ports }),
+    );
+  });
+
+  test("L4: one that is turned off is not made, and the endpoint is left to others", async () => {
+    const stage = await Stage.open(plane);
+    const controlPlaneEndpoint = { host: "127.0.0.1", port: 1 };
+    await stage.cluster({
+      spec: { controlPlaneEndpoint },
+      infra: { spec: { loadBalancer: { disabled: true } } },
+    });
+    const name = await stage.machine("w");
+    await stage.ready("w");
+    expect((await stage.provisioned(CLUSTERS, stage.name)).spec.controlPlaneEndpoint).toEqual(
+      controlPlaneEndpoint,
+    );
+    expect((await stage.get(DOCKER_CLUSTERS, stage.name)).spec.controlPlaneEndpoint.host).toBeUndefined();
+    expect((await stage.containers()).map((container) => container.name)).toEqual([name]);
+    await stage.delete(CLUSTERS, stage.name);
+    await stage.gone(CLUSTERS, stage.name);
+    expect(await stage.containers()).toEqual([]);
   });
 }

@@ -1,9 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { MACHINES } from "../../../src/api/core.js";
 import { DOCKER_MACHINES } from "../../../src/api/kinds.js";
-import { formatYaml } from "../../../src/base/yaml.js";
-import { NODES, SECRETS } from "../../../src/kube/builtins.js";
-import { kubeconfigFor } from "../../../src/kube/kubeconfig.js";
+import { NODES } from "../../../src/kube/builtins.js";
 import { until } from "../../support/context.js";
 import type { HostPlane } from "../../support/host-plane.js";
 import { Stage } from "../../support/stage.js";
@@ -19,10 +17,7 @@ export function nodeCases(plane: HostPlane) {
   /** The plane's own API server plays the workload cluster, and the test its kubelets. */
   async function workload(annotations = {}, cidrBlocks = ["10.244.0.0/16"]) {
     const stage = await Stage.open(plane);
-    await stage.create(SECRETS, `${stage.name}-kubeconfig`, {
-      metadata: { labels: { "cluster.x-k8s.io/cluster-name": stage.name } },
-      stringData: { value: formatYaml(kubeconfigFor("workload", plane.access)) },
-    });
+    await stage.kubeconfig();
     await stage.cluster({
       metadata: { annotations },
       spec: cidrBlocks.length > 0 ? { clusterNetwork: { pods: { cidrBlocks } } } : {},
