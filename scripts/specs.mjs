@@ -1,10 +1,11 @@
 // From a fresh clone to the results of Cluster API's own end-to-end specs. See docs/specs.md.
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { chooseEngine, LAB } from "./lib/engine.mjs";
 import { attempt, run } from "./lib/run.mjs";
 import { setUp } from "./lib/setup.mjs";
+import { buildExtension } from "./specs/extension.mjs";
 import { prepareImages } from "./specs/images.mjs";
 import { readOptions, select } from "./specs/options.mjs";
 import { buildSuite, listSpecs, runSuite } from "./specs/suite.mjs";
@@ -35,21 +36,19 @@ async function runHere() {
   }
   const settings = readSettings(suite.upstream);
   const images = prepareImages(specs, settings);
+  const extended = specs.some(({ needs }) => needs.includes("extension"));
+  const providers = extended ? [buildExtension(suite.upstream)] : [];
 
-  const directory = mkdtempSync(join(tmpdir(), "capd-specs-"));
-  const inputs = join(directory, "inputs");
-  const artifacts = join(directory, "artifacts");
-  for (const path of [inputs, artifacts]) mkdirSync(path);
-  let passed = false;
-  try {
-    passed = await withPlane({ inputs, artifacts }, settings.variables, (variables) => {
-      writeInputs(inputs, suite.upstream, { ...settings, images, variables });
-      return runSuite(suite, specs, { ...options, inputs, artifacts });
-    });
-  } finally {
-    if (passed) rmSync(directory, { recursive: true });
-    else console.error(`Logs and dumps are in ${artifacts}`);
-  }
+  const inputs = mkdtempSync(join(tmpdir(), "capd-specs-inputs-"));
+  process.on("exit", () => rmSync(inputs, { recursive: true }));
+  writeInputs(inputs, suite.upstream, { ...settings, images });
+
+  const artifacts = mkdtempSync(join(tmpdir(), "capd-specs-logs-"));
+  const passed = await withPlane({ inputs, artifacts, variables: settings.variables, providers }, (env) =>
+    runSuite(suite, specs, { ...options, inputs, artifacts }, env),
+  );
+  if (passed) rmSync(artifacts, { recursive: true });
+  else console.error(`Logs and dumps are in ${artifacts}`);
   return passed ? 0 : 1;
 }
 

@@ -5,10 +5,11 @@ import (
 	"sigs.k8s.io/cluster-api/test/e2e"
 )
 
-// The labels that tell scripts/specs/images.mjs which further images a spec needs.
+// The labels that tell scripts/specs.mjs which further images a spec needs.
 var (
 	upgrades    = Label("older-nodes")
 	hostsItself = Label("older-nodes", "controllers")
+	isExtended  = Label("extension")
 	runsPods    = Label("pause")
 )
 
@@ -22,12 +23,13 @@ var (
 )
 
 type (
-	quickStart = e2e.QuickStartSpecInput
-	upgrade    = e2e.ClusterUpgradeConformanceSpecInput
-	selfHosted = e2e.SelfHostedSpecInput
+	quickStart    = e2e.QuickStartSpecInput
+	upgrade       = e2e.ClusterUpgradeConformanceSpecInput
+	hookedUpgrade = e2e.ClusterUpgradeWithRuntimeSDKSpecInput
+	selfHosted    = e2e.SelfHostedSpecInput
 )
 
-// Each of these has three control planes or a second set of controllers, so they take turns beside the others.
+// Each of these has several control planes or a second set of controllers, so they take turns beside the others.
 var _ = Describe("large", Ordered, ContinueOnFailure, SpecPriority(1), func() {
 	spec("kcp-remediation", e2e.KCPRemediationSpec, e2e.KCPRemediationSpecInput{})
 	spec("upgrade-ha", e2e.ClusterUpgradeConformanceSpec, upgrade{
@@ -41,6 +43,13 @@ var _ = Describe("large", Ordered, ContinueOnFailure, SpecPriority(1), func() {
 		Flavor: new("topology"), PostNamespaceCreated: preloadPause,
 		VerifyNodeVolumeDetach: true, CreateAdditionalResources: attachVolumes,
 	}, runsPods)
+	spec("in-place-update", e2e.ClusterInPlaceUpdateSpec, e2e.ClusterInPlaceUpdateSpecInput{
+		Flavor: new("in-place"), ExtensionServiceNamespace: extensionNamespace, ExtensionServiceName: extensionService,
+	}, isExtended)
+	spec("scale", e2e.ScaleSpec, e2e.ScaleSpecInput{
+		Flavor: new("scale"), ClusterClassName: "quick-start", DumpResources: true,
+		ClusterCount: new(int64(2)), WorkerPerMachineDeploymentCount: one,
+	}, upgrades)
 	spec("self-hosted", e2e.SelfHostedSpec, selfHosted{Flavor: "topology"}, hostsItself)
 	spec("self-hosted-single-node", e2e.SelfHostedSpec, selfHosted{Flavor: "topology-no-workers", WorkerMachineCount: none}, hostsItself)
 	spec("self-hosted-ha", e2e.SelfHostedSpec, selfHosted{Flavor: "topology", ControlPlaneMachineCount: three}, hostsItself)
@@ -78,6 +87,15 @@ var _ = Describe("small", func() {
 	spec("upgrade", e2e.ClusterUpgradeConformanceSpec, upgrade{
 		Flavor: new("topology"), WorkerMachineCount: one, SkipConformanceTests: true,
 	}, upgrades)
+	spec("upgrade-runtime-sdk", e2e.ClusterUpgradeWithRuntimeSDKSpec, hookedUpgrade{
+		Flavor: new("upgrades-runtimesdk"), PostUpgrade: versionsAreStable,
+		ExtensionServiceNamespace: extensionNamespace, ExtensionServiceName: extensionService,
+	}, upgrades, isExtended)
+	spec("upgrade-runtime-sdk-namespaces", e2e.ClusterUpgradeWithRuntimeSDKSpec, hookedUpgrade{
+		Flavor: new("upgrades-runtimesdk"), PostUpgrade: versionsAreStable,
+		ExtensionServiceNamespace: extensionNamespace, ExtensionServiceName: extensionService,
+		DeployClusterClassInSeparateNamespace: true, ExtensionConfigName: "across-namespaces",
+	}, upgrades, isExtended)
 	spec("clusterclass-changes", e2e.ClusterClassChangesSpec, e2e.ClusterClassChangesSpecInput{
 		Flavor:                   "topology",
 		ModifyControlPlaneFields: map[string]any{"spec.kubeadmConfigSpec.verbosity": int64(4)},

@@ -62,8 +62,8 @@ var _ = SynchronizedBeforeSuite(createRepository, func(path []byte) {
 	scheme := runtime.NewScheme()
 	framework.TryAddDefaultSchemes(scheme)
 	config, clusterctlConfig = loadConfig(), string(path)
-	plane = framework.NewClusterProxy("plane", filepath.Join(*inputs, "plane.conf"), scheme,
-		framework.WithMachineLogCollector(framework.DockerLogCollector{}))
+	plane = servicelessProxy{framework.NewClusterProxy("plane", filepath.Join(*inputs, "plane.conf"), scheme,
+		framework.WithMachineLogCollector(framework.DockerLogCollector{}))}
 
 	// One of upstream's specs sets these for the whole process, to 15 minutes and 10 seconds.
 	SetDefaultEventuallyTimeout(5 * time.Minute)

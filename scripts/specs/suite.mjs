@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { attempt, output, ROOT, run } from "../lib/run.mjs";
 
 export const SOURCE = join(ROOT, "e2e/specs");
-const BUILT = join(ROOT, "node_modules/.cache/capd-specs");
+export const BUILT = join(ROOT, "node_modules/.cache/capd-specs");
 
 /**
  * @typedef {{ program: string, ginkgo: string, upstream: string }} Suite `upstream` is the module's e2e directory.
@@ -21,7 +21,7 @@ export const ONLINE = process.env.CAPD_LAB_OUTSIDE
  * The flags are the lab's, so that its builds are reused.
  * @returns {string[]}
  */
-function goCommand() {
+export function goCommand() {
   const { CAPD_LAB, PATH } = process.env;
   return [
     ...ONLINE,
@@ -80,9 +80,10 @@ export function listSpecs({ program }) {
  * @param {Suite} suite
  * @param {readonly Spec[]} specs
  * @param {import("./options.mjs").Options & { inputs: string, artifacts: string }} options
+ * @param {Record<string, string>} env Further variables: the framework and clusterctl read the environment too.
  * @returns {boolean}
  */
-export function runSuite({ ginkgo, program }, specs, { parallel, timeout, short, inputs, artifacts }) {
+export function runSuite({ ginkgo, program }, specs, { parallel, timeout, short, inputs, artifacts }, env) {
   const flags = [
     `--procs=${Math.min(Number(parallel), specs.length)}`,
     `--timeout=${timeout}`,
@@ -94,12 +95,12 @@ export function runSuite({ ginkgo, program }, specs, { parallel, timeout, short,
   ];
   const ours = [`-inputs=${inputs}`, `-artifacts=${artifacts}`, `-short=${short}`];
   // The framework leaves workload clusters' kubeconfigs in the temporary directory.
-  const status = attempt([ginkgo, ...flags, program, "--", ...ours], { TMPDIR: inputs });
+  const status = attempt([ginkgo, ...flags, program, "--", ...ours], { ...env, TMPDIR: inputs });
 
   const results = readReport(join(artifacts, "report.json"));
   const passed = specs.filter(({ name }) => {
     const { state = "skipped", seconds = 0 } = results.find((result) => result.name === name) ?? {};
-    console.log(`${name.padEnd(30)} ${state.padEnd(12)} ${seconds} s`);
+    console.log(`${name.padEnd(32)} ${state.padEnd(12)} ${seconds} s`);
     return state === "passed";
   });
   console.log(`${passed.length} of ${specs.length} specs passed`);

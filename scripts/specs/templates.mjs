@@ -9,7 +9,7 @@ import { SOURCE } from "./suite.mjs";
  * @param {string} path
  * @returns {string}
  */
-function render(path) {
+export function render(path) {
   if (!statSync(path).isDirectory()) return readFileSync(path, "utf8");
   if (existsSync(join(path, "kustomization.yaml")))
     return output(["kubectl", "kustomize", "--load-restrictor=LoadRestrictionsNone", path]);
