@@ -52,12 +52,12 @@ export function buildSuite() {
  * @returns {Result[]}
  */
 function readReport(path) {
-  /** @type {{ LeafNodeType: string, ContainerHierarchyLabels: string[][], State: string, RunTime: number }[]} */
+  /** @type {{ LeafNodeType: string, ContainerHierarchyLabels: (string[] | null)[], State: string, RunTime: number }[]} */
   const reports = existsSync(path) ? (JSON.parse(readFileSync(path, "utf8"))[0]?.SpecReports ?? []) : [];
   return reports
     .filter(({ LeafNodeType }) => LeafNodeType === "It")
     .map(({ ContainerHierarchyLabels, State, RunTime }) => {
-      const [name = "", ...needs] = ContainerHierarchyLabels.flat();
+      const [name = "", ...needs] = ContainerHierarchyLabels.flatMap((labels) => labels ?? []);
       return { name, needs, state: State, seconds: Math.round(RunTime / 1e9) };
     })
     .toSorted((a, b) => a.name.localeCompare(b.name));

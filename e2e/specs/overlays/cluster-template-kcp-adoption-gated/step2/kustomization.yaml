@@ -1,0 +1,2 @@
+resources:
+  - ../../cluster-template-kcp-adoption/step2
