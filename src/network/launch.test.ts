@@ -150,3 +150,14 @@ test("a network is released only if we made it and not even a stopped container 
   await releaseNetwork(runtime, "net", ctx);
   expect(await networks()).toEqual(["theirs"]);
 });
+
+test.each([
+  [["192.168.224.0/20", "192.168.240.0/20", "172.18.0.0/16"], "172.18.0.0/16"],
+  [["192.168.16.0/20", "192.168.16.0/20"], "192.168.16.0/20"],
+])("an engine that offers %j gives us %s, outside the usual Pod range if it can", async (offers, cidr) => {
+  const { runtime, ctx } = engine();
+  const create = runtime.createNetwork.bind(runtime);
+  runtime.createNetwork = (network) =>
+    create(network.subnets.length > 0 ? network : { ...network, subnets: [{ cidr: offers.shift() }] }, ctx);
+  expect((await ensureNetwork(runtime, "net", ctx)).subnets[0].cidr).toBe(cidr);
+});

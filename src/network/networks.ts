@@ -1,12 +1,17 @@
 import { uninterruptible, type Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
-import { digest, randomId } from "../base/text.js";
 import { LABEL, LABEL_FORMAT } from "../base/labels.js";
+import { digest, randomId } from "../base/text.js";
+import { overlap } from "../runtime/subnets.js";
 import type { ContainerRuntime, Network, Subnet } from "../runtime/types.js";
 import { lowerHalf } from "./addresses.js";
 
 const OURS = { [LABEL.format]: LABEL_FORMAT };
 const ATTEMPTS = 8;
+/** The Pod and Service ranges of the usual templates. Nodes' addresses must not lie in them. */
+const CLUSTER_RANGES = ["192.168.0.0/16", "10.96.0.0/12", "10.128.0.0/12", "10.244.0.0/16"];
+/** Docker has 16 pools within the first of them. */
+const PROBES = 17;
 
 /** The network of that name. If it is missing, it is made with room for fixed addresses, dual-stack if possible. */
 export async function ensureNetwork(runtime: ContainerRuntime, name: string, ctx: Context): Promise<Network> {
@@ -48,11 +53,25 @@ async function create(
   }
 }
 
+/** Some engines hand out their pools in turn, so asking again gets past the clusters' ranges. With others we make do. */
+async function freeSubnet(runtime: ContainerRuntime, name: string, ctx: Context): Promise<string> {
+  const seen = new Set<string>();
+  for (;;) {
+    const cidr = await probeSubnet(runtime, name, ctx);
+    if (
+      seen.has(cidr) ||
+      seen.add(cidr).size === PROBES ||
+      !CLUSTER_RANGES.some((range) => overlap(range, cidr))
+    )
+      return cidr;
+  }
+}
+
 /**
  * Fixed addresses need a subnet that we name. Only the engine knows its host's routes and the pools that
  * its administrator allows, so we let it choose one for a network that we remove again.
  */
-async function freeSubnet(runtime: ContainerRuntime, name: string, ctx: Context): Promise<string> {
+async function probeSubnet(runtime: ContainerRuntime, name: string, ctx: Context): Promise<string> {
   const probe = await runtime.createNetwork(
     { name: `${probePrefix(name)}${randomId()}`, labels: OURS, subnets: [] },
     ctx,

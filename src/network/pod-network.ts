@@ -14,8 +14,7 @@ export interface Member {
 export interface PodNetwork {
   self: Member;
   peers: readonly Member[];
-  /** The cluster's Pod and Service ranges. Traffic to these keeps the Pod's own address. */
-  clusterRanges: readonly string[];
+  serviceRanges: readonly string[];
 }
 
 const CNI_CONFIG = "/etc/cni/net.d/10-capd.conflist";
@@ -63,8 +62,14 @@ done
 
 /** Declaring the chain empties it and nothing else: the rest of the table holds the node's way to its resolver. */
 function masquerade(network: PodNetwork, family: Family): string {
+  // Traffic to these keeps the Pod's own address. Not the Cluster's whole Pod range: the usual 192.168.0.0/16
+  // also holds people's own networks, and some of the engine's.
+  const inside = [
+    ...[network.self, ...network.peers].flatMap(({ podRanges }) => podRanges),
+    ...network.serviceRanges,
+  ];
   const rules = [
-    ...rangesOf(network.clusterRanges, family).map((range) => `-A ${CHAIN} -d ${range} -j RETURN`),
+    ...rangesOf(inside, family).map((range) => `-A ${CHAIN} -d ${range} -j RETURN`),
     ...rangesOf(network.self.podRanges, family).map((range) => `-A ${CHAIN} -s ${range} -j MASQUERADE`),
   ];
   const jump = `POSTROUTING -m addrtype ! --dst-type LOCAL -j ${CHAIN}`;

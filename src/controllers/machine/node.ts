@@ -122,7 +122,7 @@ function connect(
       : [];
   });
   const self = { podRanges: node.spec.podCIDRs, addresses: container.addresses };
-  const network = { self, peers, clusterRanges: [...podRanges(cluster), ...serviceRanges(cluster)] };
+  const network = { self, peers, serviceRanges: serviceRanges(cluster) };
   const task = {
     name: "pod-network",
     input: digest([bootOf(container), network]),

@@ -1,11 +1,6 @@
-import ipaddr from "ipaddr.js";
 import { CapdError } from "../../base/errors.js";
+import { overlap } from "../subnets.js";
 import type { Network } from "../types.js";
-
-function overlap(a: string, b: string): boolean {
-  const [[first, firstBits], [second, secondBits]] = [ipaddr.parseCIDR(a), ipaddr.parseCIDR(b)];
-  return first.kind() === second.kind() && first.match(second, Math.min(firstBits, secondBits));
-}
 
 /** A fake engine's networks. Its own choices lie in 127.0.0.0/8: real programs may dial these addresses. */
 export class FakeNetworks {
