@@ -92,7 +92,8 @@ function formatNumber(value: unknown, { flags, width, precision, verb }: Directi
       .toString(RADIX[verb])
       .padStart(precision ?? 0, "0");
     const text = signed(value, verb === "X" ? plain.toUpperCase() : plain, precision === undefined);
-    return flags.includes("#") ? text.replace(/\w/, `${RADIX_PREFIX[verb] ?? ""}$&`) : text;
+    const prefixed = flags.includes("#") && !(verb === "o" && /^\W*0/.test(text));
+    return prefixed ? text.replace(/\w/, `${RADIX_PREFIX[verb] ?? ""}$&`) : text;
   }
   if (!(value instanceof Float) || (precision ?? 0) > 99) return undefined;
   const size = Math.abs(value.value);
@@ -101,7 +102,7 @@ function formatNumber(value: unknown, { flags, width, precision, verb }: Directi
   return /[gv]/.test(verb) && precision === undefined ? signed(value.value, shortest(size), true) : undefined;
 }
 
-function formatText(value: unknown, { flags, precision, verb }: Directive): string | undefined {
+function formatText(value: unknown, { flags, width, precision, verb }: Directive): string | undefined {
   if (flags.includes("#")) return undefined;
   if (typeof value === "string") {
     const text = Array.from(value).slice(0, precision).join("");
@@ -113,6 +114,8 @@ function formatText(value: unknown, { flags, precision, verb }: Directive): stri
   if (verb === "c" && typeof value === "number") {
     return String.fromCodePoint(value >= 0 && value <= 0x10ffff ? value : 0xfffd);
   }
+  // Go would pad each element.
+  if (width > 0 && typeof value === "object") return undefined;
   const fits = verb === "v" || (verb === "t" && typeof value === "boolean");
   return fits && precision === undefined ? show(value, flags.includes("+")) : undefined;
 }

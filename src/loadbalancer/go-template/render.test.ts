@@ -46,6 +46,7 @@ test.each([
     "31 15 15 3 1000 1 0.5 1e+06 1e-05 3 97 10",
   ],
   ['{{"\\t\\"\\x41\\101\\u00e9\\xc3\\xa9}}"}}{{`\\n\n`}}', '\t"AAéé}}\\n\n'],
+  ['{{printf "%#o %#o" 0 8}}', "0 010"],
   ['{{print 1 2 "a" 3 nil}}|{{println "a" 1}}', "1 2a3 <nil>|a 1\n"],
   [
     '{{printf "%5s|%-4d|%04d|%+d|%#x|%q|%t|%.2s|%c|%%" "a" 1 -2 3 255 "q" true "abc" 65}}',
@@ -79,6 +80,7 @@ test.each([
   ["{{not}}", "not takes 1"],
   ['{{JoinHostPort "a" 1}}', "lb:1: JoinHostPort: the port is not a string"],
   ['{{printf "%d" .Port}}', "%d is not supported for string"],
+  ['{{printf "%5v" .List}}', "%5v is not supported for slice"],
   ['{{define "a"}}{{end}}', '"define" is not supported'],
   ["{{slice .List 1}}", '"slice" is not supported'],
   ["{{2i}}", "complex numbers are not supported"],
