@@ -83,7 +83,7 @@ build_programs() (
   done
   cp --no-preserve=mode "$source/metadata.yaml" "$LAB/components/"
   # Upstream's manifests and schemas are inputs of our tests, and kind's files go into the node image.
-  cp -r --no-preserve=mode "$(module_directory $capi/test)"/infrastructure/docker/{examples,config/crd/bases} "$LAB/upstream/"
+  cp -r --no-preserve=mode "$(module_directory $capi/test)"/infrastructure/docker/{examples,templates,config/crd/bases} "$LAB/upstream/"
   cp -r --no-preserve=mode "$(module_directory sigs.k8s.io/kind)/images/base/files" "$LAB/kind-files"
   go build -o "$LAB/bin/" "$capi/cmd/clusterctl" ./coredns ./haproxy sigs.k8s.io/kind
   GOBIN=$LAB/bin go install sigs.k8s.io/cri-tools/cmd/crictl@v1.34.0
