@@ -20,6 +20,16 @@ announce_engine() {
   say "it needs Debian's ${PACKAGES[*]}, and about 6 GB under $LAB."
 }
 
+# All containers together get two thirds of the memory and half the process ids. `docker` is the cgroup that Docker
+# puts them under. Only cgroup v1 is handled.
+limit_containers() {
+  local root=/sys/fs/cgroup
+  [ -d $root/memory ] || return 0
+  mkdir -p $root/{memory,pids}/docker
+  awk '/^MemTotal/ { printf "%dK", $2 * 2 / 3 }' /proc/meminfo >$root/memory/docker/memory.limit_in_bytes
+  echo $(($(cat /proc/sys/kernel/pid_max) / 2)) >$root/pids/docker/pids.max
+}
+
 start_engine() {
   engine_runs && return
   make_namespace
@@ -30,11 +40,10 @@ start_engine() {
   # It gets a /run of its own, where it listens too since manifests mount the usual socket, and a resolver
   # that refuses at once, so that no look-up in a container waits for a time-out.
   echo 'nameserver 127.0.0.1' >"$LAB/resolv.conf"
-  # shellcheck disable=SC2016
-  setsid nsenter --net="/run/netns/$NAMESPACE" unshare --mount --propagation unchanged sh -c \
-    'set -e; mount --make-rslave /; mount --bind "$0" /etc/resolv.conf; mount -t tmpfs run /run
-     mount --make-rshared /; exec "$@"' \
-    "$LAB/resolv.conf" dockerd --host "$DOCKER_HOST" --host unix:///run/docker.sock --data-root "$LAB/docker/data" \
+  limit_containers
+  setsid nsenter --net="/run/netns/$NAMESPACE" unshare --mount --propagation unchanged \
+    sh "$HERE/confine.sh" "$LAB/resolv.conf" \
+    dockerd --host "$DOCKER_HOST" --host unix:///run/docker.sock --data-root "$LAB/docker/data" \
     --exec-root "$LAB/docker/exec" --pidfile "$LAB/docker/pid" </dev/null >"$LAB/docker.log" 2>&1 &
   echo $! >"$LAB/docker.pid"
   for _ in $(seq 150); do

@@ -35,27 +35,14 @@ base_root() {
   cp "$TOOLS"/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$LAB/bin/crictl" "$root/usr/local/bin/"
   cp /usr/lib/cni/{ptp,host-local,portmap,loopback} "$root/opt/cni/bin/"
   ln -s /opt/cni/bin "$root/usr/lib/cni"  # where Debian's containerd looks
-  ln -s /lib/systemd/systemd "$root/sbin/init"
+  install "$HERE/node-init.sh" "$root/sbin/init"
   echo 'ReadKMsg=no' >>"$root/etc/systemd/journald.conf"
   ctr oci spec | chroot "$root" jq 'del(.process.rlimits)' >"$root/etc/containerd/cri-base.json"
 
-  # Two departures. The machine may not allow a lower OOM score. And the kubelet writes host-wide kernel
-  # settings (it turns any oops into a panic), so it is given copies of them.
+  # The machine may not allow a lower OOM score.
   sed -i 's/restrict_oom_score_adj = false/restrict_oom_score_adj = true/' "$root/etc/containerd/config.toml"
-  cat >"$root/etc/systemd/system/shield-host.service" <<'CONF'
-[Unit]
-Before=kubelet.service
-[Service]
-Type=oneshot
-RemainAfterExit=yes
-ExecStart=/bin/sh -ec 'for key in kernel/panic kernel/panic_on_oops kernel/keys/root_maxkeys \
-  kernel/keys/root_maxbytes vm/overcommit_memory vm/panic_on_oom; do \
-  copy=$$(mktemp -p /run); cat /proc/sys/$$key >$$copy; mount --bind $$copy /proc/sys/$$key; done'
-[Install]
-RequiredBy=kubelet.service
-CONF
-  chroot "$root" systemctl -q enable kubelet containerd undo-mount-hacks shield-host
-  # A privileged node sees the host's consoles and disks: nothing in it may open them.
+  chroot "$root" systemctl -q enable kubelet containerd undo-mount-hacks
+  # These units are for a real machine's consoles, disks and kernel.
   chroot "$root" systemctl -q mask systemd-{binfmt,modules-load,logind}.service getty.target \
     {console-getty,getty-static,getty@,serial-getty@,e2scrub_reap}.service {fstrim,e2scrub_all}.timer
 }
@@ -129,7 +116,7 @@ image_step() {
 
 build_images() {
   local version RECIPE
-  RECIPE=$(fingerprint "$HERE/images.sh" "$LAB/done/programs")
+  RECIPE=$(fingerprint "$HERE"/{images,node-init}.sh "$LAB/done/programs")
   rm -rf "$WORK" && mkdir -p "$WORK"
   step base "$RECIPE" "building the nodes' Debian system (about 1 minute)" base_root
   image_step images "$HAPROXY" "building the images of HAProxy, Node.js and Cluster API" support_images
