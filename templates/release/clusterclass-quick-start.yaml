@@ -1,41 +1,46 @@
 # The class of both flavors. Its variables, worker classes and failure domains have the names that Clusters
 # written for upstream's class use. It needs no patch for the node image, which follows each Machine's version.
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-kind: DockerClusterTemplate
+kind: DevClusterTemplate
 metadata:
   name: quick-start
 spec:
   template:
     spec:
-      failureDomains:
-        - { name: fd1, controlPlane: true }
-        - { name: fd2, controlPlane: true }
-        - { name: fd3, controlPlane: true }
-        - { name: fd4, controlPlane: true }
-        - { name: fd5, controlPlane: true }
-        - { name: fd6, controlPlane: false }
-        - { name: fd7, controlPlane: false }
-        - { name: fd8, controlPlane: false }
+      backend:
+        docker:
+          failureDomains:
+            - { name: fd1, controlPlane: true }
+            - { name: fd2, controlPlane: true }
+            - { name: fd3, controlPlane: true }
+            - { name: fd4, controlPlane: true }
+            - { name: fd5, controlPlane: true }
+            - { name: fd6, controlPlane: false }
+            - { name: fd7, controlPlane: false }
+            - { name: fd8, controlPlane: false }
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-kind: DockerMachineTemplate
+kind: DevMachineTemplate
 metadata:
   name: quick-start
 spec:
   template:
     spec:
-      # With the engine's socket, the cluster can run this provider and manage itself.
-      extraMounts:
-        - { hostPath: /var/run/docker.sock, containerPath: /var/run/docker.sock }
+      backend:
+        docker:
+          # With the engine's socket, the cluster can run this provider and manage itself.
+          extraMounts:
+            - { hostPath: /var/run/docker.sock, containerPath: /var/run/docker.sock }
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-kind: DockerMachinePoolTemplate
+kind: DevMachinePoolTemplate
 metadata:
   name: quick-start
 spec:
   template:
     spec:
-      template: {}
+      backend:
+        docker: {}
 ---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlaneTemplate
@@ -69,7 +74,7 @@ spec:
   infrastructure:
     templateRef:
       apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-      kind: DockerClusterTemplate
+      kind: DevClusterTemplate
       name: quick-start
   controlPlane:
     templateRef:
@@ -79,7 +84,7 @@ spec:
     machineInfrastructure: &machines
       templateRef:
         apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-        kind: DockerMachineTemplate
+        kind: DevMachineTemplate
         name: quick-start
     healthCheck: &health
       checks:
@@ -102,7 +107,7 @@ spec:
         infrastructure:
           templateRef:
             apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-            kind: DockerMachinePoolTemplate
+            kind: DevMachinePoolTemplate
             name: quick-start
 
   variables:

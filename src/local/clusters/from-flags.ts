@@ -1,4 +1,5 @@
 import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { CapdError } from "../../base/errors.js";
 import type { Context } from "../../base/context.js";
 import { nodeImage } from "../../node/spec.js";
 import { hostingVariables, MANAGEMENT_CLASS, updateHosting, type Hosting } from "../management/class.js";
@@ -56,10 +57,15 @@ async function converge(
 ): Promise<Cluster> {
   checkExisting(cluster, wishes);
   const { version } = clusterView(await takeSnapshot(plane.client, ctx), cluster);
-  if (wishes.version && wishes.version !== version)
-    throw alreadyExists(cluster, `exists, with Kubernetes ${version}`);
+  if (wishes.version && wishes.version !== version) throw otherVersion(cluster, version, wishes.version);
   if (hosting) await updateHosting(plane.client, cluster, hosting, ctx);
   if (wishes.workers !== undefined || wishes.controlPlanes !== undefined)
     await resize(plane.client, cluster, wishes, ctx);
   return cluster;
+}
+
+function otherVersion(cluster: Cluster, has: string | undefined, wanted: string): CapdError {
+  const { code, message, remedy } = alreadyExists(cluster, `exists, with Kubernetes ${has}`);
+  const upgrade = `capd upgrade ${cluster.metadata.name} --version ${wanted}`;
+  return new CapdError(code, message, { remedy: `${remedy} To keep it, run \`${upgrade}\`.` });
 }
