@@ -69,10 +69,7 @@ describe.skipIf(!hasEngine || !hasLabPrograms())(
       kubectl = new Kubectl({ env: { ...user.env, KUBECONFIG: plane } });
       nodes = await (await user.api(NAME)).nodes();
     });
-    afterAll(async () => {
-      await user.leave();
-      expect(await engineContents()).not.toContain(`network ${NETWORK}`);
-    });
+    afterAll(() => user.leave());
 
     test("its containers are on that network alone", async () => {
       expect((await containersOf(NAME)).map(({ networks }) => networks)).toEqual([
@@ -153,6 +150,12 @@ describe.skipIf(!hasEngine || !hasLabPrograms())(
       expect((await containersOf("hosted")).map(({ name }) => name)).toEqual(["hosted"]);
       await user.capd("down", "hosted");
       expect(await containersOf("hosted")).toEqual([]);
+    });
+
+    test("`down --all` removes that network too", async () => {
+      expect(await engineContents()).toContain(`network ${NETWORK}`);
+      await user.capd("down", "--all");
+      expect(await engineContents()).not.toContain(`network ${NETWORK}`);
     });
   },
 );
