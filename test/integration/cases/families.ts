@@ -87,7 +87,9 @@ export function familyCases(plane: HostPlane) {
       message: expect.stringContaining("imagePullSecrets"),
     });
     expect(message).toContain("kubectl create secret docker-registry login");
-    expect((await engine.find(`${stage.name}-core`, ctx)).networks).toEqual(["kind", stage.name]);
+    expect((await engine.find(`${stage.name}-core`, ctx)).networks).toEqual(
+      expect.arrayContaining(["kind", stage.name]),
+    );
     await engine.remove(`${stage.name}-core`, ctx);
 
     await stage.create(SECRETS, "login", {

@@ -49,6 +49,39 @@ export function managerCases(plane: HostPlane) {
     expect(await state()).toEqual(before);
   });
 
+  test("with --namespace and --watch-filter, objects elsewhere or without the label are not touched", async () => {
+    const [stage, elsewhere] = [await Stage.open(plane), await Stage.open(plane)];
+    await plane.stopManager();
+    plane.startManager([`--namespace=${stage.namespace}`, "--watch-filter=mine"]);
+    onTestFinished(async () => (await plane.stopManager(), plane.startManager()));
+    const labelled = (filter) => ({ metadata: { labels: { "cluster.x-k8s.io/watch-filter": filter } } });
+    await until(() => elsewhere.cluster({ infra: labelled("mine") }));
+    await stage.cluster({ infra: labelled("mine") });
+    await stage.machine("none");
+    await stage.machine("other", { infra: labelled("theirs") });
+    const name = await stage.machine("mine", { infra: labelled("mine") });
+    await stage.ready("mine");
+
+    await until(async () => {
+      const ignored = [
+        await stage.get(DOCKER_MACHINES, "none"),
+        await stage.get(DOCKER_MACHINES, "other"),
+        await elsewhere.get(DOCKER_CLUSTERS, elsewhere.name),
+      ];
+      for (const { metadata, status } of ignored)
+        expect([metadata.ownerReferences?.length, metadata.finalizers, status]).toEqual([
+          1,
+          undefined,
+          undefined,
+        ]);
+    });
+    expect((await stage.containers()).map((container) => container.name).toSorted()).toEqual([
+      `${stage.name}-lb`,
+      name,
+    ]);
+    expect(await elsewhere.containers()).toEqual([]);
+  });
+
   test("only the holder of the Lease reconciles, and it hands over when it stops", async () => {
     const flags = ["--leader-elect", "--leader-elect-lease-duration=1h", "--leader-elect-retry-period=100ms"];
     const leading = new Set<string>();
