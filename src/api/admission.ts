@@ -2,6 +2,7 @@ import { isRecord, sameContent, type KubeObject, type Resource } from "../base/o
 import * as kinds from "./kinds.js";
 import type { Backed, ClusterSettings, ClusterSpec, Family, Template } from "./kinds.js";
 import { CORE } from "./names.js";
+import { keepCluster, keepMachine } from "./replacement.js";
 import { clusterSettings, machineSettings, settingsPath, withSettings } from "./settings.js";
 import { clusterFaults, machineFaults, metadataFaults, poolFaults, type Place } from "./validation.js";
 
@@ -18,6 +19,8 @@ export interface Review<T> {
 export interface Admission<T extends KubeObject = KubeObject> {
   resource: Resource<T>;
   withDefaults?(object: T): T;
+  /** What an update takes over from the stored object. */
+  keeping?(object: T, old: T): T;
   /** One line for each fault, beginning with the field. */
   validate(review: Review<T>): string[];
 }
@@ -126,18 +129,24 @@ function admissionsOf(family: Family): Admission[] {
   };
   const pool: Rules<kinds.PoolSpec> = { faults: poolFaults };
   return [
-    plain(family.clusters, cluster, {
-      of(spec) {
-        const { network, loadBalancer } = clusterSettings(spec);
-        return { network, "loadBalancer.disabled": loadBalancer?.disabled };
-      },
-      remedy: "create another cluster",
-    }),
+    {
+      keeping: keepCluster,
+      ...plain(family.clusters, cluster, {
+        of(spec) {
+          const { network, loadBalancer } = clusterSettings(spec);
+          return { network, "loadBalancer.disabled": loadBalancer?.disabled };
+        },
+        remedy: "create another cluster",
+      }),
+    },
     template(family.clusterTemplates, cluster, { mayChange: () => false, needsTopology: true }),
-    plain(family.machines, machine, {
-      of: (spec) => ({ customImage: machineSettings(spec).customImage }),
-      remedy: "replace the Machine instead",
-    }),
+    {
+      keeping: keepMachine,
+      ...plain(family.machines, machine, {
+        of: (spec) => ({ customImage: machineSettings(spec).customImage }),
+        remedy: "replace the Machine instead",
+      }),
+    },
     template(family.machineTemplates, machine, { mayChange: isProbe }),
     plain(family.pools, pool),
     template(family.poolTemplates, pool, { mayChange: () => true }),

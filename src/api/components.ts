@@ -12,24 +12,24 @@ function clientConfig(path: string): object {
 
 function webhookConfiguration(action: "mutate" | "validate"): Manifest {
   const mutating = action === "mutate";
-  const webhooks = ADMISSIONS.filter((admission) => !mutating || "withDefaults" in admission).map(
-    ({ resource }) => ({
-      name: `${mutating ? "default" : "validation"}.${resource.kind.toLowerCase()}.${GROUP}`,
-      admissionReviewVersions: ["v1"],
-      clientConfig: clientConfig(webhookPath(action, resource)),
-      failurePolicy: "Fail",
-      matchPolicy: "Equivalent",
-      sideEffects: "None",
-      rules: [
-        {
-          apiGroups: [GROUP],
-          apiVersions: [VERSION],
-          resources: [resource.plural],
-          operations: ["CREATE", "UPDATE"],
-        },
-      ],
-    }),
-  );
+  const webhooks = ADMISSIONS.filter(
+    (admission) => !mutating || "withDefaults" in admission || "keeping" in admission,
+  ).map(({ resource }) => ({
+    name: `${mutating ? "default" : "validation"}.${resource.kind.toLowerCase()}.${GROUP}`,
+    admissionReviewVersions: ["v1"],
+    clientConfig: clientConfig(webhookPath(action, resource)),
+    failurePolicy: "Fail",
+    matchPolicy: "Equivalent",
+    sideEffects: "None",
+    rules: [
+      {
+        apiGroups: [GROUP],
+        apiVersions: [VERSION],
+        resources: [resource.plural],
+        operations: ["CREATE", "UPDATE"],
+      },
+    ],
+  }));
   return {
     apiVersion: "admissionregistration.k8s.io/v1",
     kind: `${mutating ? "Mutating" : "Validating"}WebhookConfiguration`,

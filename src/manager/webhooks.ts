@@ -29,8 +29,9 @@ interface ConversionRequest {
 const LARGEST_REVIEW = 64 * 2 ** 20;
 const CERTIFICATE_CHECK_MS = 60_000;
 
-function mutate(admission: Admission, { object }: AdmissionRequest): object {
-  const patch = createPatch(object, admission.withDefaults?.(object) ?? object);
+function mutate(admission: Admission, { object, oldObject }: AdmissionRequest): object {
+  const whole = (oldObject && admission.keeping?.(object, oldObject)) ?? object;
+  const patch = createPatch(object, admission.withDefaults?.(whole) ?? whole);
   return {
     allowed: true,
     ...(patch.length > 0 && { patchType: "JSONPatch", patch: toBase64(JSON.stringify(patch)) }),

@@ -54,6 +54,23 @@ export class Stage {
     return this.plane.client.transport.json(request, this.plane.ctx);
   }
 
+  /** As `kubectl replace` does. */
+  replace(resource, name: string, rest = {}) {
+    return until(async () => {
+      const { apiVersion, kind, metadata } = await this.get(resource, name);
+      const body = {
+        apiVersion,
+        kind,
+        metadata: { name, resourceVersion: metadata.resourceVersion },
+        ...rest,
+      };
+      return this.plane.client.transport.json(
+        { method: "PUT", path: objectPath(resource, metadata), body },
+        this.plane.ctx,
+      );
+    });
+  }
+
   delete(resource, name: string) {
     return this.plane.client.delete(resource, { name, namespace: this.namespace }, this.plane.ctx);
   }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { CLUSTERS, MACHINES } from "../../../src/api/core.js";
-import { DOCKER_CLUSTERS, DOCKER_MACHINES } from "../../../src/api/kinds.js";
+import { DOCKER_CLUSTERS, DOCKER_MACHINES, FAMILIES } from "../../../src/api/kinds.js";
 import { launch } from "../../../src/network/launch.js";
 import { until } from "../../support/context.js";
 import { NODE_IMAGE } from "../../support/fake-images.js";
@@ -101,6 +101,35 @@ export function identityCases(plane: HostPlane) {
     expect(await stage.containers()).toEqual(before);
     expect(engine.steps.get(name)).toEqual(["files", "join"]);
   });
+
+  test.each(FAMILIES)(
+    "$name objects that are replaced by their first manifests keep their containers",
+    async (family) => {
+      const stage = await Stage.open(plane, undefined, family);
+      const { spec } = await stage.cluster();
+      await stage.machine("a", { controlPlane: true });
+      await stage.ready("a");
+      const { controlPlaneEndpoint } = (await stage.provisioned(CLUSTERS, stage.name)).spec;
+      const before = await stage.containers();
+
+      await stage.replace(CLUSTERS, stage.name, { spec });
+      await stage.replace(family.clusters, stage.name);
+      const machine = await stage.replace(family.machines, "a");
+      expect(machine.spec.providerID).toBe(`docker:////${stage.name}-a`);
+      await until(async () => {
+        expect((await stage.get(CLUSTERS, stage.name)).spec.controlPlaneEndpoint).toEqual(
+          controlPlaneEndpoint,
+        );
+        expect((await stage.get(family.clusters, stage.name)).metadata.finalizers).toHaveLength(1);
+        expect((await stage.get(family.machines, "a")).metadata.finalizers).toHaveLength(1);
+      });
+      expect(await stage.containers()).toEqual(before);
+
+      await stage.delete(CLUSTERS, stage.name);
+      await stage.gone(CLUSTERS, stage.name);
+      expect(await stage.containers()).toEqual([]);
+    },
+  );
 
   test("upstream's containers are adopted by endpoint and providerID", async () => {
     const stage = await Stage.open(plane);
