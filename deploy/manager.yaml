@@ -158,7 +158,9 @@ spec:
             - --network=${CAPD_NETWORK:=kind}
             - --pod-network=${CAPD_POD_NETWORK:=none}
             - --plane=${CAPD_PLANE:=}
-            - --socket=/var/run/docker.sock
+            - --publish-address=${CAPD_PUBLISH_ADDRESS:=127.0.0.1}
+            - --runtime=${CAPD_RUNTIME:=docker}
+            - --socket=${CAPD_DOCKER_HOST:=/var/run/docker.sock}
           ports:
             - { name: webhook-server, containerPort: 9443 }
             - { name: healthz, containerPort: 9440 }
@@ -179,4 +181,5 @@ spec:
         - name: cert
           secret: { secretName: capd-webhook-service-cert }
         - name: engine
-          hostPath: { path: /var/run/docker.sock }
+          hostPath:
+            path: ${CAPD_SOCKET_PATH:=/var/run/docker.sock}

@@ -26,8 +26,6 @@ await build({
   format: "esm",
   minifyWhitespace: true,
   logLevel: "warning",
-  // Optional accelerators of ssh2, which dockerode loads. It does without them.
-  external: ["*.node", "cpu-features"],
   // The CommonJS packages inside expect these.
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url), __dirname = import.meta.dirname;',

@@ -13,14 +13,14 @@ export function canRunLab() {
  * @returns {Promise<{ inLab: boolean, problem?: string }>}
  */
 export async function chooseEngine() {
-  const { locateEngine, openRuntime } = await compiled("runtime/discover.js");
+  const { locateEngine, openRuntime, USUAL_PATH } = await compiled("runtime/discover.js");
   const { systemClock: clock } = await compiled("base/clock.js");
   const { silentLogger: log } = await compiled("base/context.js");
   let named = true;
   try {
     const location = locateEngine({}, process.env);
     // A socket that exists, or that a setting names, is an engine that the user wants.
-    named = location.origin !== "the usual path" || existsSync(location.socket);
+    named = location.origin !== USUAL_PATH || existsSync(location.socket);
     await (await openRuntime(location)).info({ log, clock, signal: new AbortController().signal });
     return { inLab: false };
   } catch (error) {

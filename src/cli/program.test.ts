@@ -43,7 +43,9 @@ test.each([
 
 test.each([
   ["up", /no container engine at .*absent\.sock \(CAPD_SOCKET\).*\nStart Docker/],
-  ["up --runtime podman", /"podman" is not supported/],
+  ["up --runtime lxd", /"lxd" is not supported\nUse docker, podman, or cri/],
+  ["up --runtime podman", /absent\.sock \(CAPD_SOCKET\).*\nStart Podman/],
+  ["up --runtime cri", /absent\.sock \(CAPD_SOCKET\): there is no such socket\nStart containerd/],
   ["up -f absent.yaml", /there is no file absent\.yaml/],
   ["up --cni calico", /--cni: there is no file calico\nGive builtin, none, or/],
   ["status", /there is no cluster capd\nCreate one/],

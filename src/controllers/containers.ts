@@ -1,7 +1,7 @@
 import { familiesOf } from "../api/cluster-facts.js";
 import type { Cluster } from "../api/core.js";
 import type { InfraCluster, InfraMachine } from "../api/kinds.js";
-import { isInMemory } from "../api/settings.js";
+import { clusterSettings, isInMemory } from "../api/settings.js";
 import type { Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
 import { LABEL } from "../base/labels.js";
@@ -29,6 +29,12 @@ export async function ensureClusterNetwork(
   cluster: Cluster,
   ctx: Context,
 ): Promise<Network> {
+  if (clusterSettings(infraCluster.spec).network && !env.runtime.capabilities.createNetwork) {
+    throw new CapdError("Unsupported", "this engine has one network, so the cluster cannot have its own", {
+      remedy: "Create the cluster again without the field `network`.",
+      retryable: false,
+    });
+  }
   const network = await ensureNetwork(env.runtime, networkOf(env, infraCluster), ctx);
   if (!familiesOf(cluster).includes("ipv6") || network.subnets.some(({ cidr }) => cidr.includes(":")))
     return network;

@@ -26,8 +26,10 @@ export interface Settings {
   podNetwork: "builtin" | "none";
   /** How many containers may be in the making at once. */
   parallelism: number;
-  /** Reach workload clusters by their published ports: from the engine's host there may be no other way. */
-  throughLoopback: boolean;
+  /** Where load balancers publish their API on the engine's host. */
+  publishAddress: string;
+  /** Reach workload clusters by their ports on this host: from outside the engine there may be no other way. */
+  throughHost?: string;
   /** Where proxy settings come from. */
   env: Variables;
   namespace?: string;

@@ -1,5 +1,5 @@
 import { CapdError } from "../base/errors.js";
-import { fromBase64, toBase64 } from "../base/text.js";
+import { fromBase64, hostPort, toBase64 } from "../base/text.js";
 import type { Connection } from "./transport.js";
 
 /** All that it takes to reach one API server, with nothing left in files or to other programs. */
@@ -43,9 +43,9 @@ export function connectionTo({ server, serverName, ca, cert, key, token }: Acces
   };
 }
 
-/** The same server through a port published on loopback. Every API server's certificate names `kubernetes`. */
-export function throughLoopback(access: Access, hostPort: number): Access {
-  return { ...access, server: `https://127.0.0.1:${hostPort}`, serverName: "kubernetes" };
+/** The same server through a port published on the engine's host. Every API server's certificate names `kubernetes`. */
+export function throughPort(access: Access, host: string, port: number): Access {
+  return { ...access, server: `https://${hostPort(host, port)}`, serverName: "kubernetes" };
 }
 
 /**

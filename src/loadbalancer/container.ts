@@ -53,7 +53,7 @@ export function launchLoadBalancer(
     network,
     labels: clusterLabels(cluster, "external-load-balancer"),
     command: ["haproxy", "-W", "-db", "-f", CONFIG_PATH],
-    openFiles: custom ? undefined : OPEN_FILES,
+    openFiles: custom || !runtime.capabilities.fileLimits ? undefined : OPEN_FILES,
     restart: true,
   };
   const files = (): FileEntry[] => [configFile(config), loadedFile(config)];

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
+import { isIP } from "node:net";
 import { parseDuration } from "../base/duration.js";
 import type { EngineChoice } from "../runtime/discover.js";
 
@@ -16,6 +17,7 @@ export interface ManagerOptions extends EngineChoice {
   network: string;
   podNetwork: "builtin" | "none";
   plane?: string;
+  publishAddress?: string;
   parallelism: number;
   syncPeriod: number;
   featureGates: Record<string, boolean>;
@@ -66,6 +68,11 @@ function address(text: string): Address | false {
   return { host: host || undefined, port: Number(port) };
 }
 
+function ipAddress(text: string): string {
+  if (!isIP(text)) throw new InvalidArgumentError("Give an IP address, such as 0.0.0.0.");
+  return text;
+}
+
 function gates(text: string, before: Record<string, boolean>): Record<string, boolean> {
   const pairs = text.split(",").flatMap((pair) => (pair.trim() ? [pair.trim().split("=")] : []));
   return { ...before, ...Object.fromEntries(pairs.map(([name = "", value = ""]) => [name, boolean(value)])) };
@@ -102,6 +109,10 @@ export function addManagerOptions(command: Command): Command {
     new Option("--pod-network <kind>", "for Clusters that do not say")
       .choices(["builtin", "none"])
       .default("none"),
+    new Option(
+      "--publish-address <ip>",
+      "where load balancers publish their API (default: 127.0.0.1, or for a remote engine 0.0.0.0)",
+    ).argParser(ipAddress),
     new Option("--plane <id>", "label containers as made by this management plane"),
     parsed("--parallelism <n>", "containers to create at once", countArgument(1, 1000), "10"),
     parsed("--sync-period <duration>", "reconcile every object at least this often", interval, "10m"),
@@ -150,6 +161,9 @@ export function addManagerOptions(command: Command): Command {
 
 export function addEngineOptions(command: Command): Command {
   return command
-    .option("--runtime <name>", "the container engine: docker (env: CAPD_RUNTIME)")
-    .option("--socket <path>", "the engine's socket (env: CAPD_SOCKET, DOCKER_HOST)");
+    .option("--runtime <name>", "the container engine: docker, podman or cri (env: CAPD_RUNTIME)")
+    .option(
+      "--socket <path>",
+      "the engine's socket, or its tcp:// or ssh:// address (env: CAPD_SOCKET, DOCKER_HOST)",
+    );
 }

@@ -4,6 +4,7 @@ import { explain, toCapdError } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
 import { findConnection } from "../kube/find-connection.js";
 import { locateEngine, openRuntime } from "../runtime/discover.js";
+import { engineHost } from "../runtime/remote/host.js";
 import type { ManagerOptions } from "./options.js";
 import { runManager } from "./run.js";
 
@@ -30,9 +31,10 @@ export async function managerProcess(
     },
     process.stderr,
   );
-  const runtime = await openRuntime(locateEngine(options, env));
+  const location = locateEngine(options, env);
+  const [runtime, host] = [await openRuntime(location), await engineHost(location)];
   const api = await findConnection(options.kubeconfig, env);
   log.info({ server: api.connection.server }, "starting");
-  await runManager(options, { api, runtime, env }, { log, clock: systemClock, signal });
+  await runManager(options, { api, runtime, host, env }, { log, clock: systemClock, signal });
   log.info({}, "stopped");
 }

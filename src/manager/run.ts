@@ -10,6 +10,7 @@ import { KubeClient } from "../kube/client.js";
 import type { FoundConnection } from "../kube/find-connection.js";
 import { whileLeading } from "../kube/leader.js";
 import { WorkQueue } from "../kube/queue.js";
+import type { EngineHost } from "../runtime/remote/host.js";
 import type { ContainerRuntime } from "../runtime/types.js";
 import { serveHealth, serveMetrics } from "./diagnostics.js";
 import { Metrics } from "./metrics.js";
@@ -22,13 +23,14 @@ const RECONCILES_AT_ONCE = 20;
 export interface Surroundings {
   api: FoundConnection;
   runtime: ContainerRuntime;
+  host: EngineHost;
   env: Variables;
 }
 
 /** Serves webhooks, health and metrics, and runs the controllers, until `ctx` ends or the Lease is lost. */
 export async function runManager(
   options: ManagerOptions,
-  { api, runtime, env }: Surroundings,
+  { api, runtime, host, env }: Surroundings,
   ctx: Context,
 ): Promise<void> {
   if (options.leaderElectRenewDeadline >= options.leaderElectLeaseDuration) {
@@ -39,7 +41,12 @@ export async function runManager(
   }
   using life = scope(ctx);
   using client = new KubeClient(api.connection);
-  const environment = new Environment(client, runtime, { ...options, env, throughLoopback: !api.inCluster });
+  const environment = new Environment(client, runtime, {
+    ...options,
+    env,
+    publishAddress: options.publishAddress ?? host.bind,
+    throughHost: api.inCluster ? undefined : host.name,
+  });
   const metrics = new Metrics(() => environment.inventory.error === undefined);
 
   if (options.webhookPort !== 0) await serveWebhooks(options, life);

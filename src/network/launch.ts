@@ -92,8 +92,8 @@ export function launch(runtime: ContainerRuntime, placement: Placement, ctx: Con
   const { name } = placement.spec;
   const read = (path: string): Promise<Buffer | undefined> => runtime.getFile(name, path, ctx);
   return retryingClashes(async (attempt) => {
-    const placed = await place(runtime, placement, attempt, ctx);
     try {
+      const placed = await place(runtime, placement, attempt, ctx);
       return await startPlaced(runtime, name, async () => (await placement.files?.(placed, read)) ?? [], ctx);
     } catch (error) {
       throw fixedPortTaken(placement.publish ?? [], name, error) ?? error;

@@ -18,11 +18,6 @@ export async function ensureNetwork(runtime: ContainerRuntime, name: string, ctx
   for (let attempt = 1; ; attempt++) {
     const found = await runtime.findNetwork(name, ctx);
     if (found) return found;
-    if (!runtime.capabilities.createNetwork) {
-      throw new CapdError("NotFound", `the engine has no network ${name}, and cannot create one`, {
-        remedy: "Create it in the engine's own configuration.",
-      });
-    }
     try {
       return await create(runtime, name, attempt, uninterruptible(ctx));
     } catch (error) {

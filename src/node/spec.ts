@@ -8,6 +8,8 @@ import type { FileEntry, Labels, Mount, Network } from "../runtime/types.js";
 import { CONTAINERD_CONFIG, loginFiles, mirrorFiles, type Mirror } from "./registries.js";
 
 const API_PORT = 6443;
+/** Beside /var, where kubeadm and the image's entrypoint keep what a node needs at its next boot. */
+const STATE_DIRECTORIES = ["/etc", "/kind"];
 
 export interface ExtraMount {
   hostPath?: string;
@@ -28,6 +30,8 @@ export interface NodeRequest {
   network: Network;
   /** The manager's own environment, for its proxy settings. */
   env: Variables;
+  /** The engine keeps nothing but volumes from one start to the next. */
+  losesFiles?: boolean;
   /** On a control plane, an entry for the API's port replaces ours. */
   ports?: readonly PortRequest[];
   /** Further labels for the container. Ours win over them. */
@@ -47,6 +51,7 @@ export function nodePlacement(request: NodeRequest): Placement {
   const mounts: Mount[] = [
     // A volume, since overlay file systems do not nest. It starts with the images that the node image holds.
     { type: "volume", target: "/var" },
+    ...(request.losesFiles ? STATE_DIRECTORIES.map((target): Mount => ({ type: "volume", target })) : []),
     { type: "tmpfs", target: "/tmp" },
     { type: "tmpfs", target: "/run" },
     { type: "bind", source: "/lib/modules", target: "/lib/modules", readOnly: true, createSource: true },

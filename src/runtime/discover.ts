@@ -1,93 +1,147 @@
-import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import { CapdError, messageOf } from "../base/errors.js";
+import { basename, join, resolve } from "node:path";
+import { CapdError } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
+import { dockerContext } from "./docker-context.js";
+import { RUNTIMES, type EngineLocation, type RuntimeName, type TlsSettings } from "./location.js";
 import type { ContainerRuntime } from "./types.js";
-import { dockerLogins, type UserLogins } from "./user-logins.js";
+import { dockerLogins } from "./user-logins.js";
 
 export interface EngineChoice {
   runtime?: string;
   socket?: string;
 }
 
-export interface EngineLocation {
-  socket: string;
-  /** What led us to this socket, for error messages. */
-  origin: string;
-  /** Asked only when an image has to be pulled. */
-  userLogins?: UserLogins;
-}
+/** An engine that was used before. */
+export type KnownEngine = Pick<EngineLocation, "runtime" | "socket" | "origin" | "tls">;
 
+/** What one setting says. Some suggest a runtime. */
+type Found = Omit<KnownEngine, "runtime"> & { runtime?: RuntimeName };
+
+export const USUAL_PATH = "the usual path";
 const SYSTEM_SOCKET = "/var/run/docker.sock";
 
-/** Decides which socket to use, without opening it. A setting that names one is never passed over. */
-export function locateEngine(choice: EngineChoice, env: Variables): EngineLocation {
-  const runtime = choice.runtime ?? (env.CAPD_RUNTIME || "docker");
-  if (runtime !== "docker") {
-    throw new CapdError("Unsupported", `the runtime "${runtime}" is not supported`, {
-      remedy: 'Use "docker", the one runtime of this release.',
-      retryable: false,
-    });
-  }
+/**
+ * Decides which engine to use, without opening it. A setting that names a socket is never passed over, unless it is
+ * another runtime's own. `known` comes before any search, and tells which runtime is meant if nothing else does.
+ */
+export function locateEngine(choice: EngineChoice, env: Variables, known?: KnownEngine): EngineLocation {
   const home = env.HOME || homedir();
   const directory = env.DOCKER_CONFIG || join(home, ".docker");
-  return { ...findSocket(choice, env, home, directory), userLogins: dockerLogins(directory, env) };
-}
+  const chosen = checkRuntime(choice.runtime ?? (env.CAPD_RUNTIME || undefined));
+  const wanted = chosen ?? known?.runtime;
+  const tls = tlsFrom(env, directory);
+  const named = (address: string | undefined, origin: string): Found | undefined =>
+    address ? { socket: checkAddress(address, origin), origin, tls } : undefined;
+  const fromContext = (): Found | undefined => {
+    const context = dockerContext(directory, env.DOCKER_CONTEXT);
+    const found = context && named(context.host, `the Docker context "${context.name}"`);
+    return found && { ...found, tls: context.tls };
+  };
+  const fromPodman = (): Found | undefined => {
+    const found = named(env.CONTAINER_HOST, "CONTAINER_HOST");
+    return found && { ...found, runtime: "podman" };
+  };
+  const settings = {
+    docker: () => named(env.DOCKER_HOST, "DOCKER_HOST") ?? fromContext(),
+    podman: fromPodman,
+    cri: () => named(env.CONTAINER_RUNTIME_ENDPOINT, "CONTAINER_RUNTIME_ENDPOINT"),
+  };
+  const found: Found =
+    named(choice.socket, "--socket") ??
+    named(env.CAPD_SOCKET, "CAPD_SOCKET") ??
+    (wanted ? settings[wanted]() : (settings.docker() ?? settings.podman())) ??
+    (known?.runtime === wanted ? known : undefined) ??
+    usualSocket(wanted, env, home);
 
-function findSocket(choice: EngineChoice, env: Variables, home: string, directory: string): EngineLocation {
-  if (choice.socket) return located(choice.socket, "--socket");
-  if (env.CAPD_SOCKET) return located(env.CAPD_SOCKET, "CAPD_SOCKET");
-  if (env.DOCKER_HOST) return located(env.DOCKER_HOST, "DOCKER_HOST");
-  const context = dockerContext(directory, env.DOCKER_CONTEXT);
-  if (context) return context;
-  if (env.CONTAINER_HOST) return located(env.CONTAINER_HOST, "CONTAINER_HOST");
-  const usual = [
-    SYSTEM_SOCKET,
-    ...(env.XDG_RUNTIME_DIR ? [join(env.XDG_RUNTIME_DIR, "docker.sock")] : []),
-    join(home, ".docker/run/docker.sock"),
-    join(home, ".docker/desktop/docker.sock"),
-  ];
-  return { socket: usual.find((path) => existsSync(path)) ?? SYSTEM_SOCKET, origin: "the usual path" };
+  const same = known?.socket === found.socket ? known : undefined;
+  const certain = chosen ?? same?.runtime;
+  const location = {
+    ...found,
+    tls: found.tls ?? same?.tls,
+    runtime: certain ?? found.runtime ?? guessRuntime(found.socket),
+    guessed: certain === undefined,
+    userLogins: dockerLogins(directory, env),
+  };
+  return checkTransport(location);
 }
 
 /** Connects with the first call, so this succeeds even when the engine is down. */
 export async function openRuntime(location: EngineLocation): Promise<ContainerRuntime> {
-  const { DockerRuntime } = await import("./docker/runtime.js");
-  return new DockerRuntime(location);
+  switch (location.runtime) {
+    case "docker":
+      return new (await import("./docker/runtime.js")).DockerRuntime(location);
+    case "podman":
+      return new (await import("./podman/runtime.js")).PodmanRuntime(location);
+    case "cri":
+      return new (await import("./cri/runtime.js")).CriRuntime(location);
+  }
 }
 
-function located(address: string, origin: string): EngineLocation {
-  const scheme = /^([a-z][a-z0-9+.-]*):\/\//.exec(address)?.[1];
-  if (scheme === undefined || scheme === "unix") {
-    return { socket: resolve(address.replace(/^unix:\/\//, "") || SYSTEM_SOCKET), origin };
-  }
-  throw new CapdError("Unsupported", `${origin} names an engine over ${scheme}://, which is not supported`, {
-    remedy: "Name a local Unix socket with --socket or CAPD_SOCKET.",
+function checkRuntime(name: string | undefined): RuntimeName | undefined {
+  const runtime = RUNTIMES.find((each) => each === name);
+  if (runtime ?? name === undefined) return runtime;
+  throw new CapdError("Unsupported", `the runtime "${name}" is not supported`, {
+    remedy: "Use docker, podman, or cri for containerd and CRI-O.",
     retryable: false,
   });
 }
 
-function dockerContext(directory: string, chosen: string | undefined): EngineLocation | undefined {
-  const config = join(directory, "config.json");
-  const name =
-    chosen || (existsSync(config) ? readJson<{ currentContext?: string }>(config).currentContext : "");
-  if (!name || name === "default") return undefined;
-  const meta = join(directory, "contexts/meta", createHash("sha256").update(name).digest("hex"), "meta.json");
-  const host = readJson<{ Endpoints?: { docker?: { Host?: string } } }>(meta).Endpoints?.docker?.Host;
-  return host ? located(host, `the Docker context "${name}"`) : undefined;
+function tlsFrom(env: Variables, directory: string): TlsSettings | undefined {
+  if (!env.DOCKER_TLS_VERIFY && !env.DOCKER_TLS) return undefined;
+  return { directory: resolve(env.DOCKER_CERT_PATH || directory), verify: Boolean(env.DOCKER_TLS_VERIFY) };
 }
 
-function readJson<T>(path: string): T {
-  try {
-    return JSON.parse(readFileSync(path, "utf8").trim() || "{}") as T;
-  } catch (cause) {
-    // The parser's message quotes the file, which may hold registry credentials.
-    const reason = cause instanceof SyntaxError ? "it is not valid JSON" : messageOf(cause);
-    throw new CapdError("InvalidInput", `cannot read the current Docker context from ${path}: ${reason}`, {
-      remedy: "Choose a context with `docker context use`, or name a socket with --socket or CAPD_SOCKET.",
-      retryable: false,
-    });
-  }
+/** CRI's sockets count only when it is asked for: most belong to a kubelet, or to Docker. */
+function usualSocket(wanted: RuntimeName | undefined, env: Variables, home: string): Found {
+  const own = (path: string): string[] => (env.XDG_RUNTIME_DIR ? [join(env.XDG_RUNTIME_DIR, path)] : []);
+  const paths = {
+    docker: [
+      SYSTEM_SOCKET,
+      ...own("docker.sock"),
+      join(home, ".docker/run/docker.sock"),
+      join(home, ".docker/desktop/docker.sock"),
+    ],
+    podman: [
+      ...own("podman/podman.sock"),
+      "/run/podman/podman.sock",
+      join(env.TMPDIR || "/tmp", "podman/podman-machine-default-api.sock"),
+    ],
+    cri: ["/run/containerd/containerd.sock", "/run/crio/crio.sock"],
+  };
+  const usual = wanted ? paths[wanted] : [...paths.docker, ...paths.podman];
+  return { socket: usual.find((path) => existsSync(path)) ?? usual[0] ?? "", origin: USUAL_PATH };
+}
+
+function guessRuntime(socket: string): RuntimeName {
+  const name = basename(existsSync(socket) ? realpathSync(socket) : socket);
+  if (name.startsWith("podman")) return "podman";
+  return ["containerd.sock", "crio.sock"].includes(name) ? "cri" : "docker";
+}
+
+function checkAddress(address: string, origin: string): string {
+  const scheme = /^([a-z][a-z0-9+.-]*):\/\//.exec(address)?.[1];
+  if (scheme === undefined || scheme === "unix")
+    return resolve(address.replace(/^unix:\/\//, "") || SYSTEM_SOCKET);
+  // The address is not repeated: it may hold a password.
+  const refuse = (problem: string, remedy: string): CapdError =>
+    new CapdError("Unsupported", `${origin} ${problem}`, { remedy, retryable: false });
+  const forms = "Give the path of a Unix socket, tcp://HOST:PORT, or ssh://USER@HOST.";
+  if (scheme !== "tcp" && scheme !== "ssh")
+    throw refuse(`names an engine over ${scheme}://, which is not supported`, forms);
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url?.hostname || url.search || url.hash) throw refuse(`is not a valid ${scheme}:// address`, forms);
+  if (url.password) throw refuse("holds a password", "Leave it out, and log in with a key or a certificate.");
+  return url.href;
+}
+
+function checkTransport(location: EngineLocation): EngineLocation {
+  const { runtime, socket, origin } = location;
+  if (socket.startsWith("tcp:") && runtime !== "cri") return location;
+  if (socket.startsWith("/") || runtime === "docker") return { ...location, tls: undefined };
+  throw new CapdError("Unsupported", `${origin} names ${socket}, and ${runtime} is not reached that way`, {
+    remedy: "Name a local Unix socket with --socket or CAPD_SOCKET, or run capd on that machine.",
+    retryable: false,
+  });
 }

@@ -37,3 +37,13 @@ export function withoutIdleTag(image: string): string {
 function withoutTag(name: string): string {
   return name.replace(/:[^:/]*$/, "");
 }
+
+export function namesRegistry(image: string): boolean {
+  return repositoryOf(image).host !== DOCKER_HUB || /^([\w-]+\.)*docker\.(io|com)\//i.test(image);
+}
+
+/** With the registry, path and tag that Docker would take for granted. Other engines search, or ask. */
+export function fullName(image: string): string {
+  const { host, path } = repositoryOf(image);
+  return `${host}/${path}${/@.*|:[^:/]*$/s.exec(withoutIdleTag(image).replace(/^[^@]*\//, ""))?.[0] ?? ":latest"}`;
+}

@@ -29,7 +29,10 @@ export type Mount =
       createSource?: boolean;
       relabel?: boolean;
     }
-  /** Starts with what the image holds at `target`. With no name it is removed with the container. */
+  /**
+   * With no name it is removed with the container. In a `system` container it starts with what the image holds at
+   * `target`, and in others it may.
+   */
   | { type: "volume"; target: string; name?: string }
   | { type: "tmpfs"; target: string };
 
@@ -128,16 +131,24 @@ export interface EngineInfo {
   /** In Go's words: `amd64`, `arm64`. */
   architecture: string;
   rootless: boolean;
+  /** Those that its containers can use, where it says. */
+  cgroups?: { version: 1 | 2; controllers: string[] };
   /** The engine's socket, as the source of a bind mount. */
   socketMountPath: string;
 }
 
+/** What an engine lacks, it refuses with `Unsupported`. */
 export interface Capabilities {
-  /** Containers can be given fixed addresses. */
+  /** Containers can be given fixed addresses. Without it, one may have its address from its creation on all the same. */
   readonly stableAddresses: boolean;
   readonly restartPolicy: boolean;
+  /** Without it there is one network, which every name stands for, and none can be joined. */
   readonly createNetwork: boolean;
   readonly exportImage: boolean;
+  /** `openFiles` can be set. */
+  readonly fileLimits: boolean;
+  /** What a container writes outside its volumes is still there at its next start. */
+  readonly keepsFiles: boolean;
 }
 
 /**
@@ -149,7 +160,7 @@ export interface ContainerRuntime {
   readonly capabilities: Capabilities;
   info(ctx: Context): Promise<EngineInfo>;
 
-  /** Rejects with `NameInUse` or `ImageUnavailable`. An abort may leave the container behind. */
+  /** Rejects with `NameInUse`, `ImageUnavailable`, or as `start` may. An abort may leave the container behind. */
   create(spec: ContainerSpec, ctx: Context): Promise<Container>;
   /** Starting a running container succeeds. Rejects with `AddressInUse` or `PortInUse`. */
   start(name: string, ctx: Context): Promise<void>;

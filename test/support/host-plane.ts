@@ -21,6 +21,7 @@ import * as credentials from "../../src/local/plane/credentials.js";
 import { apiServerFlags, controllerManagerFlags, etcdFlags } from "../../src/local/plane/server-flags.js";
 import { addEngineOptions, addManagerOptions } from "../../src/manager/options.js";
 import { runManager } from "../../src/manager/run.js";
+import { THIS_HOST } from "../../src/runtime/remote/host.js";
 import { rootContext, until } from "./context.js";
 import { FakeEngine } from "./fake-images.js";
 import { LAB } from "./prerequisites.js";
@@ -74,7 +75,12 @@ export class HostPlane {
 
     const session = { home: pki, env: { CAPD_COMPONENTS: join(LAB, "components") } };
     const providers = [];
-    for (const source of await loadProviders(session, "test-plane", [], ctx)) {
+    for (const source of await loadProviders(
+      session,
+      { plane: "test-plane", runtime: "docker", host: THIS_HOST },
+      [],
+      ctx,
+    )) {
       const [provider, port] = [source.parse(), await freePort()];
       providers.push({
         provider,
@@ -137,7 +143,7 @@ export class HostPlane {
     const log: Logger = { debug: record, info: record, warn: record, error: record, child: () => log };
     const life = scope({ ...this.ctx, log });
     const api = { connection: connectionTo(this.managerAccess), namespace: "capd-system", inCluster: true };
-    const done = runManager(options.opts(), { api, runtime: engine, env: {} }, life);
+    const done = runManager(options.opts(), { api, runtime: engine, host: THIS_HOST, env: {} }, life);
     return { done, stop: () => (life.abort(), done) };
   }
 

@@ -39,7 +39,7 @@ export function createTask(
     async work(ctx, report) {
       refuseInMemory(infraCluster);
       const network = await ensureClusterNetwork(env, infraCluster, cluster, ctx);
-      const wanted = publicationsOf(infraCluster, cluster);
+      const wanted = publicationsOf(env, infraCluster, cluster);
       const launch = (
         publish: readonly PortRequest[],
         within: Context,

@@ -76,10 +76,14 @@ export function balancingOf(env: Environment, infraCluster: InfraCluster, cluste
 }
 
 /** The API's port first. */
-export function publicationsOf(infraCluster: InfraCluster, cluster: Cluster): PortRequest[] {
+export function publicationsOf(
+  env: Environment,
+  infraCluster: InfraCluster,
+  cluster: Cluster,
+): PortRequest[] {
   const { ports = [] } = clusterSettings(infraCluster.spec).loadBalancer ?? {};
   return [
-    { containerPort: endpointOf(infraCluster, cluster).port },
+    { containerPort: endpointOf(infraCluster, cluster).port, hostIP: env.settings.publishAddress },
     ...ports.map(({ port, hostPort, hostIP }) => ({ containerPort: port, hostPort, hostIP })),
   ];
 }

@@ -58,7 +58,7 @@ export async function reconcile(
     outOfReach: tasks.connect !== undefined,
     disabled: loadBalancer?.disabled,
     loadBalancer: container?.state,
-    otherPorts: container && cluster && !publishes(container, publicationsOf(infraCluster, cluster)),
+    otherPorts: container && cluster && !publishes(container, publicationsOf(env, infraCluster, cluster)),
     hasEndpoint,
     configured: done(tasks.configure),
   });

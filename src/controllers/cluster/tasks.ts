@@ -25,7 +25,7 @@ export function connectTask(env: Environment, infraCluster: InfraCluster): Task 
       !SERVER_PARTS.includes(labels[LABEL.part] ?? "") &&
       !networks.includes(network),
   );
-  if (apart.length === 0) return undefined;
+  if (apart.length === 0 || !env.runtime.capabilities.createNetwork) return undefined;
   return {
     name: "connect",
     input: network,

@@ -76,6 +76,7 @@ export function createTask(env: Environment, subject: Subject): Task | undefined
         logins: await loginsOf(env, infraCluster, ctx),
         network: await ensureClusterNetwork(env, infraCluster, cluster, ctx),
         env: env.settings.env,
+        losesFiles: !env.runtime.capabilities.keepsFiles,
         cluster: identity,
       };
       const isOurs = (container: Container): boolean => isContainerOf(infraMachine, container);

@@ -7,7 +7,7 @@ import { NODES, type Node } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { accessFromSecret, kubeconfigSecretName } from "../../kube/cluster-access.js";
 import { Informer } from "../../kube/informer.js";
-import { connectionTo, throughLoopback } from "../../kube/kubeconfig.js";
+import { connectionTo, throughPort } from "../../kube/kubeconfig.js";
 import { hostPortOf } from "../../network/launch.js";
 import type { Environment } from "../environment.js";
 import { infraClusterOf, loadBalancerOf } from "../relations.js";
@@ -45,10 +45,8 @@ export class Workloads {
     const secret = this.#env.secrets.get(siblingKey(cluster, kubeconfigSecretName(cluster.metadata.name)));
     if (!secret) return this.#open.get(key);
     const infraCluster = infraClusterOf(this.#env, cluster);
-    const balancer =
-      this.#env.settings.throughLoopback && infraCluster
-        ? loadBalancerOf(this.#env, infraCluster)
-        : undefined;
+    const { throughHost } = this.#env.settings;
+    const balancer = throughHost && infraCluster ? loadBalancerOf(this.#env, infraCluster) : undefined;
     const revision = digest([secret.data, balancer?.id]);
     if (this.#open.get(key)?.revision === revision) return this.#open.get(key);
 
@@ -58,7 +56,9 @@ export class Workloads {
       balancer &&
       serves(balancer, hostname.replace(/[[\]]/g, "")) &&
       hostPortOf(balancer, Number(port || 443));
-    const client = new KubeClient(connectionTo(published ? throughLoopback(access, published) : access));
+    const client = new KubeClient(
+      connectionTo(throughHost && published ? throughPort(access, throughHost, published) : access),
+    );
     const life = scope({ ...ctx, log: ctx.log.child({ workload: key }) });
     life.signal.addEventListener("abort", () => client[Symbol.dispose]());
     const nodes = new Informer(client, NODES);

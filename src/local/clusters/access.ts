@@ -8,10 +8,11 @@ import { LABEL } from "../../base/labels.js";
 import { NODES, SECRETS, SERVICE_ACCOUNTS } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { accessFromSecret, kubeconfigSecretName } from "../../kube/cluster-access.js";
-import { connectionTo, throughLoopback, type Access } from "../../kube/kubeconfig.js";
+import { connectionTo, throughPort, type Access } from "../../kube/kubeconfig.js";
 import { hostPortOf } from "../../network/launch.js";
 import type { ContainerRuntime } from "../../runtime/types.js";
 import type { Plane } from "../plane/connect.js";
+import { hostOf } from "../plane/state.js";
 import { podNetworkOf } from "./view.js";
 
 /** The cluster's admin access as Cluster API keeps it, which holds on the engine's network. */
@@ -51,7 +52,7 @@ export async function hostAccess(
   const balancer = balancers.find((container) => infraCluster && isLoadBalancerOf(infraCluster, container));
   const port = hostPortOf(balancer, controlPlaneEndpoint?.port ?? DEFAULT_API_PORT);
   // With no load balancer of ours, the endpoint is someone else's to make reachable.
-  return port === undefined ? access : throughLoopback(access, port);
+  return port === undefined ? access : throughPort(access, hostOf(plane.state), port);
 }
 
 /** Core's view lags behind the cluster's own, so this looks as the user will: all Nodes Ready, and Pods admitted. */

@@ -1,11 +1,12 @@
 import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
 import type { Bytes } from "../../base/streams.js";
 import { checkCoreVersion } from "../components/core-version.js";
 import { readProvider } from "../components/sources.js";
 import { checkManagement, podImages, prepareManagement } from "../management/prepare.js";
 import { applyAll } from "../manifests/apply.js";
 import { readTextFiles } from "../manifests/read.js";
-import { connectEngine, ensureImages } from "../plane/engine.js";
+import { checkRootless, connectEngine, ensureImages } from "../plane/engine.js";
 import { ensurePlane, type PlaneWishes } from "../plane/ensure.js";
 import type { Session } from "../session.js";
 import { checkUserKubeconfig, mergeContext } from "../user-kubeconfig.js";
@@ -54,6 +55,16 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
   const { providers, coreVersion } = await checkPlaneWishes(session, request);
   await checkUserKubeconfig(session.env);
   const engine = await connectEngine(session, ctx);
+  checkRootless(engine.info);
+  if (request.management && !engine.runtime.capabilities.exportImage) {
+    throw new CapdError(
+      "Unsupported",
+      `--management gives nodes the engine's images, and ${engine.info.description} cannot export them`,
+      {
+        remedy: "Use Docker or Podman for a management cluster.",
+      },
+    );
+  }
   await fetchImages(session, engine, recipe, ctx);
   if (request.management) await ensureImages(session, engine, providers.flatMap(podImages), ctx);
 

@@ -7,9 +7,12 @@ import { CapdError } from "../../base/errors.js";
 import { packagePath, packageVersion } from "../../base/package.js";
 import { digest } from "../../base/text.js";
 import { substitute, type Variables } from "../../base/variables.js";
+import type { RuntimeName } from "../../runtime/location.js";
+import type { EngineHost } from "../../runtime/remote/host.js";
 import type { FileEntry } from "../../runtime/types.js";
 import { writeWhole } from "../files.js";
 import { readTextFile, type TextFile } from "../manifests/read.js";
+import type { Engine } from "../plane/engine.js";
 import { NETWORK } from "../plane/parts.js";
 import type { Session } from "../session.js";
 import { DEFAULT_CORE_VERSION, versionOfImage } from "./core-version.js";
@@ -79,10 +82,29 @@ export function keepProvider(home: string, { name, text }: ProviderSource): Prom
   return writeWhole(join(providersDirectory(home), `${name}.yaml`), text);
 }
 
-/** `plane` is what it labels its containers with. */
-export async function ownProvider(env: Variables, plane: string): Promise<ProviderSource> {
+/** What our manager has to know of where it runs. */
+export interface Setting {
+  /** What it labels its containers with. */
+  plane: string;
+  runtime: RuntimeName;
+  host: EngineHost;
+}
+
+export function settingOf({ location, host }: Engine, plane: string): Setting {
+  return { plane, runtime: location.runtime, host };
+}
+
+export async function ownProvider(
+  env: Variables,
+  { plane, runtime, host }: Setting,
+): Promise<ProviderSource> {
   const variables = {
     ...variablesFor(env),
+    CAPD_RUNTIME: runtime,
+    // The usual path stands for the engine's socket, whatever the user's environment says.
+    CAPD_SOCKET_PATH: "",
+    CAPD_DOCKER_HOST: "",
+    CAPD_PUBLISH_ADDRESS: host.bind,
     CAPD_IMAGE: MANAGER_IMAGE,
     CAPD_NETWORK: NETWORK,
     CAPD_PLANE: plane,
@@ -128,14 +150,14 @@ export function lastOfEach(providers: readonly ProviderSource[]): ProviderSource
 /** Every provider that the plane is to run. One that was added replaces any earlier one of its name. */
 export async function loadProviders(
   session: Session,
-  plane: string,
+  setting: Setting,
   added: readonly ProviderSource[],
   ctx: Context,
   { coreVersion }: { coreVersion?: string } = {},
 ): Promise<ProviderSource[]> {
   const providers = [
     ...(await coreProviders(session, coreVersion, ctx)),
-    await ownProvider(session.env, plane),
+    await ownProvider(session.env, setting),
   ];
   const directory = providersDirectory(session.home);
   for (const file of (await readdir(directory).catch(() => [])).filter((name) => name.endsWith(".yaml"))) {

@@ -6,7 +6,13 @@ import { CapdError } from "../../base/errors.js";
 import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
 import { settle, type Settled } from "../clusters/settle.js";
-import { coreProviders, lastOfEach, ownProvider, type ProviderSource } from "../components/sources.js";
+import {
+  coreProviders,
+  lastOfEach,
+  ownProvider,
+  settingOf,
+  type ProviderSource,
+} from "../components/sources.js";
 import type { Plane } from "../plane/connect.js";
 import { ensureImages, type Engine } from "../plane/engine.js";
 import type { Session } from "../session.js";
@@ -55,7 +61,7 @@ export async function prepareManagement(
   const { id, coreVersion, authority } = plane.state;
   const core = await coreProviders(session, coreVersion, ctx);
   const providers = async (label: string): Promise<ProviderSource[]> =>
-    lastOfEach([...core, await ownProvider(session.env, label), ...added]);
+    lastOfEach([...core, await ownProvider(session.env, settingOf(engine, label)), ...added]);
   const providerImages = Object.fromEntries(
     (await providers(id)).map((source) => [
       source.name,

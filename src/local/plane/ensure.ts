@@ -7,12 +7,18 @@ import { CONFIG_MAPS, NAMESPACES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
 import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../components/core-version.js";
 import { runProviders } from "../components/runner.js";
-import { CORE_PROVIDER, keepProvider, loadProviders, type ProviderSource } from "../components/sources.js";
+import {
+  CORE_PROVIDER,
+  keepProvider,
+  loadProviders,
+  settingOf,
+  type ProviderSource,
+} from "../components/sources.js";
 import type { Session } from "../session.js";
 import { applyClass, CLASS_NAME } from "./classes.js";
 import { openPlane, type Plane } from "./connect.js";
 import { createCredentials } from "./credentials.js";
-import { ensureImages, type Engine } from "./engine.js";
+import { ensureImages, recordOf, type Engine } from "./engine.js";
 import { Parts } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
 import { API_PORT, readState, STATE_FORMAT, withPlaneLock, writeState, type PlaneState } from "./state.js";
@@ -45,7 +51,7 @@ export function ensurePlane(
     if (wanted) refuseDowngrade(wanted, await coreVersionsRun(before, parts, ctx));
     const coreVersion = wanted ?? before.coreVersion;
     // What may be missing is fetched before anything is made.
-    const providers = await loadProviders(session, before.id, added, ctx, { coreVersion });
+    const providers = await loadProviders(session, settingOf(engine, before.id), added, ctx, { coreVersion });
     await ensureImages(
       session,
       engine,
@@ -54,7 +60,7 @@ export function ensurePlane(
     );
 
     session.progress.phase("Starting the management plane");
-    const chosen = await writeState(session.home, { ...before, coreVersion });
+    const chosen = await writeState(session.home, { ...before, engine: recordOf(engine), coreVersion });
     const state = await startApiServer(session, parts, chosen, ctx);
     using plane = openPlane(state);
     await install(plane, parts, engine, providers, ctx);
@@ -74,11 +80,11 @@ async function coreVersionsRun(state: PlaneState, parts: Parts, ctx: Context): P
   return known.length === 0 && state.used ? [DEFAULT_CORE_VERSION] : known;
 }
 
-async function newState({ info, socket }: Engine, ctx: Context): Promise<PlaneState> {
+async function newState(engine: Engine, ctx: Context): Promise<PlaneState> {
   return {
     format: STATE_FORMAT,
     id: randomId(),
-    engine: { id: info.id, socket },
+    engine: recordOf(engine),
     ...(await createCredentials(ctx.clock)),
   };
 }
@@ -151,15 +157,18 @@ async function publishClusterInfo(
   await client.apply(CONFIG_MAPS, { apiVersion: "v1", kind: "ConfigMap", metadata, data }, ctx);
 }
 
-/** Starts what is stopped of an existing plane, and replaces nothing. */
+/** Starts what is stopped of an existing plane. It replaces nothing, unless addresses have been lost. */
 export async function resumePlane(
   session: Session,
-  { runtime }: Engine,
+  engine: Engine,
   state: PlaneState,
   ctx: Context,
 ): Promise<Plane> {
+  const { runtime } = engine;
   const parts = new Parts(runtime, state.id);
   const stopped = (await parts.list(ctx)).filter((container) => container.state === "exited");
+  if (stopped.some(({ addresses }) => !addresses.ipv4))
+    return ensurePlane(session, engine, { providers: [] }, ctx);
   if (stopped.length > 0) {
     session.progress.phase("Starting the management plane");
     await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));

@@ -48,7 +48,8 @@ export class Parts {
     const container = await this.runtime.find(this.nameOf(part), ctx);
     if (container?.labels[LABEL.revision] !== revision || container.state === "created") return undefined;
     if (container.state === "running") return container;
-    if (container.state !== "exited") return undefined;
+    // Its certificate, and those who call it, have the address that it had.
+    if (container.state !== "exited" || !container.addresses.ipv4) return undefined;
     try {
       await this.runtime.start(container.name, ctx);
       return container;
@@ -70,9 +71,13 @@ export class Parts {
       )) {
         const seen = (boots.get(container.name) ?? new Set()).add(container.startedAt);
         boots.set(container.name, seen);
-        if (container.state === "running" || (container.state === "restarting" && seen.size < BOOTS_ALLOWED))
-          continue;
-        throw await this.#failed(container, ctx);
+        // Not every engine starts it again, or says that it is about to.
+        if (
+          seen.size >= (container.state === "running" ? 2 : 1) * BOOTS_ALLOWED ||
+          container.state === "paused"
+        )
+          throw await this.#failed(container, ctx);
+        if (container.state === "exited") await this.runtime.start(container.name, ctx);
       }
     };
     try {
@@ -88,7 +93,12 @@ export class Parts {
   }
 
   async #failed({ name, state, exitCode }: Container, ctx: Context): Promise<CapdError> {
-    const what = exitCode === undefined ? `is ${state}` : `ended with code ${exitCode}`;
+    const what =
+      state === "running"
+        ? "keeps ending"
+        : exitCode === undefined
+          ? `is ${state}`
+          : `ended with code ${exitCode}`;
     return planeDown(
       `the plane's container ${name} ${what}. Its log ends:\n${await logTail(this.runtime, name, ctx)}`,
     );

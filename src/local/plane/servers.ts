@@ -1,7 +1,8 @@
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { digest } from "../../base/text.js";
-import { hostPortOf, launch } from "../../network/launch.js";
+import { hostPortOf, launch, type PortRequest } from "../../network/launch.js";
+import { bindFor } from "../../runtime/remote/host.js";
 import type { Container, ContainerSpec, FileEntry } from "../../runtime/types.js";
 import { apiServerFiles, controllerManagerFiles, etcdFiles, type PkiFiles } from "./credentials.js";
 import { NETWORK, type Parts } from "./parts.js";
@@ -21,7 +22,7 @@ const ETCD_PORT = 2379;
 interface Server extends Pick<ContainerSpec, "args" | "mounts"> {
   part: keyof typeof SERVER_IMAGES;
   program: string;
-  publish?: number[];
+  publish?: PortRequest[];
   files(address: string): PkiFiles | Promise<PkiFiles>;
 }
 
@@ -41,7 +42,7 @@ async function ensureServer(parts: Parts, server: Server, ctx: Context): Promise
   const { part, args, mounts, publish } = server;
   // The published images' own entrypoints differ from one to the next.
   const made = { image: SERVER_IMAGES[part], command: [`/usr/local/bin/${server.program}`], args, mounts };
-  const revision = digest(made);
+  const revision = digest({ ...made, hostIP: publish?.[0]?.hostIP });
   const resumed = await parts.resume(part, revision, ctx);
   if (resumed) return resumed;
   await parts.runtime.remove(parts.nameOf(part), ctx);
@@ -82,7 +83,7 @@ export async function ensureApiServer(
         address: "0.0.0.0",
         port: API_PORT,
       }),
-      publish: [API_PORT],
+      publish: [{ containerPort: API_PORT, hostIP: state.engine.host && bindFor(state.engine.host) }],
       files: (address) => apiServerFiles(state, address, ctx.clock),
     },
     ctx,

@@ -2,7 +2,9 @@ import { join } from "node:path";
 import type { KeyPair } from "../../base/certificates.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { throughLoopback, type Access } from "../../kube/kubeconfig.js";
+import { throughPort, type Access } from "../../kube/kubeconfig.js";
+import type { RuntimeName, TlsSettings } from "../../runtime/location.js";
+import { THIS_HOST } from "../../runtime/remote/host.js";
 import { readIfPresent, withLock, writeWhole } from "../files.js";
 import type { Session } from "../session.js";
 
@@ -12,7 +14,15 @@ export const STATE_FORMAT = 1;
 export interface PlaneState {
   format: typeof STATE_FORMAT;
   id: string;
-  engine: { id: string; socket: string };
+  engine: {
+    id: string;
+    socket: string;
+    /** Docker if absent. */
+    runtime?: RuntimeName;
+    tls?: TlsSettings;
+    /** Where its published ports are, if not on this machine. */
+    host?: string;
+  };
   authority: KeyPair;
   admin: KeyPair;
   /** Signs ServiceAccount tokens. It must not be the key of any certificate. */
@@ -82,5 +92,10 @@ export function adminAccess(state: PlaneState, { internal = false } = {}): Acces
     ca: state.authority.cert,
     ...state.admin,
   };
-  return internal ? access : throughLoopback(access, state.apiServer.hostPort);
+  return internal ? access : throughPort(access, hostOf(state), state.apiServer.hostPort);
+}
+
+/** Where the published ports of the plane and its clusters are. */
+export function hostOf({ engine }: PlaneState): string {
+  return engine.host ?? THIS_HOST.name;
 }

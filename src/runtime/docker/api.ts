@@ -1,17 +1,21 @@
-import Docker from "dockerode";
-import { IncomingMessage } from "node:http";
+import { request as httpRequest, type Agent, type IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { onAbort, scope, type Context, type Scope } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
-import { CapdError, ignoring, messageOf } from "../../base/errors.js";
+import { CapdError, ignoring } from "../../base/errors.js";
 import { collect, type Bytes } from "../../base/streams.js";
-import type { EngineLocation } from "../discover.js";
-import { fromConnection, fromResponse } from "./errors.js";
+import { truncate } from "../../base/text.js";
+import { urlOf, type EngineLocation } from "../location.js";
+import { agentFor } from "../remote/agent.js";
+import { unreachable } from "../unreachable.js";
+import { fromResponse } from "./errors.js";
 import { chooseVersion, type VersionReply } from "./version.js";
 
 export interface Call {
   method: "GET" | "POST" | "PUT" | "DELETE";
   path: string;
+  /** Goes before the path, in place of the negotiated version. */
+  prefix?: string;
   query?: Record<string, string>;
   json?: object;
   tar?: Buffer;
@@ -21,25 +25,22 @@ export interface Call {
   timeoutMs?: number;
 }
 
-const DEFAULT_TIMEOUT_MS = 120_000;
-const GREETING_TIMEOUT_MS = 5000;
-/** 304 answers the start of a running container and the stop of a stopped one. */
-const SUCCESS = { 200: true, 201: true, 204: true, 304: true };
+export const get = (path: string, query?: Call["query"]): Call => ({ method: "GET", path, query });
 
-/**
- * The Docker Engine API at a negotiated version. It uses dockerode's connection and not its calls, several
- * of which ignore an abort signal, repeat their body in the URL, or guess at the reply's type.
- */
+const DEFAULT_TIMEOUT_MS = 120_000;
+const GREETING_TIMEOUT_MS = { local: 5000, remote: 30_000 };
+/** 304 answers the start of a running container and the stop of a stopped one. */
+const SUCCESS = [200, 201, 204, 304];
+
+/** The Docker Engine API at a negotiated version. */
 export class DockerApi {
   readonly #location: EngineLocation;
-  readonly #modem: Docker["modem"];
+  readonly #agent: Agent;
   #version: string | undefined;
 
   constructor(location: EngineLocation) {
     this.#location = location;
-    // Without the explicit `undefined`s, a TCP address in DOCKER_HOST would win over the socket.
-    const options = { socketPath: location.socket, host: undefined, port: undefined, timeout: undefined };
-    this.#modem = new Docker({ ...options, protocol: "http" }).modem;
+    this.#agent = agentFor(location);
   }
 
   async json<T>(call: Call, ctx: Context): Promise<T> {
@@ -58,28 +59,23 @@ export class DockerApi {
   /** Takes over the connection, for a process's input and output. */
   async attach(call: Call, ctx: Context): Promise<{ socket: Duplex; output: Bytes }> {
     const { source, output } = await this.#open(await this.#versioned(call, ctx), true, ctx);
-    if (source instanceof IncomingMessage) {
-      source.destroy();
-      throw new CapdError(
-        "EngineError",
-        "the engine, or a proxy before it, refused to upgrade the connection",
-      );
-    }
     return { socket: source as Duplex, output };
   }
 
   async #versioned(call: Call, ctx: Context): Promise<Call> {
     if (this.#version === undefined) {
-      const greeting: Call = { method: "GET", path: "/version", timeoutMs: GREETING_TIMEOUT_MS };
+      const timeoutMs = GREETING_TIMEOUT_MS[urlOf(this.#location) ? "remote" : "local"];
       // A 404 here must not pass for an answer to the call itself.
-      const answer = await this.#open(greeting, false, ctx).catch(ignoring("NotFound"));
+      const answer = await this.#open({ ...get("/version"), timeoutMs }, false, ctx).catch(
+        ignoring("NotFound"),
+      );
       const reply = answer ? parseOrEmpty<VersionReply>(await collect(answer.output)) : {};
-      this.#version = chooseVersion(reply, this.#location.socket);
+      this.#version = chooseVersion(reply, this.#location);
     }
-    return { ...call, path: `/v${this.#version}${call.path}` };
+    return { prefix: `/v${this.#version}`, ...call };
   }
 
-  async #open(call: Call, hijack: boolean, ctx: Context): Promise<{ source: Readable; output: Bytes }> {
+  async #open(call: Call, upgrade: boolean, ctx: Context): Promise<{ source: Readable; output: Bytes }> {
     ctx.signal.throwIfAborted();
     const request = scope(ctx);
     const ms = call.timeoutMs ?? DEFAULT_TIMEOUT_MS;
@@ -87,10 +83,7 @@ export class DockerApi {
       request.abort(this.#translate(new Error(`no answer within ${formatDuration(ms)}`))),
     );
     try {
-      const source = await this.#dial(call, hijack, request.signal);
-      // An abort may come before anyone reads: the reader finds the error through `request`.
-      source.on("error", () => undefined);
-      onAbort(request.signal, () => source.destroy());
+      const source = await this.#send(call, upgrade, request.signal);
       return { source, output: this.#read(source, request) };
     } catch (error) {
       const failure: unknown = request.signal.aborted ? request.signal.reason : this.#translate(error);
@@ -101,21 +94,54 @@ export class DockerApi {
     }
   }
 
-  #dial(call: Call, hijack: boolean, abortSignal: AbortSignal): Promise<Readable> {
+  #send(call: Call, upgrade: boolean, signal: AbortSignal): Promise<Readable> {
+    const { method, prefix = "", path, query, json, tar, auth } = call;
+    const headers = {
+      host: "engine",
+      ...(json && { "content-type": "application/json" }),
+      ...(tar && { "content-type": "application/x-tar" }),
+      ...(auth && { "x-registry-auth": paddedBase64Url(JSON.stringify(auth)) }),
+      ...(upgrade && { connection: "Upgrade", upgrade: "tcp" }),
+    };
+    const search = query ? `?${new URLSearchParams(query).toString()}` : "";
+    const request = httpRequest({ agent: this.#agent, method, path: prefix + path + search, headers });
     return new Promise((resolve, reject) => {
-      const options = {
-        method: call.method,
-        path: call.query ? `${call.path}?` : call.path,
-        options: { _query: call.query ?? {}, _body: call.json ?? {} },
-        file: call.tar,
-        authconfig: call.auth,
-        isStream: true,
-        hijack,
-        statusCodes: SUCCESS,
-        abortSignal,
+      const unlink = onAbort(signal, () => {
+        request.destroy();
+        reject(signal.reason);
+      });
+      const own = <T extends Readable>(source: T): T => {
+        unlink();
+        // An abort may come before anyone reads: the reader finds the error through the signal.
+        source.on("error", () => undefined);
+        onAbort(signal, () => source.destroy());
+        return source;
       };
-      this.#modem.dial(options, (error, result) => (error ? reject(error) : resolve(result as Readable)));
+      request.on("error", reject);
+      request.on("upgrade", (_, socket, head) => {
+        if (head.length > 0) socket.unshift(head);
+        resolve(own(socket));
+      });
+      request.on("response", (response) => {
+        if (!upgrade && SUCCESS.includes(response.statusCode ?? 0)) resolve(own(response));
+        else this.#refusal(own(response)).then(reject, reject);
+      });
+      request.end(tar ?? (json && JSON.stringify(json)));
     });
+  }
+
+  async #refusal(response: IncomingMessage): Promise<Error> {
+    const status = response.statusCode ?? 0;
+    if (SUCCESS.includes(status))
+      return new CapdError(
+        "EngineError",
+        "the engine, or a proxy before it, refused to upgrade the connection",
+      );
+    const body = await collect(response);
+    const message = parseOrEmpty<{ message: string }>(body).message ?? truncate(body.toString().trim(), 400);
+    // What Go's servers say to a client that left out TLS.
+    if (status === 400 && message.includes("to an HTTPS server")) return new Error(message);
+    return fromResponse(status, message || `status ${status}`);
   }
 
   async *#read(source: Readable, request: Scope): Bytes {
@@ -130,24 +156,20 @@ export class DockerApi {
   }
 
   #translate(error: unknown): CapdError {
-    const { statusCode } = error as { statusCode?: number };
-    if (statusCode !== undefined) {
-      return fromResponse(
-        statusCode,
-        messageOf(error)
-          .replace(/^\(HTTP code \d+\) unexpected - /, "")
-          .trim(),
-      );
-    }
+    if (error instanceof CapdError) return error;
     // The engine that comes back may be another version.
     this.#version = undefined;
-    return fromConnection(error, this.#location);
+    return unreachable(error, this.#location);
   }
+}
+
+function paddedBase64Url(text: string): string {
+  return Buffer.from(text).toString("base64").replaceAll("+", "-").replaceAll("/", "_");
 }
 
 function parseOrEmpty<T>(body: Buffer): Partial<T> {
   try {
-    return JSON.parse(body.toString()) as T;
+    return (JSON.parse(body.toString()) as T | null) ?? {};
   } catch {
     return {};
   }

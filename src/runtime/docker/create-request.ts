@@ -20,7 +20,7 @@ function mountSettings(mounts: readonly Mount[], engine: Engine): Docker.HostCon
   return { Binds, Mounts, Tmpfs };
 }
 
-function systemMounts(engine: Engine): Mount[] {
+export function systemMounts(engine: Pick<Engine, "storageDriver">): Mount[] {
   // The kubelet looks for the device under its root file system, which these drivers keep there.
   const mapped = ["btrfs", "zfs", "devicemapper"].includes(engine.storageDriver);
   return mapped

@@ -1,3 +1,6 @@
+import { realpath } from "node:fs/promises";
+import { hostname } from "node:os";
+import { urlOf, type EngineLocation } from "../location.js";
 import type { EngineInfo } from "../types.js";
 
 /** What we read of Docker's `/info`. */
@@ -10,6 +13,10 @@ export interface InfoReply {
   NCPU: number;
   MemTotal: number;
   Driver: string;
+  CgroupVersion?: string;
+  CpuShares?: boolean;
+  MemoryLimit?: boolean;
+  PidsLimit?: boolean;
   SecurityOptions?: string[] | null;
 }
 
@@ -21,8 +28,15 @@ export interface Engine extends EngineInfo {
 
 export interface Client {
   hostname: string;
-  /** With symbolic links resolved. */
-  socket: string;
+  /** The engine's socket as far as we know it, with symbolic links resolved. */
+  socket?: string;
+}
+
+export async function clientAt(location: EngineLocation): Promise<Client> {
+  const url = urlOf(location);
+  if (!url) return { hostname: hostname(), socket: await realpath(location.socket) };
+  const named = url.protocol === "ssh:" && url.pathname.length > 1;
+  return { hostname: "", socket: named ? decodeURIComponent(url.pathname) : undefined };
 }
 
 const GO_ARCHITECTURE: Record<string, string> = { x86_64: "amd64", aarch64: "arm64" };
@@ -40,7 +54,15 @@ export function toEngine(reply: InfoReply, client: Client): Engine {
     memoryBytes: reply.MemTotal,
     architecture: GO_ARCHITECTURE[reply.Architecture] ?? reply.Architecture,
     rootless,
-    socketMountPath: sameHost || rootless ? client.socket : "/var/run/docker.sock",
+    cgroups: {
+      version: reply.CgroupVersion === "2" ? 2 : 1,
+      controllers: Object.entries({
+        cpu: reply.CpuShares,
+        memory: reply.MemoryLimit,
+        pids: reply.PidsLimit,
+      }).flatMap(([name, usable]) => (usable ? [name] : [])),
+    },
+    socketMountPath: (sameHost || rootless ? client.socket : undefined) ?? "/var/run/docker.sock",
     storageDriver: reply.Driver,
     remapsUsers: has("userns"),
     selinux: has("selinux"),

@@ -1,15 +1,15 @@
-import { statSync } from "node:fs";
-import { CapdError, messageOf, systemCode, type ErrorCode } from "../../base/errors.js";
-import type { EngineLocation } from "../discover.js";
+import { CapdError, type ErrorCode } from "../../base/errors.js";
 import { PortInUse } from "../port-in-use.js";
 
-/** The engine tells these apart only in words, and some Podman versions answer a name clash with 500. */
+/** Engines tell these apart only in words: Podman answers most of them with 500. */
 const BY_MESSAGE: [RegExp, ErrorCode][] = [
-  [/name .* is already in use|network with name .* already exists/i, "NameInUse"],
+  [/name .* is already in use|network with name .* already exists|network already exists/i, "NameInUse"],
   [/port is already allocated|ports are not available|(bind|listen).*address already in use/i, "PortInUse"],
   [/address already in use|pool overlaps with other one/i, "AddressInUse"],
-  [/no such image/i, "ImageUnavailable"],
-  [/is not running|is restarting|is paused/i, "NotRunning"],
+  [/ip address \S+ is already allocated|subnet \S+ is already used|duplicate allocation/i, "AddressInUse"],
+  [/no such image|image not known/i, "ImageUnavailable"],
+  [/is not running|is restarting|is paused|exec sessions on running containers/i, "NotRunning"],
+  [/no such container|network not found/i, "NotFound"],
 ];
 
 export function fromResponse(status: number, message: string): CapdError {
@@ -20,33 +20,4 @@ export function fromResponse(status: number, message: string): CapdError {
     return new PortInUse(message, port ? Number(port) : undefined);
   }
   return new CapdError(code ?? (status === 404 ? "NotFound" : "EngineError"), message);
-}
-
-export function fromConnection(cause: unknown, { socket, origin }: EngineLocation): CapdError {
-  const code = systemCode(cause);
-  if (code === "EACCES" || code === "EPERM") {
-    return new CapdError("EnginePermissionDenied", `no permission to open the engine's socket ${socket}`, {
-      remedy:
-        "Join the group that owns it (usually `sudo usermod -aG docker $USER`, then log in again), or use rootless Docker.",
-      cause,
-    });
-  }
-  return new CapdError(
-    "EngineUnavailable",
-    `no container engine at ${socket} (${origin}): ${why(cause, socket)}`,
-    {
-      remedy:
-        "Start Docker (to install it: https://docs.docker.com/get-docker/), or name its socket with --socket or CAPD_SOCKET. A manager in a container needs the socket mounted at that path.",
-      cause,
-    },
-  );
-}
-
-function why(cause: unknown, socket: string): string {
-  const code = systemCode(cause);
-  if (code === "ENOENT") return "there is no such socket";
-  if (code !== "ECONNREFUSED" && code !== "ENOTSOCK") return messageOf(cause);
-  const found = statSync(socket, { throwIfNoEntry: false });
-  if (found?.isDirectory()) return "that is a directory, not a socket";
-  return found?.isFile() ? "that is a file, not a socket" : "nothing listens on it";
 }

@@ -16,6 +16,12 @@ function imagePath(image: string): string {
   });
 }
 
+export async function hasImage(api: DockerApi, image: string, ctx: Context): Promise<boolean> {
+  // The engine calls a malformed name an error. The pull then says what is wrong with it.
+  const absent = ignoring("NotFound", "ImageUnavailable", "EngineError");
+  return Boolean(await api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch(absent));
+}
+
 export async function ensureImage(
   api: DockerApi,
   request: Omit<Pull, "attempt">,
@@ -23,9 +29,7 @@ export async function ensureImage(
   onPull?: () => void,
 ): Promise<void> {
   const { image } = request;
-  // The engine calls a malformed name an error. The pull then says what is wrong with it.
-  const absent = ignoring("NotFound", "ImageUnavailable", "EngineError");
-  if (await api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch(absent)) return;
+  if (await hasImage(api, image, ctx)) return;
   onPull?.();
   await pullImage({ ...request, attempt: (login) => tryPull(api, image, login, ctx) }, ctx);
 }

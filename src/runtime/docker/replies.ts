@@ -21,7 +21,9 @@ function toState(status: string): Container["state"] {
   );
 }
 
-function toPorts(bindings: Record<string, Docker.PortBinding[] | null> | null | undefined): PublishedPort[] {
+export function toPorts(
+  bindings: Record<string, Docker.PortBinding[] | null> | null | undefined,
+): PublishedPort[] {
   return Object.entries(bindings ?? {}).flatMap(([port, hosts]) =>
     (hosts ?? [])
       .filter(({ HostPort }) => Number(HostPort) > 0)

@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { FakeClock, scratch, testContext, until } from "../../../test/support/context.js";
 import { testServer } from "../../../test/support/http.js";
-import { fromConnection, fromResponse } from "./errors.js";
+import { unreachable } from "../unreachable.js";
+import { fromResponse } from "./errors.js";
 import { DockerRuntime } from "./runtime.js";
 
 // What a real engine cannot be made to say on demand. The contract suite has the rest.
 
-const at = (socket) => new DockerRuntime({ socket, origin: "--socket" });
+const at = (socket) => new DockerRuntime({ runtime: "docker", socket, origin: "--socket" });
 
 async function engine(version, answer = () => [404, { message: "no such thing" }]) {
   const socket = join(scratch(), "engine.sock");
@@ -43,6 +44,14 @@ test("with no version in common, the error gives both ranges", async () => {
   }
 });
 
+test("Podman behind Docker's socket is named", async () => {
+  const { runtime } = await engine({ ApiVersion: "1.41", Components: [{ Name: "Podman Engine" }] });
+  await expect(runtime.info(testContext())).rejects.toMatchObject({
+    runtime: "podman",
+    remedy: expect.stringContaining("--runtime podman"),
+  });
+});
+
 test("a pull asks for one tag, and an error in its stream is a failure", async () => {
   const answer = ({ method }) =>
     method === "POST"
@@ -74,7 +83,10 @@ test("a missing socket, and a directory in its place, are named with the remedy"
   await expect(at(socket).info(testContext())).rejects.toMatchObject(
     expected("that is a directory, not a socket"),
   );
-  const denied = fromConnection(Object.assign(new Error("denied"), { code: "EACCES" }), { socket });
+  const denied = unreachable(Object.assign(new Error("denied"), { code: "EACCES" }), {
+    runtime: "docker",
+    socket,
+  });
   expect(denied).toMatchObject({
     code: "EnginePermissionDenied",
     remedy: expect.stringContaining("usermod"),

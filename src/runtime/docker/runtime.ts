@@ -1,20 +1,16 @@
 import type Docker from "dockerode";
-import { realpath } from "node:fs/promises";
-import { hostname } from "node:os";
 import { sleep, type Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
-import { packFiles, unpackFile } from "../archive.js";
 import type { Login } from "../credentials.js";
-import type { EngineLocation } from "../discover.js";
 import type * as types from "../types.js";
-import { DockerApi, type Call } from "./api.js";
+import { get, type Call } from "./api.js";
+import { CompatibleRuntime, containerPath, labelFilter, networkPath } from "./compatible.js";
 import { createRequest } from "./create-request.js";
-import { toEngine, type Engine, type InfoReply } from "./engine.js";
-import { exec } from "./exec.js";
+import { clientAt, toEngine, type Engine, type InfoReply } from "./engine.js";
 import { ensureImage, exportImage } from "./images.js";
 import { logs } from "./logs.js";
-import { toAddresses, toContainer, toNetwork, unixTime } from "./replies.js";
+import { toAddresses, toContainer, toNetwork } from "./replies.js";
 
 const STATE_EVENTS = ["create", "start", "restart", "die", "pause", "unpause", "rename", "update", "destroy"];
 const NETWORK_EVENTS = ["connect", "disconnect"];
@@ -24,34 +20,12 @@ interface EngineEvent {
   Actor?: { Attributes?: Record<string, string> };
 }
 
-const get = (path: string, query?: Call["query"]): Call => ({ method: "GET", path, query });
-const containerPath = (name: string): string => `/containers/${encodeURIComponent(name)}`;
-const networkPath = (name: string): string => `/networks/${encodeURIComponent(name)}`;
-
-function labelFilter(labels: Readonly<Record<string, string | true>>): string {
-  const label = Object.entries(labels).map(([key, value]) => (value === true ? key : `${key}=${value}`));
-  return JSON.stringify({ label });
-}
-
-export class DockerRuntime implements types.ContainerRuntime {
-  readonly capabilities = {
-    stableAddresses: true,
-    restartPolicy: true,
-    createNetwork: true,
-    exportImage: true,
-  };
-  readonly #api: DockerApi;
-  readonly #location: EngineLocation;
+export class DockerRuntime extends CompatibleRuntime implements types.ContainerRuntime {
   #engine: Engine | undefined;
 
-  constructor(location: EngineLocation) {
-    this.#api = new DockerApi(location);
-    this.#location = location;
-  }
-
   async info(ctx: Context): Promise<Engine> {
-    const reply = await this.#api.json<InfoReply>(get("/info"), ctx);
-    this.#engine = toEngine(reply, { hostname: hostname(), socket: await realpath(this.#location.socket) });
+    const reply = await this.api.json<InfoReply>(get("/info"), ctx);
+    this.#engine = toEngine(reply, await clientAt(this.location));
     return this.#engine;
   }
 
@@ -59,16 +33,8 @@ export class DockerRuntime implements types.ContainerRuntime {
     const json = createRequest(spec, this.#engine ?? (await this.info(ctx)));
     // The first container of a node image copies hundreds of megabytes into its volume.
     const call: Call = { method: "POST", path: "/containers/create", query: { name: spec.name }, json };
-    const { Id } = await this.#api.json<{ Id: string }>({ ...call, timeoutMs: 600_000 }, ctx);
-    return toContainer(await this.#inspect(Id, ctx));
-  }
-
-  async start(name: string, ctx: Context): Promise<void> {
-    await this.#api.bytes({ method: "POST", path: `${containerPath(name)}/start` }, ctx);
-  }
-
-  async stop(name: string, ctx: Context): Promise<void> {
-    await this.#api.bytes({ method: "POST", path: `${containerPath(name)}/stop` }, ctx);
+    const { Id } = await this.api.json<{ Id: string }>({ ...call, timeoutMs: 600_000 }, ctx);
+    return this.describe(Id, ctx);
   }
 
   async remove(name: string, ctx: Context): Promise<void> {
@@ -78,7 +44,7 @@ export class DockerRuntime implements types.ContainerRuntime {
     const call: Call = { method: "DELETE", path: containerPath(container.id), query: { force: "1", v: "1" } };
     for (let attempt = 1; ; attempt++) {
       try {
-        await this.#api.bytes(call, ctx).catch(ignoring("NotFound"));
+        await this.api.bytes(call, ctx).catch(ignoring("NotFound"));
         return;
       } catch (error) {
         const underWay = hasCode(error, "EngineError") && error.message.includes("already in progress");
@@ -88,62 +54,25 @@ export class DockerRuntime implements types.ContainerRuntime {
     }
   }
 
-  async find(name: string, ctx: Context): Promise<types.Container | undefined> {
-    const container = await this.#inspect(name, ctx).then(toContainer, ignoring("NotFound"));
-    return container?.name === name ? container : undefined;
-  }
-
-  async list(labels: Readonly<Record<string, string | true>>, ctx: Context): Promise<types.Container[]> {
-    const call = get("/containers/json", { all: "1", filters: labelFilter(labels) });
-    const summaries = await this.#api.json<Docker.ContainerInfo[]>(call, ctx);
-    const containers = await Promise.all(
-      summaries.map(({ Id }) => this.#inspect(Id, ctx).then(toContainer, ignoring("NotFound"))),
-    );
-    return containers.filter((container) => container !== undefined);
-  }
-
   async changes(ctx: Context): Promise<AsyncIterable<string>> {
-    // Docker answers before it has subscribed. Asking for the recent past closes that gap.
-    const { SystemTime } = await this.#api.json<{ SystemTime: string }>(get("/info"), ctx);
+    const since = await this.engineTime(ctx);
     const filters = JSON.stringify({
       type: ["container", "network"],
       event: [...STATE_EVENTS, ...NETWORK_EVENTS],
     });
-    return this.#changedNames(
-      await this.#api.stream(get("/events", { filters, since: unixTime(SystemTime).toFixed(3) }), ctx),
-      ctx,
-    );
-  }
-
-  exec(name: string, request: types.ExecRequest, ctx: Context): Promise<types.ExecResult> {
-    return exec(this.#api, containerPath(name), request, ctx);
-  }
-
-  async putFiles(name: string, files: readonly types.FileEntry[], ctx: Context): Promise<void> {
-    const tar = await packFiles(files, new Date(ctx.clock.now()));
-    const query = { path: "/", copyUIDGID: "false" };
-    await this.#api.bytes({ method: "PUT", path: `${containerPath(name)}/archive`, query, tar }, ctx);
-  }
-
-  async getFile(name: string, path: string, ctx: Context): Promise<Buffer | undefined> {
-    const call = get(`${containerPath(name)}/archive`, { path });
-    const archive = await this.#api.bytes(call, ctx).catch(ignoring("NotFound"));
-    if (archive) return unpackFile(archive);
-    // Docker gives one status for a missing file and a missing container. This rejects for the latter.
-    await this.#inspect(name, ctx);
-    return undefined;
+    return this.#changedNames(await this.api.stream(get("/events", { filters, since }), ctx), ctx);
   }
 
   async logs(name: string, options: types.LogOptions, ctx: Context): Promise<Bytes> {
-    return logs(this.#api, await this.#inspect(name, ctx), options, ctx);
+    return logs(this.api, await this.#inspect(name, ctx), options, ctx);
   }
 
   ensureImage(image: string, ctx: Context, onPull?: () => void, logins?: readonly Login[]): Promise<void> {
-    return ensureImage(this.#api, { image, logins, userLogins: this.#location.userLogins }, ctx, onPull);
+    return ensureImage(this.api, { image, logins, userLogins: this.location.userLogins }, ctx, onPull);
   }
 
   exportImage(image: string, ctx: Context): Promise<Bytes> {
-    return exportImage(this.#api, image, ctx);
+    return exportImage(this.api, image, ctx);
   }
 
   async createNetwork(network: types.Network, ctx: Context): Promise<types.Network> {
@@ -160,11 +89,11 @@ export class DockerRuntime implements types.ContainerRuntime {
       },
       Options: mtu ? { [MTU_OPTION]: mtu } : {},
     };
-    const { Id } = await this.#api.json<{ Id: string }>(
+    const { Id } = await this.api.json<{ Id: string }>(
       { method: "POST", path: "/networks/create", json },
       ctx,
     );
-    return toNetwork(await this.#api.json(get(networkPath(Id)), ctx));
+    return toNetwork(await this.api.json(get(networkPath(Id)), ctx));
   }
 
   async findNetwork(name: string, ctx: Context): Promise<types.Network | undefined> {
@@ -174,7 +103,7 @@ export class DockerRuntime implements types.ContainerRuntime {
 
   async listNetworks(labels: types.Labels, ctx: Context): Promise<types.Network[]> {
     const call = get("/networks", { filters: labelFilter(labels) });
-    return (await this.#api.json<Docker.NetworkInspectInfo[]>(call, ctx)).map(toNetwork);
+    return (await this.api.json<Docker.NetworkInspectInfo[]>(call, ctx)).map(toNetwork);
   }
 
   async joinNetwork(container: string, network: string, ctx: Context): Promise<void> {
@@ -187,14 +116,14 @@ export class DockerRuntime implements types.ContainerRuntime {
     // From Docker 28 on, the lower priority keeps the default route on the first network.
     const json = { Container: found.id, EndpointConfig: { GwPriority: -1 } };
     try {
-      await this.#api.bytes({ method: "POST", path: `${networkPath(network)}/connect`, json }, ctx);
+      await this.api.bytes({ method: "POST", path: `${networkPath(network)}/connect`, json }, ctx);
     } catch (error) {
       if (!hasCode(error, "EngineError") || !/already (exists in|attached to)/.test(error.message))
         throw error;
     }
     if (found.state === "running") return;
     // Docker announces only a running container's joining. An update that changes nothing is announced.
-    await this.#api.bytes(
+    await this.api.bytes(
       { method: "POST", path: `${containerPath(found.id)}/update`, json: { CpuShares: 0 } },
       ctx,
     );
@@ -202,21 +131,21 @@ export class DockerRuntime implements types.ContainerRuntime {
 
   async networkMembers(name: string, ctx: Context): Promise<types.Addresses[]> {
     // A network's own listing leaves out stopped containers.
-    const summaries = await this.#api.json<Docker.ContainerInfo[]>(
-      get("/containers/json", { all: "1" }),
-      ctx,
-    );
+    const summaries = await this.api.json<Docker.ContainerInfo[]>(get("/containers/json", { all: "1" }), ctx);
     const endpoints = summaries.map((summary) => summary.NetworkSettings?.Networks?.[name]);
     return endpoints.filter((endpoint) => endpoint !== undefined).map(toAddresses);
   }
 
   async removeNetwork(name: string, ctx: Context): Promise<void> {
     const reply = await this.#inspectNetwork(name, ctx);
-    if (reply) await this.#delete(networkPath(reply.Id), ctx);
+    if (reply)
+      await this.api
+        .bytes({ method: "DELETE", path: networkPath(reply.Id) }, ctx)
+        .catch(ignoring("NotFound"));
   }
 
-  removeVolume(name: string, ctx: Context): Promise<void> {
-    return this.#delete(`/volumes/${encodeURIComponent(name)}`, ctx);
+  protected async describe(reference: string, ctx: Context): Promise<types.Container> {
+    return toContainer(await this.#inspect(reference, ctx));
   }
 
   async *#changedNames(events: Bytes, ctx: Context): AsyncGenerator<string> {
@@ -231,17 +160,13 @@ export class DockerRuntime implements types.ContainerRuntime {
     }
   }
 
-  async #delete(path: string, ctx: Context): Promise<void> {
-    await this.#api.bytes({ method: "DELETE", path }, ctx).catch(ignoring("NotFound"));
-  }
-
   #inspect(name: string, ctx: Context): Promise<Docker.ContainerInspectInfo> {
-    return this.#api.json(get(`${containerPath(name)}/json`), ctx);
+    return this.api.json(get(`${containerPath(name)}/json`), ctx);
   }
 
   async #inspectNetwork(name: string, ctx: Context): Promise<Docker.NetworkInspectInfo | undefined> {
     const call = get(networkPath(name));
-    const reply = await this.#api.json<Docker.NetworkInspectInfo>(call, ctx).catch(ignoring("NotFound"));
+    const reply = await this.api.json<Docker.NetworkInspectInfo>(call, ctx).catch(ignoring("NotFound"));
     return reply?.Name === name ? reply : undefined;
   }
 

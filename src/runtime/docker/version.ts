@@ -1,8 +1,11 @@
 import { CapdError } from "../../base/errors.js";
+import { OtherRuntime, type EngineLocation } from "../location.js";
 
 export interface VersionReply {
   ApiVersion?: string;
   MinAPIVersion?: string;
+  Version?: string;
+  Components?: { Name?: string }[];
 }
 
 /** 1.41 brought cgroup namespaces, which nodes need. The newest is the last whose changes we have read. */
@@ -10,7 +13,7 @@ const OLDEST = 41;
 const NEWEST = 52;
 
 /** The newest API version that both sides speak. */
-export function chooseVersion(reply: VersionReply, socket: string): string {
+export function chooseVersion(reply: VersionReply, { runtime, socket }: EngineLocation): string {
   const minor = (version: string | undefined): number => Number(/^1\.(\d+)$/.exec(version ?? "")?.[1]);
   const newest = minor(reply.ApiVersion);
   if (Number.isNaN(newest)) {
@@ -18,9 +21,16 @@ export function chooseVersion(reply: VersionReply, socket: string): string {
       "EngineIncompatible",
       `what listens on ${socket} does not speak the Docker Engine API`,
       {
-        remedy: "Name Docker's socket with --socket or CAPD_SOCKET.",
+        remedy: "Name Docker's or Podman's socket with --socket or CAPD_SOCKET, or use --runtime cri.",
       },
     );
+  }
+  const answers = reply.Components?.some(({ Name }) => Name === "Podman Engine") ? "podman" : "docker";
+  if (answers !== runtime) throw new OtherRuntime(socket, answers);
+  if (answers === "podman" && Number.parseInt(reply.Version ?? "", 10) < 4) {
+    throw new CapdError("EngineIncompatible", `the engine at ${socket} is Podman ${reply.Version}`, {
+      remedy: "Upgrade it to Podman 4.3 or later.",
+    });
   }
   const oldest = minor(reply.MinAPIVersion) || 0;
   const chosen = Math.min(newest, NEWEST);

@@ -4,7 +4,8 @@ import { CapdError } from "../../base/errors.js";
 import { collect, type Bytes } from "../../base/streams.js";
 import { checkPath, packFiles } from "../archive.js";
 import type { Login } from "../credentials.js";
-import { PortInUse } from "../port-in-use.js";
+import { hasLabels } from "../labels.js";
+import { clash, PortInUse } from "../port-in-use.js";
 import { pullImage } from "../pull.js";
 import { withoutIdleTag } from "../references.js";
 import type * as types from "../types.js";
@@ -14,17 +15,6 @@ import { FakeNetworks } from "./networks.js";
 import type { FakeImage } from "./programs.js";
 
 type Method = Exclude<keyof types.ContainerRuntime, "capabilities">;
-
-function hasLabels(labels: types.Labels, wanted: Readonly<Record<string, string | true>>): boolean {
-  return Object.entries(wanted).every(([key, value]) =>
-    value === true ? key in labels : labels[key] === value,
-  );
-}
-
-function clash(a: types.PublishedPort, b: types.PublishedPort): boolean {
-  const sameAddress = a.hostIP === b.hostIP || [a.hostIP, b.hostIP].includes("0.0.0.0");
-  return a.hostPort === b.hostPort && a.protocol === b.protocol && sameAddress;
-}
 
 function lookUp(images: ReadonlyMap<string, FakeImage>, image: string): FakeImage | undefined {
   return [...images].find(([name]) => withoutIdleTag(name) === withoutIdleTag(image))?.[1];
@@ -37,6 +27,8 @@ export class FakeRuntime implements types.ContainerRuntime {
     restartPolicy: false,
     createNetwork: true,
     exportImage: true,
+    fileLimits: true,
+    keepsFiles: true,
   };
   /** The images on the engine. */
   readonly images = new Map<string, FakeImage>();

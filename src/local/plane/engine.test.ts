@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { checkRootless } from "./engine.js";
+
+const ALL = ["cpuset", "cpu", "io", "memory", "pids"];
+
+test.each([
+  [{ version: 1, controllers: ALL }, /its host has cgroup v1$/, "unified_cgroup_hierarchy"],
+  [{ version: 2, controllers: ["memory", "pids"] }, /it has not been delegated cpu$/, "Delegate=yes"],
+])("a rootless engine with %j is refused, and one that runs as root is not", (cgroups, message, remedy) => {
+  expect(() => checkRootless({ rootless: true, cgroups })).toThrow(
+    expect.objectContaining({
+      message: expect.stringMatching(message),
+      remedy: expect.stringContaining(remedy),
+    }),
+  );
+  expect(() => checkRootless({ rootless: false, cgroups })).not.toThrow();
+});
+
+test("a rootless engine with a delegated cgroup v2 passes", () => {
+  expect(() => checkRootless({ rootless: true, cgroups: { version: 2, controllers: ALL } })).not.toThrow();
+});

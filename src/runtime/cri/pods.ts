@@ -1,0 +1,104 @@
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { parseObject } from "../credentials.js";
+import type { Addresses, Container, ContainerSpec } from "../types.js";
+import type { CriClient } from "./client.js";
+import type { Process, Sandbox } from "./messages.js";
+
+/** The annotation that makes a sandbox one of our containers. It is a stored format: see docs/formats.md. */
+export const RECORD = "capd.cluster.x-k8s.io/container";
+export const RECORD_FORMAT = 1;
+
+/** The spec without its environment, which may hold secrets and so lies among the container's files. */
+export interface PodRecord extends Omit<ContainerSpec, "env" | "labels"> {
+  format: typeof RECORD_FORMAT;
+  id: string;
+}
+
+/** One of our containers: a sandbox, with a helper and a process for each boot. */
+export interface Pod {
+  record: PodRecord;
+  sandbox: Sandbox;
+  /** The newest first. */
+  processes: Process[];
+  /** Sandboxes that it had before a restart of the host, whose removal was cut off. */
+  former: Sandbox[];
+}
+
+export const MAIN = "main";
+
+export function isReady({ sandbox }: Pod): boolean {
+  return sandbox.state === "SANDBOX_READY";
+}
+
+/** The process of its latest boot. */
+export function bootOf({ processes }: Pod): Process | undefined {
+  return processes.find(({ metadata, state }) => metadata.name === MAIN && state !== "CONTAINER_CREATED");
+}
+
+export function runs(process: Process | undefined): process is Process {
+  return process?.state === "CONTAINER_RUNNING";
+}
+
+export async function listPods(client: CriClient, ctx: Context): Promise<Pod[]> {
+  // In this order, so that no sandbox is seen without processes that it already had.
+  const { items } = await client.call("ListPodSandbox", {}, ctx);
+  const { containers } = await client.call("ListContainers", {}, ctx);
+  const pods = new Map<string, Pod>();
+  for (const sandbox of items.toSorted(newestFirst)) {
+    const record = recordOf(sandbox);
+    if (!record) continue;
+    const processes = containers
+      .filter(({ podSandboxId }) => podSandboxId === sandbox.id)
+      .toSorted(newestFirst);
+    const newer = pods.get(record.name);
+    if (newer) newer.former.push(sandbox);
+    else pods.set(record.name, { record, sandbox, processes, former: [] });
+  }
+  return [...pods.values()];
+}
+
+function newestFirst(a: Sandbox | Process, b: Sandbox | Process): number {
+  return b.metadata.attempt - a.metadata.attempt;
+}
+
+function recordOf({ annotations, metadata }: Sandbox): PodRecord | undefined {
+  const record = parseObject(annotations[RECORD] ?? "");
+  if (!record || record.format === RECORD_FORMAT) return record as PodRecord | undefined;
+  throw new CapdError(
+    "Unsupported",
+    `the sandbox ${metadata.name} has format ${JSON.stringify(record.format)}`,
+    {
+      remedy: "A newer capd made it: upgrade this one.",
+    },
+  );
+}
+
+export async function addressesOf(client: CriClient, pod: Pod, ctx: Context): Promise<Addresses> {
+  if (!isReady(pod)) return {};
+  const { network } = (await client.call("PodSandboxStatus", { podSandboxId: pod.sandbox.id }, ctx)).status;
+  const all = network ? [network, ...network.additionalIps].map(({ ip }) => ip) : [];
+  const [ipv4, ipv6] = [".", ":"].map((mark) => all.find((ip) => ip.includes(mark)));
+  return { ...(ipv4 && { ipv4 }), ...(ipv6 && { ipv6 }) };
+}
+
+/** Rejects with `NotFound` if it has gone since it was listed. */
+export async function describe(client: CriClient, pod: Pod, ctx: Context): Promise<Container> {
+  const { record, sandbox } = pod;
+  const boot = bootOf(pod);
+  const status = boot && (await client.call("ContainerStatus", { containerId: boot.id }, ctx)).status;
+  const hasRun = boot !== undefined || sandbox.metadata.attempt > 0;
+  const state = status?.state === "CONTAINER_RUNNING" ? "running" : hasRun ? "exited" : "created";
+  return {
+    id: record.id,
+    name: record.name,
+    image: record.image,
+    labels: sandbox.labels,
+    state,
+    ...(boot && { startedAt: boot.id }),
+    ...(state === "exited" && status && { exitCode: status.exitCode }),
+    networks: [record.network],
+    addresses: await addressesOf(client, pod, ctx),
+    ports: [...(record.ports ?? [])],
+  };
+}

@@ -1,0 +1,164 @@
+import { fullName } from "../references.js";
+import type { Labels } from "../types.js";
+import type { Host } from "./host.js";
+import { Layout, SHARED } from "./layout.js";
+import type { BindMount, NamespaceOption, ProcessConfig, SandboxConfig } from "./messages.js";
+import { MAIN, RECORD, type PodRecord } from "./pods.js";
+
+/** It has Node, and a management plane needs it anyway. */
+export const HELPER_IMAGE = "docker.io/library/node:24-bookworm-slim";
+export const HELPER = "helper";
+/** The label of a sandbox that lives for one errand. */
+export const VISITOR = "capd.cluster.x-k8s.io/visitor";
+/** On a process: the staged files that are mounted in it, as JSON. */
+export const MOUNTED = "capd.cluster.x-k8s.io/mounted";
+
+const OWN_NAMESPACES: NamespaceOption = { network: "POD", pid: "CONTAINER" };
+/** The engine cannot know that our directories are to be a container's own. */
+const UNCONFINED = { type: "spc_t" };
+
+/**
+ * CRI gives a privileged container the host's cgroup namespace, and an init system would take the host's cgroups for its
+ * own. In a new namespace the hierarchies have to be mounted again, to show only the container's part.
+ */
+const OWN_CGROUPS = String.raw`set -e
+mounted=$(findmnt --raw --noheadings --types cgroup,cgroup2 --output TARGET,FSTYPE,FS-OPTIONS)
+printf '%s\n' "$mounted" | sed 's/,release_agent=[^,]*//' | while read -r target type options; do
+  umount "$target"
+  mount -t "$type" -o "$options" "$type" "$target"
+done
+exec "$@"`;
+
+/** The engine refuses a second sandbox with the same metadata, which is what keeps a name unique. */
+export function sandboxConfig(host: Host, record: PodRecord, labels: Labels, attempt: number): SandboxConfig {
+  const { name, hostname = record.id, ports = [], sysctls, access } = record;
+  return {
+    metadata: { name, uid: name, namespace: "capd", attempt },
+    hostname,
+    logDirectory: new Layout(host.root, record).logs,
+    portMappings: ports.map(({ protocol, containerPort, hostPort, hostIP }) => ({
+      protocol: protocol === "udp" ? "UDP" : "TCP",
+      containerPort,
+      hostPort,
+      hostIp: hostIP,
+    })),
+    labels,
+    annotations: { [RECORD]: JSON.stringify(record) },
+    linux: {
+      cgroupParent: host.cgroupParent,
+      securityContext: { namespaceOptions: OWN_NAMESPACES, privileged: access === "system" },
+      sysctls,
+    },
+  };
+}
+
+/** On the host's network, where it sees which ports are taken and needs no address. */
+export function visitorConfig({ cgroupParent }: Host, name: string): SandboxConfig {
+  return {
+    metadata: { name, uid: name, namespace: "capd", attempt: 0 },
+    labels: { [VISITOR]: "" },
+    linux: { cgroupParent, securityContext: { namespaceOptions: { ...OWN_NAMESPACES, network: "NODE" } } },
+  };
+}
+
+/** It only sleeps. Its work comes as execs. */
+export function helperConfig({ root }: Host, sandbox: SandboxConfig, attempt: number): ProcessConfig {
+  const { namespaceOptions } = sandbox.linux.securityContext;
+  return {
+    metadata: { name: HELPER, attempt },
+    image: { image: HELPER_IMAGE },
+    command: ["sleep", "infinity"],
+    mounts: [{ hostPath: root, containerPath: root }],
+    linux: { securityContext: { namespaceOptions, selinuxOptions: UNCONFINED } },
+  };
+}
+
+/** One command in the container's image as it is, with its directories at the host's paths. */
+export function errandConfig(
+  record: PodRecord,
+  layout: Layout,
+  name: string,
+  command: readonly string[],
+): ProcessConfig {
+  const paths = [layout.directory, ...layout.directories.map(({ source }) => source)];
+  return {
+    metadata: { name, attempt: 0 },
+    image: { image: fullName(record.image) },
+    command,
+    mounts: paths.map((path) => ({ hostPath: path, containerPath: path })),
+    logPath: `${name}.log`,
+    linux: {
+      securityContext: {
+        namespaceOptions: OWN_NAMESPACES,
+        selinuxOptions: UNCONFINED,
+        runAsUser: { value: 0 },
+      },
+    },
+  };
+}
+
+export interface Boot {
+  attempt: number;
+  env: Record<string, string>;
+  /** Paths in the container. */
+  staged: readonly string[];
+  /** The host's resolver configuration, where the engine's own copy would not work. */
+  resolver?: string;
+}
+
+export const BOOT_LOG = "boot.log";
+
+/** A `system` container's record has its whole command, since we have to put ours before it. */
+export function mainConfig(
+  record: PodRecord,
+  layout: Layout,
+  { attempt, env, staged, resolver }: Boot,
+): ProcessConfig {
+  const { command, args, access, user, mounts = [] } = record;
+  const system = access === "system";
+  const [runAsUser, runAsGroup] = user?.split(":").map((id) => ({ value: Number(id) })) ?? [];
+  const own = (hostPath: string, containerPath: string): BindMount => ({
+    hostPath,
+    containerPath,
+    selinuxRelabel: true,
+  });
+  return {
+    metadata: { name: MAIN, attempt },
+    image: { image: fullName(record.image) },
+    command: system
+      ? ["unshare", "--cgroup", "sh", "-c", OWN_CGROUPS, "capd-own-cgroups", ...(command ?? [])]
+      : command,
+    args,
+    envs: Object.entries(env).map(([key, value]) => ({ key, value })),
+    mounts: [
+      own(layout.shared, SHARED),
+      ...layout.directories.map(({ mount, source }) => own(source, mount.target)),
+      ...mounts.flatMap((mount): BindMount[] =>
+        mount.type === "bind"
+          ? [
+              {
+                hostPath: mount.source,
+                containerPath: mount.target,
+                readonly: mount.readOnly,
+                selinuxRelabel: mount.relabel,
+              },
+            ]
+          : [],
+      ),
+      ...staged.map((path) => own(layout.staged + path, path)),
+      ...(resolver ? [{ hostPath: resolver, containerPath: "/etc/resolv.conf", readonly: true }] : []),
+    ],
+    annotations: { [MOUNTED]: JSON.stringify(staged) },
+    logPath: BOOT_LOG,
+    tty: system,
+    linux: {
+      securityContext: {
+        namespaceOptions: OWN_NAMESPACES,
+        privileged: system,
+        selinuxOptions: access === "host-files" ? UNCONFINED : undefined,
+        runAsUser,
+        runAsGroup,
+      },
+    },
+  };
+}

@@ -1,0 +1,90 @@
+import type { Context } from "../../base/context.js";
+import { ignoring } from "../../base/errors.js";
+import { packFiles, unpackFile } from "../archive.js";
+import type { EngineLocation } from "../location.js";
+import type * as types from "../types.js";
+import { DockerApi, get } from "./api.js";
+import { exec } from "./exec.js";
+import { unixTime } from "./replies.js";
+
+export const containerPath = (name: string): string => `/containers/${encodeURIComponent(name)}`;
+export const networkPath = (name: string): string => `/networks/${encodeURIComponent(name)}`;
+
+export function labelFilter(labels: Readonly<Record<string, string | true>>): string {
+  const label = Object.entries(labels).map(([key, value]) => (value === true ? key : `${key}=${value}`));
+  return JSON.stringify({ label });
+}
+
+/** The calls that Docker and Podman's compatible API answer alike. */
+export abstract class CompatibleRuntime {
+  readonly capabilities: types.Capabilities = {
+    stableAddresses: true,
+    restartPolicy: true,
+    createNetwork: true,
+    exportImage: true,
+    fileLimits: true,
+    keepsFiles: true,
+  };
+  protected readonly api: DockerApi;
+  protected readonly location: EngineLocation;
+
+  constructor(location: EngineLocation) {
+    this.api = new DockerApi(location);
+    this.location = location;
+  }
+
+  /** By name, by id, or by the start of an id. Rejects with `NotFound`. */
+  protected abstract describe(reference: string, ctx: Context): Promise<types.Container>;
+
+  async start(name: string, ctx: Context): Promise<void> {
+    await this.api.bytes({ method: "POST", path: `${containerPath(name)}/start` }, ctx);
+  }
+
+  async stop(name: string, ctx: Context): Promise<void> {
+    await this.api.bytes({ method: "POST", path: `${containerPath(name)}/stop` }, ctx);
+  }
+
+  async find(name: string, ctx: Context): Promise<types.Container | undefined> {
+    const container = await this.describe(name, ctx).catch(ignoring("NotFound"));
+    return container?.name === name ? container : undefined;
+  }
+
+  async list(labels: Readonly<Record<string, string | true>>, ctx: Context): Promise<types.Container[]> {
+    const call = get("/containers/json", { all: "1", filters: labelFilter(labels) });
+    const summaries = await this.api.json<{ Id: string }[]>(call, ctx);
+    const containers = await Promise.all(
+      summaries.map(({ Id }) => this.describe(Id, ctx).catch(ignoring("NotFound"))),
+    );
+    return containers.filter((container) => container !== undefined);
+  }
+
+  exec(name: string, request: types.ExecRequest, ctx: Context): Promise<types.ExecResult> {
+    return exec(this.api, containerPath(name), request, ctx);
+  }
+
+  async putFiles(name: string, files: readonly types.FileEntry[], ctx: Context): Promise<void> {
+    const tar = await packFiles(files, new Date(ctx.clock.now()));
+    const query = { path: "/", copyUIDGID: "false" };
+    await this.api.bytes({ method: "PUT", path: `${containerPath(name)}/archive`, query, tar }, ctx);
+  }
+
+  async getFile(name: string, path: string, ctx: Context): Promise<Buffer | undefined> {
+    const call = get(`${containerPath(name)}/archive`, { path });
+    const archive = await this.api.bytes(call, ctx).catch(ignoring("NotFound"));
+    if (archive) return unpackFile(archive);
+    // There is one status for a missing file and a missing container. This rejects for the latter.
+    await this.describe(name, ctx);
+    return undefined;
+  }
+
+  async removeVolume(name: string, ctx: Context): Promise<void> {
+    const path = `/volumes/${encodeURIComponent(name)}`;
+    await this.api.bytes({ method: "DELETE", path }, ctx).catch(ignoring("NotFound"));
+  }
+
+  /** For `since`. An engine answers a request for events before it has subscribed, and the recent past closes that gap. */
+  protected async engineTime(ctx: Context): Promise<string> {
+    const { SystemTime } = await this.api.json<{ SystemTime: string }>(get("/info"), ctx);
+    return unixTime(SystemTime).toFixed(3);
+  }
+}

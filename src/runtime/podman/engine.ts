@@ -1,0 +1,46 @@
+import type { Client } from "../docker/engine.js";
+import type { EngineInfo } from "../types.js";
+
+/** What we read of libpod's `/info`. */
+export interface InfoReply {
+  host: {
+    arch: string;
+    cpus: number;
+    memTotal: number;
+    hostname: string;
+    cgroupVersion: string;
+    cgroupControllers?: string[] | null;
+    eventLogger: string;
+    remoteSocket?: { path?: string };
+    security: { rootless: boolean; selinuxEnabled: boolean };
+  };
+  store: { graphRoot: string; graphDriverName: string };
+  version: { Version: string };
+}
+
+export interface Engine extends EngineInfo {
+  storageDriver: string;
+  selinux: boolean;
+  hasEvents: boolean;
+}
+
+export function toEngine({ host, store, version }: InfoReply, client: Client): Engine {
+  const own = host.remoteSocket?.path?.replace(/^unix:\/\//, "");
+  return {
+    // It has no daemon, and so no id of its own.
+    id: `podman:${host.hostname}:${store.graphRoot}`,
+    description: `Podman ${version.Version}`,
+    cpus: host.cpus,
+    memoryBytes: host.memTotal,
+    architecture: host.arch,
+    rootless: host.security.rootless,
+    cgroups: { version: host.cgroupVersion === "v2" ? 2 : 1, controllers: host.cgroupControllers ?? [] },
+    // An engine in a virtual machine, or outside our container, does not see the path that we connect to.
+    socketMountPath:
+      (host.hostname === client.hostname ? client.socket : undefined) ??
+      (own?.startsWith("/") ? own : "/run/podman/podman.sock"),
+    storageDriver: store.graphDriverName,
+    selinux: host.security.selinuxEnabled,
+    hasEvents: host.eventLogger !== "none",
+  };
+}

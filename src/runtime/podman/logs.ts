@@ -1,0 +1,41 @@
+import type { Context } from "../../base/context.js";
+import { collect, type Bytes } from "../../base/streams.js";
+import { get, type DockerApi } from "../docker/api.js";
+import { bootBoundary, unframed } from "../docker/logs.js";
+import type { LogOptions } from "../types.js";
+import type { ContainerReply } from "./replies.js";
+
+/** Node's timers take no more. */
+const NO_LIMIT_MS = 2 ** 31 - 1;
+
+/**
+ * Podman sends not even the headers of a followed log until there is a line, so there is no telling when it has
+ * begun to listen. Both ways of asking therefore start at the boot, and `now` skips what was there.
+ */
+export async function logs(
+  api: DockerApi,
+  container: ContainerReply,
+  { from, follow }: LogOptions,
+  ctx: Context,
+): Promise<Bytes> {
+  const since = (await bootBoundary(api, container, ctx)).toFixed(6);
+  async function* read(following: boolean): Bytes {
+    const query = { stdout: "true", stderr: "true", follow: String(following), since };
+    const call = {
+      ...get(`/containers/${container.Id}/logs`, query),
+      ...(following && { timeoutMs: NO_LIMIT_MS }),
+    };
+    const body = await api.stream(call, ctx);
+    yield* container.Config.Tty ? body : unframed(body);
+  }
+  const past = from === "now" ? (await collect(read(false))).length : 0;
+  return after(past, read(follow ?? false));
+}
+
+async function* after(bytes: number, source: Bytes): Bytes {
+  let left = bytes;
+  for await (const chunk of source) {
+    if (chunk.length > left) yield chunk.subarray(left);
+    left = Math.max(0, left - chunk.length);
+  }
+}

@@ -1,0 +1,57 @@
+import { readFileSync } from "node:fs";
+import { Agent } from "node:http";
+import { connect, isIP } from "node:net";
+import { join } from "node:path";
+import type { Duplex } from "node:stream";
+import { connect as connectSecurely, createSecureContext, type SecureContext } from "node:tls";
+import { CapdError, messageOf, systemCode } from "../../base/errors.js";
+import { hostOf, urlOf, type EngineLocation, type TlsSettings } from "../location.js";
+import { SshConnection } from "./ssh.js";
+
+/** sshd turns away the eleventh login that is under way at once. */
+const SSH_CONNECTIONS = 8;
+
+/** Opens HTTP connections to the engine, wherever it is. */
+export function agentFor(location: EngineLocation): Agent {
+  const url = urlOf(location);
+  // A local connection costs nothing, and one that is kept may have been closed by an engine that restarted.
+  if (!url) return agentWith({}, () => connect(location.socket));
+  if (url.protocol === "ssh:")
+    return agentWith({ keepAlive: true, maxSockets: SSH_CONNECTIONS }, () => new SshConnection(url));
+  const { tls } = location;
+  const to = { host: hostOf(url), port: Number(url.port || (tls ? 2376 : 2375)) };
+  if (!tls) return agentWith({ keepAlive: true }, () => connect(to));
+  const security = {
+    secureContext: secureContextOf(tls),
+    rejectUnauthorized: tls.verify,
+    servername: isIP(to.host) ? undefined : to.host,
+  };
+  return agentWith({ keepAlive: true }, () => connectSecurely({ ...to, ...security }));
+}
+
+function agentWith(options: ConstructorParameters<typeof Agent>[0], createConnection: () => Duplex): Agent {
+  return Object.assign(new Agent(options), { createConnection });
+}
+
+function secureContextOf({ directory }: TlsSettings): SecureContext {
+  const read = (name: string): Buffer | undefined => {
+    try {
+      return readFileSync(join(directory, `${name}.pem`));
+    } catch (error) {
+      if (systemCode(error) === "ENOENT") return undefined;
+      throw error;
+    }
+  };
+  try {
+    return createSecureContext({ ca: read("ca"), cert: read("cert"), key: read("key") });
+  } catch (cause) {
+    throw new CapdError(
+      "InvalidInput",
+      `cannot use the engine's certificates in ${directory}: ${messageOf(cause)}`,
+      {
+        remedy: "Set DOCKER_CERT_PATH to a directory with its ca.pem, cert.pem and key.pem.",
+        retryable: false,
+      },
+    );
+  }
+}
