@@ -4,7 +4,7 @@
 #
 #   lab.sh install            fetch and build the programs, and start nothing
 #   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
-#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core
+#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh
 #   lab.sh run COMMAND...     run a command where the lab's Docker and its clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh status             succeed if the lab's Docker is running
@@ -41,6 +41,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/install.sh"
 # shellcheck source=lab/engine.sh
 . "$HERE/engine.sh"
+# shellcheck source=lab/remote.sh
+. "$HERE/remote.sh"
 # shellcheck source=lab/images.sh
 . "$HERE/images.sh"
 # shellcheck source=lab/extras.sh

@@ -41,9 +41,10 @@ start_engine() {
   # that refuses at once, so that no look-up in a container waits for a time-out.
   echo 'nameserver 127.0.0.1' >"$LAB/resolv.conf"
   limit_containers
+  prepare_remote
   setsid nsenter --net="/run/netns/$NAMESPACE" unshare --mount --propagation unchanged \
     sh "$HERE/confine.sh" "$LAB/resolv.conf" \
-    dockerd --host "$DOCKER_HOST" --host unix:///run/docker.sock --data-root "$LAB/docker/data" \
+    dockerd --host "$DOCKER_HOST" --host unix:///run/docker.sock "${TLS_FLAGS[@]}" --data-root "$LAB/docker/data" \
     --exec-root "$LAB/docker/exec" --pidfile "$LAB/docker/pid" </dev/null >"$LAB/docker.log" 2>&1 &
   echo $! >"$LAB/docker.pid"
   for _ in $(seq 150); do
