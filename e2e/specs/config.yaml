@@ -1,6 +1,7 @@
 # What differs from e2e/config/docker.yaml in Cluster API's test module. docs/specs.md gives the reasons.
 variables:
   KUBERNETES_VERSION: v1.33.4
+  KUBERNETES_VERSION_CHAINED_UPGRADE_FROM: v1.31.4
   KUBERNETES_VERSION_UPGRADE_FROM: v1.32.2
   KUBERNETES_VERSION_UPGRADE_TO: v1.33.4
   ETCD_VERSION_UPGRADE_TO: ""

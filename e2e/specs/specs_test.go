@@ -8,6 +8,7 @@ import (
 // The labels that tell scripts/specs.mjs which further images a spec needs.
 var (
 	upgrades    = Label("older-nodes")
+	skipsAMinor = Label("older-nodes", "oldest-nodes")
 	hostsItself = Label("older-nodes", "controllers")
 	isExtended  = Label("extension")
 	runsPods    = Label("pause")
@@ -96,6 +97,18 @@ var _ = Describe("small", func() {
 		ExtensionServiceNamespace: extensionNamespace, ExtensionServiceName: extensionService,
 		DeployClusterClassInSeparateNamespace: true, ExtensionConfigName: "across-namespaces",
 	}, upgrades, isExtended)
+	specOf("upgrade-chained", e2e.ClusterUpgradeWithRuntimeSDKSpec, func() hookedUpgrade {
+		from := config.MustGetVariable(e2e.KubernetesVersionChainedUpgradeFrom)
+		return hookedUpgrade{
+			Flavor: new("upgrades-runtimesdk"), PostUpgrade: versionsAreStable,
+			ExtensionServiceNamespace: extensionNamespace, ExtensionServiceName: extensionService,
+			DeployClusterClassInSeparateNamespace: true, ExtensionConfigName: "chained",
+			KubernetesVersionFrom: from,
+			KubernetesVersions: []string{
+				from, config.MustGetVariable(e2e.KubernetesVersionUpgradeFrom), config.MustGetVariable(e2e.KubernetesVersionUpgradeTo),
+			},
+		}
+	}, skipsAMinor, isExtended)
 	spec("clusterclass-changes", e2e.ClusterClassChangesSpec, e2e.ClusterClassChangesSpecInput{
 		Flavor:                   "topology",
 		ModifyControlPlaneFields: map[string]any{"spec.kubeadmConfigSpec.verbosity": int64(4)},

@@ -73,9 +73,15 @@ var _ = SynchronizedBeforeSuite(createRepository, func(path []byte) {
 // spec declares one of upstream's specs under a name of ours, by which it is selected.
 // It fills in the fields that all their inputs have.
 func spec[Input any](name string, upstream func(context.Context, func() Input), input Input, decorators ...any) {
+	specOf(name, upstream, func() Input { return input }, decorators...)
+}
+
+// specOf is for an input that depends on the configuration, which is read only when the suite starts.
+func specOf[Input any](name string, upstream func(context.Context, func() Input), inputOf func() Input, decorators ...any) {
 	Describe(name, Label(name), decorators, func() {
 		BeforeEach(func() { logTo(filepath.Join(*artifacts, name+".log")) })
 		upstream(ctx, func() Input {
+			input := inputOf()
 			for field, value := range map[string]any{
 				"E2EConfig":             config,
 				"ClusterctlConfigPath":  clusterctlConfig,

@@ -27,8 +27,13 @@ function labLacks(image) {
  */
 export function prepareImages(specs, { variables, images }) {
   const needs = new Set(specs.flatMap((spec) => spec.needs));
-  const { KUBERNETES_VERSION_UPGRADE_FROM: older = "", PAUSE_IMAGE: pause = "" } = variables;
-  if (needs.has("older-nodes") && labLacks(`kindest/node:${older}`)) run([...ONLINE, ...LAB, "up", older]);
+  const { PAUSE_IMAGE: pause = "" } = variables;
+  const nodes = {
+    "older-nodes": variables.KUBERNETES_VERSION_UPGRADE_FROM,
+    "oldest-nodes": variables.KUBERNETES_VERSION_CHAINED_UPGRADE_FROM,
+  };
+  for (const [need, version = ""] of Object.entries(nodes))
+    if (needs.has(need) && labLacks(`kindest/node:${version}`)) run([...ONLINE, ...LAB, "up", version]);
   if (needs.has("pause") && labLacks(pause)) run(["docker", "tag", "registry.k8s.io/pause:3.10", pause]);
   if (!needs.has("controllers")) return [];
 

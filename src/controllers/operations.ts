@@ -101,7 +101,9 @@ export class Operations {
       } catch (error) {
         if (life.signal.aborted) return;
         operation.error = toCapdError(error);
-        life.log.warn({ err: error, operation: task.name, failures }, "operation failed");
+        // A Node that has just registered has several writers.
+        const level = operation.error.code === "Conflict" && failures < 5 ? "debug" : "warn";
+        life.log[level]({ err: error, operation: task.name, failures }, "operation failed");
         this.#wake(key);
         if (!operation.error.retryable) return;
       }
