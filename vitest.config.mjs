@@ -8,7 +8,10 @@ export default defineConfig({
   oxc: { target: "es2023" },
   test: {
     projects: [
-      { extends: true, test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 20_000 } },
+      {
+        extends: true,
+        test: { name: "unit", include: ["src/**/*.test.ts", "test/unit/*.test.ts"], testTimeout: 20_000 },
+      },
       {
         extends: true,
         test: {

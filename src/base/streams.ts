@@ -26,3 +26,18 @@ export async function* lines(source: Bytes): AsyncGenerator<string> {
 export async function* jsonLines<T>(source: Bytes): AsyncGenerator<T> {
   for await (const line of lines(source)) if (line.trim()) yield JSON.parse(line) as T;
 }
+
+/** Undefined as soon as there is more than `limit` bytes. The rest is not read. */
+export async function collectUpTo(
+  source: AsyncIterable<Uint8Array>,
+  limit: number,
+): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of source) {
+    size += chunk.length;
+    if (size > limit) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

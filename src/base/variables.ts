@@ -1,6 +1,9 @@
 import { CapdError } from "./errors.js";
+import { DEEPEST, LARGEST_TEXT, tooLarge } from "./limits.js";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
+
+const MOST_NAMED = 50;
 
 export interface Substituted {
   text: string;
@@ -18,7 +21,7 @@ export function substitute(text: string, variables: Variables, source: string): 
   const missing = new Map<string, number>();
   const lineAt = (offset: number): number => text.slice(0, offset).split("\n").length;
 
-  function expand(from: number, to: number): string {
+  function expand(from: number, to: number, depth: number): string {
     let result = "";
     for (let at = from; ;) {
       const open = text.indexOf("${", at);
@@ -30,20 +33,26 @@ export function substitute(text: string, variables: Variables, source: string): 
       }
       const close = closingBrace(text, open);
       const head = close < 0 ? null : /^\$\{ *([A-Za-z_]\w*)(?: *$|(:=|:-|=))/.exec(text.slice(open, close));
-      if (!head) throw malformed(source, lineAt(open));
+      if (!head || depth > DEEPEST) throw malformed(source, lineAt(open));
       const [prefix, name = "", operator] = head;
       const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
       used.add(name);
-      if (!operator && value === undefined && !missing.has(name)) missing.set(name, lineAt(open));
+      if (!operator && value === undefined && !missing.has(name)) missing.set(name, open);
       result +=
-        text.slice(at, open) + (operator && !value ? expand(open + prefix.length, close) : (value ?? ""));
+        text.slice(at, open) +
+        (operator && !value ? expand(open + prefix.length, close, depth + 1) : (value ?? ""));
+      if (result.length > LARGEST_TEXT) throw tooLarge(`with its variables filled in, ${source}`);
       at = close + 1;
     }
   }
 
-  const result = expand(0, text.length);
+  const result = expand(0, text.length, 0);
   if (missing.size > 0) {
-    const names = [...missing].map(([name, line]) => `${name} (line ${line})`).join(", ");
+    const listed = [...missing]
+      .slice(0, MOST_NAMED)
+      .map(([name, offset]) => `${name} (line ${lineAt(offset)})`);
+    const names =
+      listed.join(", ") + (missing.size > MOST_NAMED ? `, and ${missing.size - MOST_NAMED} more` : "");
     throw new CapdError("InvalidInput", `${source}: variables with no value: ${names}`, {
       remedy:
         "Set them in the environment, give a default as in ${NAME:=default}, or write $${ for a literal ${.",

@@ -1,5 +1,6 @@
-import { LineCounter, parseAllDocuments, stringify, type Tags } from "yaml";
+import { isScalar, LineCounter, parseAllDocuments, stringify, visit, type Document, type Tags } from "yaml";
 import { CapdError, messageOf } from "./errors.js";
+import { DEEPEST, LARGEST_TEXT, MIB } from "./limits.js";
 
 /**
  * Whose reading of YAML 1.1 to follow. They differ on plain scalars: `y`, `n`, `1e3` and `0o644` are
@@ -45,7 +46,8 @@ export function parseYaml(text: string, source: string, profile: Profile = "kube
   const documents = parseAllDocuments(text, {
     version: "1.1",
     customTags: (tags) => tagsOf(profile, tags),
-    uniqueKeys: profile === "kubectl",
+    // Its own check compares every key with every other.
+    uniqueKeys: false,
     prettyErrors: false,
     logLevel: "silent",
     lineCounter,
@@ -61,19 +63,55 @@ export function parseYaml(text: string, source: string, profile: Profile = "kube
     );
 
   const result: YamlDocument[] = [];
+  // Bootstrap data may unpack to more than a file may hold.
+  let room = LARGEST_TEXT + text.length;
   for (const document of documents) {
     const [error] = document.errors;
     if (error) throw invalid(error.pos[0], withoutQuotation(error.message));
+    const repeated = profile === "kubectl" ? repeatedKeyIn(document) : undefined;
+    if (repeated !== undefined) throw invalid(repeated, "Map keys must be unique");
     const start = document.contents?.range[0] ?? document.range[0];
     let value: unknown;
     try {
       value = document.toJS({ maxAliasCount: 10_000 });
+      room = roomAfter(value, room, 0);
     } catch (cause) {
       throw invalid(start, withoutQuotation(messageOf(cause)));
     }
     if (value !== null) result.push({ value, line: lineCounter.linePos(start).line });
   }
   return result;
+}
+
+/** Where a key stands for the second time. */
+function repeatedKeyIn(document: Document): number | undefined {
+  let offset: number | undefined;
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((pair) => pair.key).filter(isScalar)) {
+        if (seen.has(key.value)) offset ??= key.range?.[0];
+        seen.add(key.value);
+      }
+    },
+  });
+  return offset;
+}
+
+/** An alias shares its value, so only a walk shows how large a document is, or that it holds itself. */
+function roomAfter(value: unknown, room: number, depth: number): number {
+  if (depth > DEEPEST)
+    throw new Error(`it is nested more than ${DEEPEST} deep, or an alias lies within its anchor`);
+  let left =
+    room - (typeof value === "string" || value instanceof Uint8Array ? Math.max(1, value.length) : 1);
+  if (left < 0) throw new Error(`its aliases make it more than ${LARGEST_TEXT / MIB} MiB larger`);
+  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return left;
+  const parts =
+    Array.isArray(value) || value instanceof Map || value instanceof Set
+      ? value
+      : Object.entries(value).flat();
+  for (const part of parts) left = roomAfter(part, left, depth + 1);
+  return left;
 }
 
 /** The parser puts what it quotes of the text after a colon, or begins it with a backslash. */

@@ -1,8 +1,7 @@
 import type { NodeFacts } from "./plan.js";
 
-const RAW_BLOCK = /\{%-?\s*raw\s*-?%\}([\s\S]*?)\{%-?\s*endraw\s*-?%\}/;
-const PLACEHOLDER = /\{\{-?\s*([\w.[\]"'\\-]+)\s*-?\}\}/;
-const TOKEN = new RegExp(`${RAW_BLOCK.source}|${PLACEHOLDER.source}`, "g");
+const RAW_TAG = /(\{%-?\s*(?:end)?raw\s*-?%\})/;
+const PLACEHOLDER = /\{\{-?\s*([\w.[\]"'\\-]+)\s*-?\}\}/g;
 const INSTANCE_DATA = /^(ds\.meta_data|v1)\./;
 
 /**
@@ -19,14 +18,29 @@ export function renderJinja(text: string, node: NodeFacts): { text: string; unkn
     ["provider_id", node.providerID],
   ]);
   const unknown = new Set<string>();
-  const rendered = text.replace(TOKEN, (whole, raw: string | undefined, expression: string | undefined) => {
-    if (expression === undefined) return raw ?? "";
+  const fill = (whole: string, expression: string): string => {
     // In a command the quotes of `["key"]` arrive with a backslash, since it is rendered before it is parsed.
     const name = expression.replace(/\[\\?["']([\w-]+)\\?["']\]/g, ".$1").replaceAll("-", "_");
     if (!INSTANCE_DATA.test(name) && name !== "local_hostname" && name !== "instance_id") return whole;
     const value = values.get(name.replace(INSTANCE_DATA, ""));
     if (value === undefined) unknown.add(name);
     return value ?? whole;
-  });
+  };
+  const rendered = outsideRawBlocks(text, (part) => part.replace(PLACEHOLDER, fill));
   return { text: rendered, unknown: [...unknown] };
+}
+
+/** A tag with no partner stays as written. */
+function outsideRawBlocks(text: string, change: (part: string) => string): string {
+  // Texts and tags by turns.
+  const pieces = text.split(RAW_TAG);
+  const lastEnd = pieces.findLastIndex((piece, at) => at % 2 === 1 && piece.includes("endraw"));
+  let raw = false;
+  const rendered = pieces.map((piece, at) => {
+    if (at % 2 === 0) return raw ? piece : change(piece);
+    if (piece.includes("endraw") !== raw || at > lastEnd) return piece;
+    raw = !raw;
+    return "";
+  });
+  return rendered.join("");
 }

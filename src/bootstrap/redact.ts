@@ -14,7 +14,7 @@ const SECRET_SHAPES = [
   /\b(?:Bearer|Basic) +([\w.~+/=-]{8,})/g,
   /(?:^|\s)(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']+)/g,
   new RegExp(String.raw`${SECRET_NAME}["']?(?:=|: +(?=\S+$))["']?([^\s"'$][^\s"']*)`, "gim"),
-  new RegExp(String.raw`--[\w-]*${SECRET_NAME} +["']?([^\s"'$-][^\s"']*)`, "gi"),
+  new RegExp(String.raw`--[\w-]{0,64}${SECRET_NAME} +["']?([^\s"'$-][^\s"']*)`, "gi"),
 ];
 
 function firstGroups(text: string, pattern: RegExp): string[] {
@@ -44,11 +44,11 @@ function secretsInUnit(text: string): string[] {
 function secretsIn(file: PlanFile): string[] {
   const text = file.content.toString();
   if (isKubeadmConfig(file)) return shapedSecrets(text);
-  const assigned = firstGroups(text, /^\s*(?:export +)?\w+=["']?([^\n"'$]+)/gm);
+  const assigned = firstGroups(text, /^[ \t]*(?:export +)?\w+=["']?([^\n"'$]+)/gm);
   const always = [...shapedSecrets(text), ...keyLike(text), ...assigned];
   if (text.startsWith("#!") || file.path.endsWith(".sh")) return always;
   const lines = text.split("\n");
-  const values = lines.map((line) => line.replace(/^[^:=]*[:=]\s*["']?|["']?,?\s*$/g, ""));
+  const values = lines.map((line) => line.trimEnd().replace(/^[^:=]*[:=]\s*["']?|["']?,?$/g, ""));
   const quoted = firstGroups(text, /[:=]\s*"([^"\n]+)"/g);
   const named = firstGroups(text, new RegExp(String.raw`${SECRET_NAME} +(\S+)$`, "gim"));
   return [...always, ...lines, ...values, ...quoted, ...named];

@@ -1,7 +1,10 @@
-import { mkdir, open, readFile, rename, rm } from "node:fs/promises";
+import { createReadStream } from "node:fs";
+import { mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { sleep, type Context } from "../base/context.js";
 import { CapdError, messageOf, systemCode } from "../base/errors.js";
+import { LARGEST_TEXT, tooLarge } from "../base/limits.js";
+import { collectUpTo } from "../base/streams.js";
 import { randomId } from "../base/text.js";
 
 function fileError(verb: string, path: string, cause: unknown): CapdError {
@@ -13,12 +16,16 @@ function fileError(verb: string, path: string, cause: unknown): CapdError {
 }
 
 export async function readIfPresent(path: string): Promise<Buffer | undefined> {
+  let content: Buffer | undefined;
   try {
-    return await readFile(path);
+    // A pipe or a device does not tell its size.
+    content = await collectUpTo(createReadStream(path), LARGEST_TEXT);
   } catch (cause) {
     if (systemCode(cause) === "ENOENT") return undefined;
     throw fileError("read", path, cause);
   }
+  if (!content) throw tooLarge(path);
+  return content;
 }
 
 /** A reader sees the old content or the new, never a part. Missing directories are made for the owner alone. */

@@ -7,7 +7,9 @@ import { convert } from "../api/conversion.js";
 import { ADMISSIONS, CONVERSION_PATH, webhookPath, type Admission } from "../api/admission.js";
 import { pause, type Context } from "../base/context.js";
 import { CapdError, messageOf } from "../base/errors.js";
+import { MIB } from "../base/limits.js";
 import type { KubeObject, Manifest } from "../base/objects.js";
+import { collectUpTo } from "../base/streams.js";
 import { toBase64 } from "../base/text.js";
 import type { ManagerOptions } from "./options.js";
 import { NOT_FOUND, serve, type Reply } from "./serve.js";
@@ -26,7 +28,7 @@ interface ConversionRequest {
 }
 
 /** A conversion brings a whole listing. */
-const LARGEST_REVIEW = 64 * 2 ** 20;
+const LARGEST_REVIEW = 64 * MIB;
 const CERTIFICATE_CHECK_MS = 60_000;
 
 function mutate(admission: Admission, { object, oldObject }: AdmissionRequest): object {
@@ -58,15 +60,9 @@ function converted({ objects, desiredAPIVersion }: ConversionRequest): object {
   }
 }
 
-async function readRequest<T>(request: IncomingMessage): Promise<Partial<T>> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size <= LARGEST_REVIEW) chunks.push(chunk);
-  }
+function requestIn<T>(body: Buffer): Partial<T> {
   try {
-    return (JSON.parse(Buffer.concat(chunks).toString()) as { request?: T }).request ?? {};
+    return (JSON.parse(body.toString()) as { request?: T }).request ?? {};
   } catch {
     return {};
   }
@@ -77,8 +73,11 @@ function reviewed(apiVersion: string, kind: string, response: object): Reply {
 }
 
 async function answer(path: string, request: IncomingMessage, topology: boolean): Promise<Reply> {
+  // The connection stays open, for the refusal.
+  const body = await collectUpTo(request.iterator({ destroyOnReturn: false }), LARGEST_REVIEW);
+  if (!body) return { status: 413, body: `a review may hold ${LARGEST_REVIEW / MIB} MiB\n` };
   if (path === CONVERSION_PATH) {
-    const review = await readRequest<ConversionRequest>(request);
+    const review = requestIn<ConversionRequest>(body);
     if (!Array.isArray(review.objects))
       return { status: 400, body: "expected a ConversionReview with objects\n" };
     const response = { uid: review.uid, ...converted(review as ConversionRequest) };
@@ -87,7 +86,7 @@ async function answer(path: string, request: IncomingMessage, topology: boolean)
   const mutating = ADMISSIONS.find(({ resource }) => path === webhookPath("mutate", resource));
   const admission = mutating ?? ADMISSIONS.find(({ resource }) => path === webhookPath("validate", resource));
   if (!admission) return NOT_FOUND;
-  const read = await readRequest<AdmissionRequest>(request);
+  const read = requestIn<AdmissionRequest>(body);
   if (!read.object?.metadata) return { status: 400, body: "expected an AdmissionReview with an object\n" };
   const review = read as AdmissionRequest;
   const verdict = mutating ? mutate(admission, review) : validate(admission, review, topology);

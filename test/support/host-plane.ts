@@ -1,7 +1,6 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { Command } from "commander";
@@ -23,18 +22,11 @@ import { addEngineOptions, addManagerOptions } from "../../src/manager/options.j
 import { runManager } from "../../src/manager/run.js";
 import { THIS_HOST } from "../../src/runtime/remote/host.js";
 import { rootContext, until } from "./context.js";
+import { freePort } from "./http.js";
 import { FakeEngine } from "./fake-images.js";
 import { LAB } from "./prerequisites.js";
 
 const LOOPBACK = "127.0.0.1";
-
-export async function freePort() {
-  const server = createServer().listen(0, LOOPBACK);
-  await once(server, "listening");
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port as number;
-}
 
 /**
  * A management plane of processes: real etcd, API server and Cluster API controllers, set up by the components

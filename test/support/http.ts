@@ -9,3 +9,11 @@ export async function testServer(listener: RequestListener, path?: string) {
   onTestFinished(() => server.close().closeAllConnections());
   return { server, url: `http://127.0.0.1:${server.address().port}` };
 }
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port as number;
+}

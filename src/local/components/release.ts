@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { scope, type Context } from "../../base/context.js";
 import { CapdError, messageOf } from "../../base/errors.js";
+import { LARGEST_TEXT } from "../../base/limits.js";
+import { collectUpTo } from "../../base/streams.js";
 import { digest } from "../../base/text.js";
 import { readIfPresent, writeWhole } from "../files.js";
 import { readTextFile, type TextFile } from "../manifests/read.js";
@@ -49,9 +51,9 @@ async function download(url: string, version: string, ctx: Context): Promise<str
   try {
     const response = await fetch(url, { signal: limited.signal });
     if (!response.ok) throw new Error(`status ${response.status}`);
-    const text = await response.text();
+    const text = response.body && (await collectUpTo(response.body, LARGEST_TEXT))?.toString();
     // A captive portal answers anything with its own page, which must not get into the cache.
-    if (!/^kind: Deployment\s*$/m.test(text)) throw new Error("the answer is not a components file");
+    if (!text || !/^kind: Deployment\s*$/m.test(text)) throw new Error("the answer is not a components file");
     return text;
   } catch (error) {
     ctx.signal.throwIfAborted();

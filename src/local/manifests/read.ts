@@ -1,7 +1,8 @@
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { CapdError } from "../../base/errors.js";
-import { collect, type Bytes } from "../../base/streams.js";
+import { LARGEST_TEXT, tooLarge } from "../../base/limits.js";
+import { collectUpTo, type Bytes } from "../../base/streams.js";
 import { readIfPresent } from "../files.js";
 
 export interface TextFile {
@@ -13,10 +14,16 @@ export interface TextFile {
 export async function readTextFiles(paths: readonly string[], stdin?: Bytes): Promise<TextFile[]> {
   const files: TextFile[] = [];
   for (const path of paths) {
-    if (path === "-" && stdin) files.push({ source: "stdin", text: decode(await collect(stdin), "stdin") });
+    if (path === "-" && stdin) files.push(await readInput(stdin));
     else for (const file of await expand(path)) files.push(await readTextFile(file));
   }
   return files;
+}
+
+async function readInput(stdin: Bytes): Promise<TextFile> {
+  const content = await collectUpTo(stdin, LARGEST_TEXT);
+  if (!content) throw tooLarge("stdin");
+  return { source: "stdin", text: decode(content, "stdin") };
 }
 
 export async function readTextFile(path: string): Promise<TextFile> {

@@ -6,7 +6,8 @@ import { resource } from "../../../src/base/objects.js";
 import { LEASES } from "../../../src/kube/builtins.js";
 import { until } from "../../support/context.js";
 import { FakeEngine } from "../../support/fake-images.js";
-import { freePort, type HostPlane } from "../../support/host-plane.js";
+import type { HostPlane } from "../../support/host-plane.js";
+import { freePort } from "../../support/http.js";
 import { Stage } from "../../support/stage.js";
 
 export function managerCases(plane: HostPlane) {
