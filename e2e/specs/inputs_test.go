@@ -37,9 +37,19 @@ func deletionOf(held string, kinds ...string) e2e.ClusterDeletionPhase {
 	}
 }
 
-// preloadPause gives this spec's nodes the image of its Pods. clusterctl prefers the environment to its configuration.
+// preloading gives a spec's nodes these images. clusterctl prefers the environment to its configuration.
+func preloading(images ...string) {
+	GinkgoT().Setenv("DOCKER_PRELOAD_IMAGES", "["+strings.Join(images, ",")+"]")
+}
+
 func preloadPause(framework.ClusterProxy, string) {
-	GinkgoT().Setenv("DOCKER_PRELOAD_IMAGES", "["+config.MustGetVariable("PAUSE_IMAGE")+"]")
+	preloading(config.MustGetVariable("PAUSE_IMAGE"))
+}
+
+// preloadProxies is for an upgrade, in which each version of kube-proxy runs for a while on nodes of the other.
+func preloadProxies(framework.ClusterProxy, string) {
+	const proxy = "registry.k8s.io/kube-proxy:"
+	preloading(proxy+config.MustGetVariable(e2e.KubernetesVersionUpgradeFrom), proxy+config.MustGetVariable(e2e.KubernetesVersionUpgradeTo))
 }
 
 // attachVolumes makes each Node seem to hold a volume, which a finalizer keeps Kubernetes from detaching.

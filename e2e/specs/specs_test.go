@@ -30,12 +30,12 @@ type (
 	selfHosted    = e2e.SelfHostedSpecInput
 )
 
-// Each of these has several control planes or a second set of controllers, so they take turns beside the others.
-var _ = Describe("large", Ordered, ContinueOnFailure, SpecPriority(1), func() {
+// Each of these has several control planes or a second set of controllers, so they start first.
+var _ = Describe("large", SpecPriority(1), func() {
 	spec("kcp-remediation", e2e.KCPRemediationSpec, e2e.KCPRemediationSpecInput{})
 	spec("upgrade-ha", e2e.ClusterUpgradeConformanceSpec, upgrade{
 		Flavor: new("kcp-pre-drain"), ControlPlaneMachineCount: three, WorkerMachineCount: one, SkipConformanceTests: true,
-		PreWaitForControlPlaneToBeUpgraded: drainOnlyWhileHealthy,
+		PostNamespaceCreated: preloadProxies, PreWaitForControlPlaneToBeUpgraded: drainOnlyWhileHealthy,
 	}, upgrades)
 	spec("upgrade-scale-in", e2e.ClusterUpgradeConformanceSpec, upgrade{
 		Flavor: new("kcp-scale-in"), ControlPlaneMachineCount: three, WorkerMachineCount: one, SkipConformanceTests: true,
@@ -51,9 +51,13 @@ var _ = Describe("large", Ordered, ContinueOnFailure, SpecPriority(1), func() {
 		Flavor: new("scale"), ClusterClassName: "quick-start", DumpResources: true,
 		ClusterCount: new(int64(2)), WorkerPerMachineDeploymentCount: one,
 	}, upgrades)
-	spec("self-hosted", e2e.SelfHostedSpec, selfHosted{Flavor: "topology"}, hostsItself)
-	spec("self-hosted-single-node", e2e.SelfHostedSpec, selfHosted{Flavor: "topology-no-workers", WorkerMachineCount: none}, hostsItself)
-	spec("self-hosted-ha", e2e.SelfHostedSpec, selfHosted{Flavor: "topology", ControlPlaneMachineCount: three}, hostsItself)
+	spec("self-hosted", e2e.SelfHostedSpec, selfHosted{Flavor: "topology", PostNamespaceCreated: preloadProxies}, hostsItself)
+	spec("self-hosted-single-node", e2e.SelfHostedSpec, selfHosted{
+		Flavor: "topology-no-workers", WorkerMachineCount: none, PostNamespaceCreated: preloadProxies,
+	}, hostsItself)
+	spec("self-hosted-ha", e2e.SelfHostedSpec, selfHosted{
+		Flavor: "topology", ControlPlaneMachineCount: three, PostNamespaceCreated: preloadProxies,
+	}, hostsItself)
 })
 
 var _ = Describe("small", func() {
