@@ -51,13 +51,9 @@ var _ = Describe("large", SpecPriority(1), func() {
 		Flavor: new("scale"), ClusterClassName: "quick-start", DumpResources: true,
 		ClusterCount: new(int64(2)), WorkerPerMachineDeploymentCount: one,
 	}, upgrades)
-	spec("self-hosted", e2e.SelfHostedSpec, selfHosted{Flavor: "topology", PostNamespaceCreated: preloadProxies}, hostsItself)
-	spec("self-hosted-single-node", e2e.SelfHostedSpec, selfHosted{
-		Flavor: "topology-no-workers", WorkerMachineCount: none, PostNamespaceCreated: preloadProxies,
-	}, hostsItself)
-	spec("self-hosted-ha", e2e.SelfHostedSpec, selfHosted{
-		Flavor: "topology", ControlPlaneMachineCount: three, PostNamespaceCreated: preloadProxies,
-	}, hostsItself)
+	spec("self-hosted", e2e.SelfHostedSpec, selfHosted{Flavor: "topology"}, hostsItself)
+	spec("self-hosted-single-node", e2e.SelfHostedSpec, selfHosted{Flavor: "topology-no-workers", WorkerMachineCount: none}, hostsItself)
+	spec("self-hosted-ha", e2e.SelfHostedSpec, selfHosted{Flavor: "topology", ControlPlaneMachineCount: three}, hostsItself)
 })
 
 var _ = Describe("small", func() {

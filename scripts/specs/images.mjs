@@ -40,5 +40,9 @@ export function prepareImages(specs, { variables, images }) {
   const certManager = images.filter((image) => image.includes("/cert-manager-"));
   if (certManager.some((image) => labLacks(image))) run([...ONLINE, ...LAB, "extras", "cert-manager"]);
   run(["docker", "build", "--quiet", "--tag", OUR_IMAGE, "."]);
-  return [OUR_IMAGE, ...CORE_IMAGES, ...certManager];
+  // The controllers depend on Services throughout the upgrade, in which each kube-proxy runs on the other's nodes.
+  const proxies = [variables.KUBERNETES_VERSION_UPGRADE_FROM, variables.KUBERNETES_VERSION_UPGRADE_TO].map(
+    (version) => `registry.k8s.io/kube-proxy:${version}`,
+  );
+  return [OUR_IMAGE, ...CORE_IMAGES, ...certManager, ...proxies];
 }
