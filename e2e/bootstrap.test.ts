@@ -40,10 +40,11 @@ async function kubeadmUnit(script, dropIn = "", timeoutMs = 30_000) {
     ...oneShot("kubeadm.service", "/bin/bash /etc/kubeadm.sh"),
     dropins: [{ name: "a.conf", contents: dropIn }],
   };
+  const broken = { name: "broken.service", contents: "[Service]\nType=oneshot\nExecStart=/bin/false\n" };
   const files = [inlineFile("/etc/kubeadm.sh", `#!/bin/bash\n${script}\n`)];
   return bootstrap(
     "ignition",
-    ignition("2.3.0", { storage: { files }, systemd: { units: [unit] } }),
+    ignition("2.3.0", { storage: { files }, systemd: { units: [unit, broken] } }),
     timeoutMs,
   );
 }
@@ -178,9 +179,9 @@ describe.skipIf(!hasEngine)("bootstrap data on a real node", () => {
       /exited with code 7\. Its output ends:\n[^]*no way/,
     ],
     [
-      "lacks a unit that it needs",
-      "[Unit]\nRequires=data.mount",
-      /kubeadm.service did not start.*data.mount/,
+      "needs a unit that fails",
+      "[Unit]\nRequires=broken.service\nAfter=broken.service",
+      /kubeadm.service did not start.*broken.service/,
     ],
     ["has a condition that is not met", "[Unit]\nConditionPathExists=/none", /kubeadm.service did not run/],
   ])("a bootstrap has failed if kubeadm.service %s", async (_, dropIn, message) => {

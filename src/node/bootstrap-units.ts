@@ -23,6 +23,10 @@ trap 'out_of_time "$@"' TERM
 
 printf '[Unit]\nDescription=Units of the bootstrap data\nWants=%s\nAfter=%s\n' "$*" "$*" >/run/systemd/system/capd-bootstrap.target
 systemctl daemon-reload
+# A unit may have run before, so only a change of these times shows that it has now.
+tried() { printf '%s %s\n' "$1" "$(property "$1" ConditionTimestampMonotonic)"; }
+ran() { [ -z "$main" ] || property "$main" ExecMainStartTimestampMonotonic; }
+tried_before=$(for unit; do tried "$unit"; done) ran_before=$(ran)
 systemctl start capd-bootstrap.target &
 wait $!
 # A drop-in may have given it another type, or restarts.
@@ -39,10 +43,10 @@ for unit; do
   fail "$unit" "failed: $(property "$unit" Result)" "$status"
 done
 for unit; do
-  [ "$(property "$unit" ActiveState)$(property "$unit" ConditionTimestampMonotonic)" != inactive0 ] ||
+  [ "$(property "$unit" ActiveState)" != inactive ] || ! printf '%s\n' "$tried_before" | grep -qxF -- "$(tried "$unit")" ||
     fail "$unit" "did not start. It is $(property "$unit" LoadState), and requires: $(property "$unit" Requires)" 1
 done
-[ -z "$main" ] || [ "$(property "$main" ExecMainStartTimestampMonotonic)" != 0 ] ||
+[ -z "$main" ] || [ "$(ran)" != "$ran_before" ] ||
   fail "$main" "did not run: one of its conditions is not met" 1
 `;
 
