@@ -11,6 +11,7 @@ import (
 	"github.com/cert-manager/cert-manager/internal/webhook"
 	"github.com/cert-manager/cert-manager/pkg/controller"
 	"github.com/cert-manager/cert-manager/pkg/controller/cainjector"
+	"github.com/cert-manager/cert-manager/pkg/util"
 	"github.com/cert-manager/cert-manager/pkg/webhook/options"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
@@ -68,7 +69,9 @@ func runWebhook(ctx context.Context) error {
 func runInjector(ctx context.Context) error {
 	must(0, extensions.AddToScheme(scheme.Scheme))
 	must(0, certmanager.AddToScheme(scheme.Scheme))
-	manager := must(ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{}))
+	// It takes the name under which it applies its changes from this.
+	config := util.RestConfigWithUserAgent(ctrl.GetConfigOrDie(), "cainjector")
+	manager := must(ctrl.NewManager(config, ctrl.Options{}))
 	must(0, cainjector.RegisterAllInjectors(ctx, manager, cainjector.SetupOptions{
 		EnableCertificatesDataSource: true,
 		EnabledReconcilersFor: map[string]bool{
