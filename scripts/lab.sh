@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
-# The lab: real Docker and real Kubernetes nodes on a Debian 12 machine that has no engine and reaches no
+# The lab: real engines and real Kubernetes nodes on a Debian 12 machine that has no engine and reaches no
 # image registry. It needs root. Each command does only what is missing. See docs/lab.md.
 #
 #   lab.sh install            fetch and build the programs, and start nothing
 #   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
+#   lab.sh engines [NAME...]  start further engines beside Docker: podman and cri, or podman5
 #   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh
-#   lab.sh run COMMAND...     run a command where the lab's Docker and its clusters can be reached
+#   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh status             succeed if the lab's Docker is running
-#   lab.sh down               remove all its containers and stop it; programs and images stay
+#   lab.sh down               remove all containers and stop the engines; programs and images stay
 set -euo pipefail
 
 LAB=${CAPD_LAB:-/var/tmp/capd-lab}
@@ -41,6 +42,12 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/install.sh"
 # shellcheck source=lab/engine.sh
 . "$HERE/engine.sh"
+# shellcheck source=lab/docker.sh
+. "$HERE/docker.sh"
+# shellcheck source=lab/podman.sh
+. "$HERE/podman.sh"
+# shellcheck source=lab/cri.sh
+. "$HERE/cri.sh"
 # shellcheck source=lab/remote.sh
 . "$HERE/remote.sh"
 # shellcheck source=lab/images.sh
@@ -52,6 +59,7 @@ run() {
   # The lab's clusters are kept apart from any that the user has on another engine.
   export CAPD_LAB=$LAB CAPD_COMPONENTS=${CAPD_COMPONENTS:-$LAB/components}
   export CAPD_HOME=${CAPD_HOME:-$LAB/home} KUBECONFIG=${KUBECONFIG:-$LAB/home/kubeconfig}
+  export CONTAINER_HOST=unix://$LAB/podman.sock CONTAINER_RUNTIME_ENDPOINT=unix://$LAB/cri.sock
   make_namespace
   # The way back, for a step that has to fetch packages: our caller's network, for as long as the caller lives.
   export CAPD_LAB_OUTSIDE=${CAPD_LAB_OUTSIDE:-/proc/$PPID/ns/net}
@@ -65,16 +73,17 @@ shell() {
 
 command=${1:-}
 case $command in
-  install | up | extras | run | shell | status | down) shift ;;
-  *) sed -n '2,11s/^# \?//p' "$0" >&2; exit 2 ;;
+  install | up | engines | extras | run | shell | status | down) shift ;;
+  *) sed -n '2,12s/^# \?//p' "$0" >&2; exit 2 ;;
 esac
 [ "$(id -u)" = 0 ] && [ -e /etc/debian_version ] || fail "this needs root on Debian. Anywhere else, install Docker: https://docs.docker.com/get-docker/"
 case $command in
   install) install_all ;;
-  up) announce_engine; install_all; start_engine; build_images "${@:-$DEFAULT_VERSION}" ;;
+  up) announce_docker; install_all; start_docker; build_images "${@:-$DEFAULT_VERSION}" ;;
+  engines) start_further_engines "$@" ;;
   extras) build_extras "$@" ;;
   run) run "$@" ;;
   shell) shell ;;
-  status) engine_runs ;;
-  down) stop_engine ;;
+  status) engine_runs docker ;;
+  down) stop_engines ;;
 esac

@@ -81,7 +81,7 @@ build_cert_manager() (
 
 build_extras() {
   local extra RECIPE
-  engine_runs || fail "the lab's Docker is not running. Start it with: npm run lab -- up"
+  require_docker
   # Building the programs again empties the directory of components.
   RECIPE=$(fingerprint "$HERE/extras.sh" "$HERE"/cert-manager/* "$LAB/done/programs")
   [ $# -gt 0 ] || set -- "${ALL_EXTRAS[@]}"

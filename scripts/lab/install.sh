@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The lab's programs. Only $PACKAGES change the machine itself; the rest goes under $LAB.
+# The lab's programs. Only Debian's packages change the machine itself; the rest goes under $LAB.
 
 PACKAGES=(runc containernetworking-plugins haproxy catatonit debootstrap iptables iproute2)
 
@@ -11,7 +11,7 @@ install_all() {
   mkdir -p "$LAB"
   # What is built here runs as root, and anyone may make a directory under /var/tmp.
   [ -O "$LAB" ] && [ ! -L "$LAB" ] || fail "$LAB is not root's own directory. Remove it, or set CAPD_LAB to another."
-  install_packages
+  install_packages "${PACKAGES[@]}"
   step engine trixie "unpacking Docker, containerd and etcd from Debian 13 into $TOOLS" unpack_engine
   install_kubernetes "$DEFAULT_VERSION"
   step programs "$(fingerprint "$HERE"/go/go.{mod,sum} "$HERE"/go/*/main.go "$HERE/install.sh")" \
@@ -21,7 +21,7 @@ install_all() {
 
 install_packages() {
   local package missing=()
-  for package in "${PACKAGES[@]}"; do
+  for package in "$@"; do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || [ -z "$(mirror)" ] || return 0
