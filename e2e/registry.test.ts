@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { ignoring } from "../src/base/errors.js";
 import { randomId, toBase64 } from "../src/base/text.js";
 import { launch } from "../src/network/launch.js";
 import { ensureNetwork } from "../src/network/networks.js";
@@ -9,32 +8,14 @@ import { waitForBoot } from "../src/node/boot.js";
 import { preloadImage } from "../src/node/preload.js";
 import { nodeImage, nodePlacement } from "../src/node/spec.js";
 import { locateEngine, openRuntime } from "../src/runtime/discover.js";
-import { DockerApi } from "../src/runtime/docker/api.js";
 import { runTask } from "../src/runtime/run.js";
 import { scratch, until } from "../test/support/context.js";
-import { pullContract } from "../test/support/runtime-contract.js";
+import { pullContract } from "../test/support/pull-contract.js";
 import { ctx, hasEngine, runtime } from "./support/engine.js";
-import { testRegistry } from "./support/registry.js";
+import { openRegistry } from "./support/registry.js";
 
 const LOGIN = { username: "ann", password: 'p:ä"ss>>>???' };
 const location = locateEngine({}, process.env);
-
-/** Engines speak plain HTTP to a registry on their loopback. What they pull from it is removed afterwards. */
-async function openRegistry(address = "127.0.0.1") {
-  const registry = await testRegistry(address, (await runtime.info(ctx)).architecture);
-  const publish = async (login?) => {
-    const published = await registry.publish(login);
-    onTestFinished(async () => {
-      for (const image of [`${published.repository}:1`, `${published.repository}@${published.digest}`]) {
-        await new DockerApi(location)
-          .bytes({ method: "DELETE", path: `/images/${image}`, query: { force: "1" } }, ctx)
-          .catch(ignoring("NotFound", "ImageUnavailable"));
-      }
-    });
-    return published;
-  };
-  return { ...registry, publish };
-}
 
 /** The engine as a user with this Docker configuration has it, and a helper named `test` with this script. */
 function engineOfUser(config, helper = "exit 1") {
@@ -47,10 +28,10 @@ function engineOfUser(config, helper = "exit 1") {
 }
 
 describe.skipIf(!hasEngine)("pulls by a real engine", () => {
-  pullContract(async () => ({ runtime: await engineOfUser({}), ...(await openRegistry()) }));
+  pullContract(async () => ({ runtime: await engineOfUser({}), ...(await openRegistry(location)) }));
 
   test("the user's auths open a private image, and go to no other registry", async () => {
-    const [own, other] = [await openRegistry(), await openRegistry()];
+    const [own, other] = [await openRegistry(location), await openRegistry(location)];
     const auth = toBase64(`${LOGIN.username}:${LOGIN.password}`);
     const engine = await engineOfUser({ auths: { [`https://${own.host}/v1/`]: { auth } } });
     await engine.ensureImage(`${(await own.publish(LOGIN)).repository}:1`, ctx);
@@ -61,7 +42,7 @@ describe.skipIf(!hasEngine)("pulls by a real engine", () => {
   });
 
   test("a credential helper opens a private image", async () => {
-    const { host, publish, received } = await openRegistry();
+    const { host, publish, received } = await openRegistry(location);
     const helper = `read -r host; [ "$1 $host" = "get ${host}" ] && echo '{"Username":"bob","Secret":"helped"}'`;
     const engine = await engineOfUser({ credHelpers: { [host]: "test" } }, helper);
     await engine.ensureImage(`${(await publish({ username: "bob", password: "helped" })).repository}:1`, ctx);
@@ -69,7 +50,7 @@ describe.skipIf(!hasEngine)("pulls by a real engine", () => {
   });
 
   test("a broken helper stops no public pull, and is named when a private one fails", async () => {
-    const { publish } = await openRegistry();
+    const { publish } = await openRegistry(location);
     const engine = await engineOfUser({ credsStore: "test" });
     await engine.ensureImage(`${(await publish()).repository}:1`, ctx);
     await expect(engine.ensureImage(`${(await publish(LOGIN)).repository}:1`, ctx)).rejects.toThrow(
@@ -86,7 +67,7 @@ describe.skipIf(!hasEngine)("pulls by a real engine", () => {
     });
     // A bridge has its address, the network's first, from the moment that it is made.
     const gateway = network.subnets[0].cidr.replace(/\d+\/\d+$/, (end) => `${Number.parseInt(end, 10) + 1}`);
-    const mirror = await openRegistry(gateway);
+    const mirror = await openRegistry(location, gateway);
     const url = `http://${mirror.host}`;
     const image = nodeImage("1.33.4");
     await runtime.ensureImage(image, ctx);
@@ -123,7 +104,7 @@ describe.skipIf(!hasEngine)("pulls by a real engine", () => {
       );
     }
 
-    const local = await openRegistry();
+    const local = await openRegistry(location);
     const preloaded = await local.publish(LOGIN);
     await preloadImage(runtime, name, `${preloaded.repository}:1`, ctx, [{ registry: local.host, ...LOGIN }]);
     await until(async () => expect(await idOf(`${preloaded.repository}:1`)).toBe(preloaded.id));

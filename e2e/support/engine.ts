@@ -1,3 +1,6 @@
+import { existsSync, readdirSync } from "node:fs";
+import { CriClient } from "../../src/runtime/cri/client.js";
+import { askHost } from "../../src/runtime/cri/host.js";
 import { locateEngine, openRuntime } from "../../src/runtime/discover.js";
 import { DockerApi } from "../../src/runtime/docker/api.js";
 import { rootContext } from "../../test/support/context.js";
@@ -18,13 +21,29 @@ export const hasEngine = available(
   "a container engine",
 );
 
-/** The names of everything on the engine, whoever made it. */
-export async function engineContents() {
-  const api = new DockerApi(location);
+/** The names of everything on an engine, whoever made it. */
+export async function engineContents(at = location) {
+  return (await (at.runtime === "cri" ? criContents(at) : dockerContents(at))).toSorted((a, b) =>
+    a.localeCompare(b),
+  );
+}
+
+async function dockerContents(at) {
+  const api = new DockerApi(at);
   const get = (path: string, query = {}) => api.json({ method: "GET", path, query }, ctx);
   return [
     ...(await get("/containers/json", { all: "1" })).map(({ Names }) => `container ${Names[0]}`),
     ...((await get("/volumes")).Volumes ?? []).map(({ Name }) => `volume ${Name}`),
     ...(await get("/networks")).map(({ Name }) => `network ${Name}`),
-  ].toSorted((a, b) => a.localeCompare(b));
+  ];
+}
+
+async function criContents(at) {
+  const client = new CriClient(at);
+  const { root } = await askHost(client, ctx);
+  return [
+    ...(await client.call("ListPodSandbox", {}, ctx)).items.map(({ metadata }) => `sandbox ${metadata.name}`),
+    ...(await client.call("ListContainers", {}, ctx)).containers.map(({ id }) => `container ${id}`),
+    ...(existsSync(root) ? readdirSync(root) : []).map((name) => `files ${name}`),
+  ];
 }

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { randomId } from "../../src/base/text.js";
-import { preloadImage } from "../../src/node/preload.js";
+import { importArchive } from "../../src/node/preload.js";
 import { until } from "../../test/support/context.js";
 import type { Api } from "./api.js";
 import { ctx, runtime, TOOLS_IMAGE } from "./engine.js";
@@ -26,8 +26,11 @@ const container = (...args: string[]) => ({
   command: ["node", "-e", ...args],
 });
 
-export async function loadTools(nodes: string[]) {
-  for (const node of nodes) await preloadImage(runtime, node, TOOLS_IMAGE, ctx);
+/** From the usual engine, into nodes that may be on another. */
+export async function loadTools(nodes: string[], engine = runtime) {
+  await runtime.ensureImage(TOOLS_IMAGE, ctx);
+  for (const node of nodes)
+    await importArchive(engine, node, TOOLS_IMAGE, await runtime.exportImage(TOOLS_IMAGE, ctx), ctx);
 }
 
 /** The Deployment and Service `web`, with a Pod on each of that many nodes. Resolves to the Pods once they are Ready. */

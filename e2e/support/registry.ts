@@ -3,8 +3,13 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import { onTestFinished } from "vitest";
+import { ignoring } from "../../src/base/errors.js";
 import { randomId, toBase64 } from "../../src/base/text.js";
 import { packFiles } from "../../src/runtime/archive.js";
+import { openRuntime } from "../../src/runtime/discover.js";
+import { DockerApi } from "../../src/runtime/docker/api.js";
+import { ctx } from "./engine.js";
+import { start } from "./user.js";
 
 const TYPE = "application/vnd.docker";
 
@@ -12,7 +17,7 @@ const TYPE = "application/vnd.docker";
  * A registry for one test. It serves images that nobody has seen before, below any path, and gives tokens as
  * the public registries do: to anyone who sends nothing, but not for a wrong login.
  */
-export async function testRegistry(address: string, architecture: string) {
+async function testRegistry(address: string, architecture: string) {
   const blobs = new Map<string, Buffer>();
   const repositories = new Map();
   /** Each `USER:PASSWORD` or identity token that was sent. */
@@ -96,4 +101,25 @@ export async function testRegistry(address: string, architecture: string) {
   }
 
   return { host, publish, received, requests };
+}
+
+/** Engines speak plain HTTP to a registry on their loopback. What this one pulls from it is removed afterwards. */
+export async function openRegistry(location, address = "127.0.0.1") {
+  const registry = await testRegistry(address, (await (await openRuntime(location)).info(ctx)).architecture);
+  const remove = (image: string) =>
+    location.runtime === "cri"
+      ? start(["crictl", "--runtime-endpoint", `unix://${location.socket}`, "rmi", image]).done
+      : new DockerApi(location).bytes(
+          { method: "DELETE", path: `/images/${image}`, query: { force: "1" } },
+          ctx,
+        );
+  const publish = async (login?) => {
+    const published = await registry.publish(login);
+    onTestFinished(async () => {
+      for (const image of [`${published.repository}:1`, `${published.repository}@${published.digest}`])
+        await remove(image).catch(ignoring("NotFound", "ImageUnavailable"));
+    });
+    return published;
+  };
+  return { ...registry, publish };
 }

@@ -1,5 +1,6 @@
 import { scope, type Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
+import type { Bytes } from "../base/streams.js";
 import type { Login } from "../runtime/credentials.js";
 import { runTask } from "../runtime/run.js";
 import type { ContainerRuntime } from "../runtime/types.js";
@@ -26,7 +27,17 @@ export async function preloadImage(
   }
   await runtime.ensureImage(image, ctx, undefined, logins);
   using transfer = scope(ctx);
-  const stdin = await runtime.exportImage(image, transfer);
+  await importArchive(runtime, name, image, await runtime.exportImage(image, transfer), transfer);
+}
+
+/** Gives a booted node the images of an archive. `what` names them in an error. */
+export async function importArchive(
+  runtime: ContainerRuntime,
+  name: string,
+  what: string,
+  stdin: Bytes,
+  ctx: Context,
+): Promise<void> {
   const argv = ["sh", "-c", IMPORT, "capd-import-image"];
-  await runTask(runtime, name, { purpose: `import ${image}`, argv, stdin, timeoutMs: 600_000 }, transfer);
+  await runTask(runtime, name, { purpose: `import ${what}`, argv, stdin, timeoutMs: 600_000 }, ctx);
 }

@@ -25,8 +25,9 @@ test("the flag comes first, then our variable, Docker's, its context and Podman'
   expect(locateEngine({}, env).socket).toBe("/2");
   expect(locateEngine({}, { ...env, CAPD_SOCKET: "" }).socket).toBe("/3");
   const rest = { ...env, CAPD_SOCKET: "", DOCKER_HOST: "" };
-  expect(locateEngine({}, rest)).toMatchObject({
+  expect(locateEngine({}, rest)).toEqual({
     runtime: "docker",
+    guessed: true,
     socket: "/4",
     origin: 'the Docker context "colima"',
     userLogins: expect.any(Function),

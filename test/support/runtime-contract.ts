@@ -1,18 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
-import { scope } from "../../src/base/context.js";
+import { scope, sleep } from "../../src/base/context.js";
 import { collect, lines } from "../../src/base/streams.js";
 import { randomId } from "../../src/base/text.js";
 import { chooseAddresses } from "../../src/network/addresses.js";
 import { launch } from "../../src/network/launch.js";
 import { ensureNetwork } from "../../src/network/networks.js";
 import type { ContainerRuntime } from "../../src/runtime/types.js";
-import { rootContext, testContext, until } from "./context.js";
+import { rootContext, until } from "./context.js";
 
 export interface Harness {
   runtime: ContainerRuntime;
-  /** An image that is on the engine and holds cat, echo, false, printenv and sleep. */
+  /** An image that is on the engine and holds sh, cat, cp, echo, false, mkdir, printenv and sleep. */
   image: string;
 }
 
@@ -28,7 +28,8 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     onTestFinished(async () => {
       for (const { name } of await runtime.list({ contract: id }, ctx)) await runtime.remove(name, ctx);
       await runtime.removeVolume(id, ctx);
-      for (const name of [id, `a-${id}`]) await runtime.removeNetwork(name, ctx);
+      if (runtime.capabilities.createNetwork)
+        for (const name of [id, `a-${id}`]) await runtime.removeNetwork(name, ctx);
       ctx.abort();
     });
     const create = (name: string, spec = {}) =>
@@ -50,7 +51,15 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     };
     const exited = (name: string) =>
       until(async () => expect((await runtime.find(name, ctx)).state).toBe("exited"));
-    return { runtime, image, ctx, id, network, create, run, exited };
+    /** Whether the engine lacks this capability. If so, it has to refuse the call, and to make nothing. */
+    const lacks = async (capability: string, call: () => Promise<unknown>) => {
+      if (runtime.capabilities[capability]) return false;
+      const before = await runtime.list({ contract: id }, ctx);
+      await expect(call()).rejects.toMatchObject({ code: "Unsupported", remedy: expect.any(String) });
+      expect(await runtime.list({ contract: id }, ctx)).toHaveLength(before.length);
+      return true;
+    };
+    return { runtime, image, ctx, id, network, create, run, exited, lacks };
   }
 
   test("reports the engine's size and platform", async () => {
@@ -92,8 +101,9 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
   });
 
   test("an image that is there is not pulled, and can be exported", async () => {
-    const { runtime, ctx, image } = await setUp();
+    const { runtime, ctx, image, lacks } = await setUp();
     await runtime.ensureImage(image, ctx, () => expect.unreachable("it pulled"));
+    if (await lacks("exportImage", () => runtime.exportImage(image, ctx))) return;
     const archive = await collect(await runtime.exportImage(image, ctx));
     expect(archive.subarray(257, 262).toString()).toBe("ustar");
     expect(archive.includes("manifest.json")).toBe(true);
@@ -219,35 +229,72 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     await until(() => expect(state).toBe("gone"));
   });
 
-  test("fixed addresses and ports hold in every state, and a clash has a code of its own", async () => {
-    const { runtime, ctx, create, run, network } = await setUp();
-    const addresses = chooseAddresses(network, { seed: 1, taken: [] });
-    const ports = [
-      {
-        containerPort: 80,
-        protocol: "tcp",
-        hostIP: "127.0.0.1",
-        hostPort: sparePort(),
-      },
-    ];
-    const { name, ...created } = await create("a", { addresses, ports });
-    expect(created).toMatchObject({ addresses, ports });
-    expect(await runtime.networkMembers(network.name, ctx)).toEqual([addresses]);
+  test("ports hold in every state, and a clash has a code of its own", async () => {
+    const { runtime, ctx, create, run } = await setUp();
+    const ports = [{ containerPort: 80, protocol: "tcp", hostIP: "127.0.0.1", hostPort: sparePort() }];
+    const { name, ...created } = await create("a", { ports });
+    expect(created.ports).toEqual(ports);
     await runtime.start(name, ctx);
-    expect(await runtime.find(name, ctx)).toMatchObject({ addresses, ports });
-    await expect(run("b", { addresses })).rejects.toMatchObject({ code: "AddressInUse" });
-    await expect(run("c", { ports })).rejects.toMatchObject({
+    expect(await runtime.find(name, ctx)).toMatchObject({ ports, addresses: { ipv4: expect.any(String) } });
+    await expect(run("b", { ports })).rejects.toMatchObject({
       code: "PortInUse",
       hostPort: ports[0].hostPort,
     });
     await runtime.stop(name, ctx);
-    expect(await runtime.find(name, ctx)).toMatchObject({ addresses, ports });
+    expect((await runtime.find(name, ctx)).ports).toEqual(ports);
+  });
+
+  test("fixed addresses hold in every state, and a clash has a code of its own", async () => {
+    const { runtime, ctx, create, run, network, lacks } = await setUp();
+    if (await lacks("stableAddresses", () => create("a", { addresses: { ipv4: "10.0.0.2" } }))) return;
+    const addresses = chooseAddresses(network, { seed: 1, taken: [] });
+    const { name, ...created } = await create("a", { addresses });
+    expect(created.addresses).toEqual(addresses);
+    expect(await runtime.networkMembers(network.name, ctx)).toEqual([addresses]);
+    await runtime.start(name, ctx);
+    expect((await runtime.find(name, ctx)).addresses).toEqual(addresses);
+    await expect(run("b", { addresses })).rejects.toMatchObject({ code: "AddressInUse" });
+    await runtime.stop(name, ctx);
+    expect((await runtime.find(name, ctx)).addresses).toEqual(addresses);
+  });
+
+  test("a container that ends is started again if it asks for that, unless it was stopped", async () => {
+    const { runtime, ctx, run, lacks } = await setUp();
+    const spec = { restart: true, command: ["sleep", "1"] };
+    if (await lacks("restartPolicy", () => run("a", spec))) return;
+    const name = await run("a", spec);
+    const { startedAt } = await runtime.find(name, ctx);
+    await until(async () => expect((await runtime.find(name, ctx)).startedAt).not.toBe(startedAt));
+    await runtime.stop(name, ctx);
+    await sleep(1500, ctx);
+    expect((await runtime.find(name, ctx)).state).toBe("exited");
+  });
+
+  test("a container gets the limit of open files that it asks for", async () => {
+    const { runtime, ctx, run, lacks } = await setUp();
+    const spec = { openFiles: 1234 };
+    if (await lacks("fileLimits", () => run("a", spec))) return;
+    const { stdout } = await runtime.exec(await run("a", spec), { argv: ["cat", "/proc/1/limits"] }, ctx);
+    expect(stdout.toString()).toMatch(/Max open files +1234 +1234/);
+  });
+
+  test("a named volume outlives its container, until it is removed itself", async () => {
+    const { runtime, ctx, run, id } = await setUp();
+    const next = () => run("a", { mounts: [{ type: "volume", name: id, target: "/data" }] });
+    const name = await next();
+    await runtime.putFiles(name, [{ path: "/data/kept", content: "yes", mode: 0o644 }], ctx);
+    await runtime.remove(name, ctx);
+    expect((await runtime.getFile(await next(), "/data/kept", ctx)).toString()).toBe("yes");
+    await runtime.remove(name, ctx);
+    await runtime.removeVolume(id, ctx);
+    expect(await runtime.getFile(await next(), "/data/kept", ctx)).toBeUndefined();
   });
 
   test.each(["created", "running", "exited"])(
     "a container that is %s joins a further network, and keeps its first",
     async (state) => {
-      const { runtime, ctx, create, network, id } = await setUp();
+      const { runtime, ctx, create, network, id, lacks } = await setUp();
+      if (await lacks("createNetwork", () => runtime.joinNetwork(`${id}-a`, `a-${id}`, ctx))) return;
       // Its name sorts first, which is how Docker would choose between the two.
       const further = (await runtime.createNetwork({ name: `a-${id}`, labels: {}, subnets: [] }, ctx)).name;
       const addresses = chooseAddresses(network, { seed: 1, taken: [] });
@@ -305,8 +352,9 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
   });
 
   test("networks are found by name and label, refuse a clash, and may be removed twice", async () => {
-    const { runtime, ctx, network, id } = await setUp();
+    const { runtime, ctx, network, id, lacks } = await setUp();
     expect(await runtime.findNetwork(id, ctx)).toEqual(network);
+    if (await lacks("createNetwork", () => runtime.createNetwork(network, ctx))) return;
     await expect(runtime.createNetwork({ name: id, labels: {}, subnets: [] }, ctx)).rejects.toMatchObject({
       code: "NameInUse",
     });
@@ -317,86 +365,5 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     await runtime.removeNetwork(other.name, ctx);
     await runtime.removeNetwork(other.name, ctx);
     expect(await runtime.findNetwork(other.name, ctx)).toBeUndefined();
-  });
-}
-
-export interface PullHarness {
-  runtime: ContainerRuntime;
-  /** A registry that the engine can reach. */
-  host: string;
-  /** Puts an image that the engine lacks there, with the tag `1`. It is private if a login is given. */
-  publish: (login?: object) => Promise<{ repository: string; digest: string }>;
-}
-
-/** What every `ContainerRuntime` has to do with a registry. */
-export function pullContract(open: () => PullHarness | Promise<PullHarness>) {
-  const good = { username: "ann", password: 'p:ä"ss>>>???' };
-  const stale = { username: "ann", password: "expired" };
-
-  async function setUp(login?: object) {
-    const { runtime, host, publish } = await open();
-    const { repository, digest } = await publish(login);
-    const ctx = testContext();
-    /** Resolves with how often it announced a pull. */
-    const ensure = async (logins = [], image = `${repository}:1`) => {
-      let pulls = 0;
-      await runtime.ensureImage(
-        image,
-        ctx,
-        () => pulls++,
-        logins.map((each) => ({ registry: host, ...each })),
-      );
-      return pulls;
-    };
-    return { runtime, ctx, host, repository, digest, ensure };
-  }
-
-  test.each([good, { identityToken: "refresh" }])(
-    "a private image is pulled once, with whichever login works: %j",
-    async (login) => {
-      const { ensure } = await setUp(login);
-      expect([await ensure([stale, login]), await ensure()]).toEqual([1, 0]);
-    },
-  );
-
-  test("a stale login does not stop a public pull", async () => {
-    const { ensure } = await setUp();
-    expect([await ensure([stale]), await ensure()]).toEqual([1, 0]);
-  });
-
-  test("a refusal says whether credentials were sent, and another registry's are not", async () => {
-    const { ensure, host } = await setUp(good);
-    const refusal = (words) => ({
-      code: "ImageUnavailable",
-      message: expect.stringContaining(words),
-      remedy: expect.stringMatching(/imagePullSecrets.*docker login/),
-    });
-    await expect(ensure([{ ...good, registry: "other.invalid" }])).rejects.toMatchObject(
-      refusal("no credentials were sent"),
-    );
-    await expect(ensure([stale])).rejects.toMatchObject(refusal(`credentials for ${host} were sent`));
-  });
-
-  test("beside a digest, a tag counts for nothing", async () => {
-    const { runtime, ctx, ensure, repository, digest } = await setUp();
-    const pinned = `${repository}:absent@${digest}`;
-    expect([
-      await ensure([], pinned),
-      await ensure([], pinned),
-      await ensure([], `${repository}@${digest}`),
-    ]).toEqual([1, 0, 0]);
-    const spec = {
-      name: `contract-${randomId()}`,
-      image: pinned,
-      labels: {},
-      network: "none",
-      command: ["true"],
-    };
-    onTestFinished(() => runtime.remove(spec.name, rootContext()));
-    expect((await runtime.create(spec, ctx)).image).toBe(pinned);
-    await ensure();
-    await expect(ensure([], `${repository}:1@sha256:${"0".repeat(64)}`)).rejects.toMatchObject({
-      code: "ImageUnavailable",
-    });
   });
 }

@@ -17,8 +17,11 @@ const SEED = `while [ $# -gt 0 ]; do
   shift 2
 done`;
 
-export function unsupported(what: string, remedy = "Use Docker or Podman for that."): CapdError {
-  return new CapdError("Unsupported", `a CRI engine ${what}`, { remedy, retryable: false });
+export function unsupported(what: string): CapdError {
+  return new CapdError("Unsupported", `a CRI engine ${what}`, {
+    remedy: "Use Docker or Podman for that.",
+    retryable: false,
+  });
 }
 
 /** Makes the sandbox, which has the address and the ports from then on. */

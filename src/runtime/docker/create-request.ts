@@ -20,12 +20,17 @@ function mountSettings(mounts: readonly Mount[], engine: Engine): Docker.HostCon
   return { Binds, Mounts, Tmpfs };
 }
 
-export function systemMounts(engine: Pick<Engine, "storageDriver">): Mount[] {
+/** The spec's own, and those that an init system needs on this engine. */
+export function mountsOf(
+  { mounts = [], access }: ContainerSpec,
+  engine: Pick<Engine, "storageDriver">,
+): readonly Mount[] {
   // The kubelet looks for the device under its root file system, which these drivers keep there.
-  const mapped = ["btrfs", "zfs", "devicemapper"].includes(engine.storageDriver);
-  return mapped
-    ? [{ type: "bind", source: "/dev/mapper", target: "/dev/mapper", readOnly: true, createSource: true }]
-    : [];
+  if (access !== "system" || !["btrfs", "zfs", "devicemapper"].includes(engine.storageDriver)) return mounts;
+  return [
+    ...mounts,
+    { type: "bind", source: "/dev/mapper", target: "/dev/mapper", readOnly: true, createSource: true },
+  ];
 }
 
 function accessSettings(access: ContainerSpec["access"], engine: Engine): Docker.HostConfig {
@@ -46,7 +51,6 @@ function accessSettings(access: ContainerSpec["access"], engine: Engine): Docker
 
 /** The body of Docker's create call. */
 export function createRequest(spec: ContainerSpec, engine: Engine): Docker.ContainerCreateOptions {
-  const mounts = [...(spec.mounts ?? []), ...(spec.access === "system" ? systemMounts(engine) : [])];
   const bindings: Record<string, Docker.PortBinding[]> = {};
   for (const { containerPort, protocol, hostIP, hostPort } of spec.ports ?? []) {
     (bindings[`${containerPort}/${protocol}`] ??= []).push({ HostIp: hostIP, HostPort: String(hostPort) });
@@ -67,7 +71,7 @@ export function createRequest(spec: ContainerSpec, engine: Engine): Docker.Conta
     HostConfig: {
       NetworkMode: spec.network,
       PortBindings: bindings,
-      ...mountSettings(mounts, engine),
+      ...mountSettings(mountsOf(spec, engine), engine),
       Sysctls: spec.sysctls,
       Ulimits: openFiles === undefined ? undefined : [{ Name: "nofile", Soft: openFiles, Hard: openFiles }],
       RestartPolicy: { Name: spec.restart ? "unless-stopped" : "no" },

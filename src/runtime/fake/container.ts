@@ -27,6 +27,22 @@ export class FakeContainer {
     this.#image = image;
     this.#changed = changed;
     this.log.close();
+    const { openFiles } = spec;
+    if (openFiles)
+      this.files.set("/proc/1/limits", Buffer.from(`Max open files ${openFiles} ${openFiles} files\n`));
+  }
+
+  get namedVolumes(): { name: string; target: string }[] {
+    return (this.spec.mounts ?? []).flatMap((mount) =>
+      mount.type === "volume" && mount.name ? [{ name: mount.name, target: mount.target }] : [],
+    );
+  }
+
+  /** With their paths from there on. */
+  filesUnder(directory: string): [path: string, content: Buffer][] {
+    return [...this.files]
+      .filter(([path]) => path.startsWith(`${directory}/`))
+      .map(([path, content]) => [path.slice(directory.length), content]);
   }
 
   get running(): boolean {

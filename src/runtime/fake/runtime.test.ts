@@ -1,4 +1,5 @@
-import { pullContract, runtimeContract } from "../../../test/support/runtime-contract.js";
+import { pullContract } from "../../../test/support/pull-contract.js";
+import { runtimeContract } from "../../../test/support/runtime-contract.js";
 import { FakeRuntime } from "./runtime.js";
 
 runtimeContract(() => {

@@ -35,8 +35,8 @@ export class FakeRuntime implements types.ContainerRuntime {
   /** The images that a pull can find. One with a `login` is private. */
   readonly registry = new Map<string, FakeImage>();
   readonly containers = new Map<string, FakeContainer>();
-  /** The named volumes. */
-  readonly volumes = new Set<string>();
+  /** The named volumes, with the files that their last container left in them. */
+  readonly volumes = new Map<string, [path: string, content: Buffer][]>();
   /** Host ports that other programs hold. */
   readonly busyPorts = new Set<number>();
   /** Runs before every call, with the name that it concerns. Throw in it to fail that call. */
@@ -65,11 +65,19 @@ export class FakeRuntime implements types.ContainerRuntime {
   async create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
     await this.#enter("create", spec.name, ctx);
     const image = this.#image(spec.image);
+    if (spec.restart) {
+      throw new CapdError("Unsupported", "the fake engine restarts nothing", {
+        remedy: "Leave out `restart`.",
+      });
+    }
     if (this.containers.has(spec.name)) throw new CapdError("NameInUse", `the name ${spec.name} is in use`);
     const container = new FakeContainer(structuredClone(spec), image, () => this.#changes.push(spec.name));
     this.containers.set(spec.name, container);
-    for (const mount of spec.mounts ?? [])
-      if (mount.type === "volume" && mount.name) this.volumes.add(mount.name);
+    for (const { name, target } of container.namedVolumes) {
+      const kept = this.volumes.get(name) ?? [];
+      this.volumes.set(name, kept);
+      for (const [path, content] of kept) container.files.set(target + path, content);
+    }
     this.#changes.push(spec.name);
     return container.describe();
   }
@@ -100,8 +108,13 @@ export class FakeRuntime implements types.ContainerRuntime {
 
   async remove(name: string, ctx: Context): Promise<void> {
     await this.#enter("remove", name, ctx);
-    this.containers.get(name)?.stop();
-    if (this.containers.delete(name)) this.#changes.push(name);
+    const container = this.containers.get(name);
+    if (!container) return;
+    container.stop();
+    for (const volume of container.namedVolumes)
+      this.volumes.set(volume.name, container.filesUnder(volume.target));
+    this.containers.delete(name);
+    this.#changes.push(name);
   }
 
   async find(name: string, ctx: Context): Promise<types.Container | undefined> {

@@ -1,13 +1,9 @@
-import { systemMounts } from "../docker/create-request.js";
+import { mountsOf } from "../docker/create-request.js";
 import type { ContainerSpec, Mount } from "../types.js";
 import type { Engine } from "./engine.js";
 import { formatPlacement, PLACEMENT } from "./placement.js";
 
 const LOG_BYTES = 40 * 2 ** 20;
-
-export function mountsOf(spec: ContainerSpec, engine: Engine): Mount[] {
-  return [...(spec.mounts ?? []), ...(spec.access === "system" ? systemMounts(engine) : [])];
-}
 
 function mountSettings(all: readonly Mount[], engine: Engine): object {
   const mounts: object[] = [];

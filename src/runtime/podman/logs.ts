@@ -5,9 +5,6 @@ import { bootBoundary, unframed } from "../docker/logs.js";
 import type { LogOptions } from "../types.js";
 import type { ContainerReply } from "./replies.js";
 
-/** Node's timers take no more. */
-const NO_LIMIT_MS = 2 ** 31 - 1;
-
 /**
  * Podman sends not even the headers of a followed log until there is a line, so there is no telling when it has
  * begun to listen. Both ways of asking therefore start at the boot, and `now` skips what was there.
@@ -23,7 +20,7 @@ export async function logs(
     const query = { stdout: "true", stderr: "true", follow: String(following), since };
     const call = {
       ...get(`/containers/${container.Id}/logs`, query),
-      ...(following && { timeoutMs: NO_LIMIT_MS }),
+      ...(following && { timeoutMs: Infinity }),
     };
     const body = await api.stream(call, ctx);
     yield* container.Config.Tty ? body : unframed(body);

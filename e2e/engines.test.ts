@@ -1,0 +1,4 @@
+import { describeEngine } from "./support/further-engine.js";
+
+await describeEngine("podman", "podman");
+await describeEngine("cri", "cri");

@@ -1,0 +1,3 @@
+import { describeEngine } from "../support/further-engine.js";
+
+await describeEngine("podman5", "podman");

@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { LABEL } from "../../src/base/labels.js";
+import { locateEngine, openRuntime } from "../../src/runtime/discover.js";
+import { until } from "../../test/support/context.js";
+import { available, LAB } from "../../test/support/prerequisites.js";
+import { pullContract } from "../../test/support/pull-contract.js";
+import { runtimeContract } from "../../test/support/runtime-contract.js";
+import type { Api } from "./api.js";
+import { ctx, engineContents, TOOLS_IMAGE } from "./engine.js";
+import { deployWeb, fetchFrom, loadTools } from "./pods.js";
+import { openRegistry } from "./registry.js";
+import { User } from "./user.js";
+
+/** The contract, and a cluster's life, on one of the lab's engines beside Docker. */
+export async function describeEngine(name: string, kind: string) {
+  const socket = join(LAB, `${name}.sock`);
+  const location = locateEngine({ runtime: kind, socket }, {});
+  const runtime = await openRuntime(location);
+
+  describe.runIf(available(existsSync(socket), `the lab's ${name} (npm run lab -- engines ${name})`))(
+    name,
+    () => {
+      let before: string[];
+      beforeAll(async () => void (before = await engineContents(location)));
+
+      describe("contract", () => {
+        runtimeContract(() => ({ runtime, image: TOOLS_IMAGE }));
+        pullContract(async () => ({ runtime, ...(await openRegistry(location)) }));
+      });
+
+      // One story, in order. Only `up` is told of the engine, and DOCKER_HOST names another throughout.
+      describe("cluster", () => {
+        let user: User;
+        let api: Api;
+        beforeAll(() => {
+          user = new User();
+          user.env[kind === "cri" ? "CONTAINER_RUNTIME_ENDPOINT" : "CONTAINER_HOST"] = `unix://${socket}`;
+        });
+        afterAll(() => user.leave());
+        const workers = () => runtime.list({ [LABEL.role]: "worker" }, ctx);
+
+        test("`up` gives Ready nodes", async () => {
+          await user.capd("up", "--runtime", kind, "--workers", "1");
+          api = await user.api();
+          expect(await api.size()).toEqual({ controlPlanes: 1, workers: 1, notReady: 0 });
+          expect(await workers()).toHaveLength(1);
+        });
+
+        test("a Pod reaches one on the other node by its address, and a Service by its name", async () => {
+          const [near, far] = Object.values(await api.nodes()).flat();
+          await loadTools([near, far], runtime);
+          const [web] = await deployWeb(api, 1);
+          expect(web.spec.nodeName).toBe(far);
+          const { answer, addresses } = await fetchFrom(api, near, `http://${web.status.podIP}:8080`);
+          expect(answer).toEqual({ pod: web.metadata.name, from: addresses[0] });
+          expect((await fetchFrom(api, near, "http://web")).answer.pod).toBe(web.metadata.name);
+        });
+
+        test("a node that is stopped is reported, and its Pods answer again once it is started", async () => {
+          const [near, far] = Object.values(await api.nodes()).flat();
+          await runtime.stop(far, ctx);
+          await until(async () => expect((await user.capd("status")).stdout).toContain(`${far} is stopped`));
+          await runtime.start(far, ctx);
+          await user.capd("up");
+          expect((await fetchFrom(api, near, "http://web")).answer.pod).toMatch(/^web-/);
+        });
+
+        test("`scale` takes the workers to 2, then to 1", async () => {
+          for (const count of [2, 1]) {
+            await user.capd("scale", "--workers", String(count));
+            expect(await api.size()).toEqual({ controlPlanes: 1, workers: count, notReady: 0 });
+            expect(await workers()).toHaveLength(count);
+          }
+        });
+
+        test("`down --all` leaves no container, sandbox, network, volume or file", async () => {
+          await user.capd("down", "--all");
+          expect(await engineContents(location)).toEqual(before);
+        });
+      });
+    },
+  );
+}
