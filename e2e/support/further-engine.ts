@@ -20,7 +20,7 @@ export async function describeEngine(name: string, kind: string) {
   const runtime = await openRuntime(location);
 
   describe.runIf(available(existsSync(socket), `the lab's ${name} (npm run lab -- engines ${name})`))(
-    name,
+    `on ${name}`,
     () => {
       let before: string[];
       beforeAll(async () => void (before = await engineContents(location)));
