@@ -56,8 +56,8 @@ client_of() { HOME=$LAB/$1 "$LAB/$1/tools/bin/podman" --url "unix://$LAB/$1.sock
 podman_client() { client_of podman "$@"; }
 podman5_client() { client_of podman5 "$@"; }
 
-import_podman() { podman_client load -q; }
-import_podman5() { podman5_client load -q; }
+import_podman() { podman_client load -q 2>>"$LAB/podman.log"; }
+import_podman5() { podman5_client load -q 2>>"$LAB/podman5.log"; }
 
 empty_either() { client_of "$1" rm -afv -t 0 && client_of "$1" volume prune -f && client_of "$1" network prune -f; }
 empty_podman() { empty_either podman; }

@@ -22,6 +22,7 @@ export interface Engine extends EngineInfo {
   storageDriver: string;
   selinux: boolean;
   hasEvents: boolean;
+  major: number;
 }
 
 export function toEngine({ host, store, version }: InfoReply, client: Client): Engine {
@@ -42,5 +43,6 @@ export function toEngine({ host, store, version }: InfoReply, client: Client): E
     storageDriver: store.graphDriverName,
     selinux: host.security.selinuxEnabled,
     hasEvents: host.eventLogger !== "none",
+    major: Number.parseInt(version.Version, 10),
   };
 }
