@@ -26,16 +26,17 @@ start_podman5() {
 }
 
 serve_podman() {
-  local home=$LAB/$1
+  local home=$LAB/$1 processes
   mkdir -p "$home/.config/containers"
   echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$home/.config/containers/policy.json"
   # As Docker does unasked, it speaks plain HTTP to a registry on its loopback.
   printf '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n' >"$home/registries.conf"
   printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "/run/containers"\n' "$home/data" >"$home/storage.conf"
-  # The machine may not allow higher limits than it has.
+  # The machine may not allow higher limits than it has, and Podman lowers its own to the number of process ids.
+  processes=$({ ulimit -Hu; cat /proc/sys/kernel/pid_max; } | grep -v unlimited | sort -n | head -n 1)
   cat >"$home/containers.conf" <<CONF
 [containers]
-default_ulimits = ["nofile=$(ulimit -Hn):$(ulimit -Hn)", "nproc=$(ulimit -Hu):$(ulimit -Hu)"]
+default_ulimits = ["nofile=$(ulimit -Hn):$(ulimit -Hn)", "nproc=$processes:$processes"]
 [engine]
 cgroup_manager = "cgroupfs"
 events_logger = "file"
