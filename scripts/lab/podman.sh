@@ -30,7 +30,7 @@ serve_podman() {
   mkdir -p "$home/.config/containers"
   echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$home/.config/containers/policy.json"
   # As Docker does unasked, it speaks plain HTTP to a registry on its loopback.
-  printf '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n' >"$home/registries.conf"
+  printf '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n' >"$home/.config/containers/registries.conf"
   printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "/run/containers"\n' "$home/data" >"$home/storage.conf"
   # The machine may not allow higher limits than it has, and Podman lowers its own to the number of process ids.
   processes=$({ ulimit -Hu; cat /proc/sys/kernel/pid_max; } | grep -v unlimited | sort -n | head -n 1)
@@ -49,7 +49,7 @@ network_config_dir = "$home/networks"
 CONF
   limit_containers libpod_parent
   start_daemon "$1" "$REMOTE_ADDRESS" env -u CONTAINER_HOST HOME="$home" CONTAINERS_CONF="$home/containers.conf" \
-    CONTAINERS_STORAGE_CONF="$home/storage.conf" CONTAINERS_REGISTRIES_CONF="$home/registries.conf" \
+    CONTAINERS_STORAGE_CONF="$home/storage.conf" \
     "$home/tools/bin/podman" system service --time 0 "unix://$LAB/$1.sock"
 }
 

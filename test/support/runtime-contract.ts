@@ -16,6 +16,9 @@ export interface Harness {
   image: string;
 }
 
+/** As process 1 it ignores a request to stop. */
+const DEAF = ["sleep", "600"];
+
 const sparePort = () => 19_000 + Math.floor(Math.random() * 1000);
 
 /** What every `ContainerRuntime` has to do. */
@@ -38,7 +41,7 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
           name: `${id}-${name}`,
           image,
           network: id,
-          command: ["sleep", "600"],
+          command: ["sh", "-c", "trap exit TERM; sleep 600 & wait"],
           ...spec,
           labels: { contract: id, ...spec.labels },
         },
@@ -73,7 +76,7 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
 
   test("a container is created, runs, stops and goes, and each step may be repeated", async () => {
     const { runtime, ctx, create, image } = await setUp();
-    const { name, ...created } = await create("a", { labels: { note: 'a=b, "c"\n$d' } });
+    const { name, ...created } = await create("a", { command: DEAF, labels: { note: 'a=b, "c"\n$d' } });
     expect(created).toMatchObject({ state: "created", image, labels: { note: 'a=b, "c"\n$d' } });
     expect(created.startedAt).toBeUndefined();
     for (const [step, state] of [

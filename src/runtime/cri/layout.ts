@@ -17,28 +17,28 @@ export function volumeDirectory(root: string, name: string): string {
 export class Layout {
   readonly directory: string;
   readonly environment: string;
+  readonly resolver: string;
   readonly logs: string;
   readonly shared: string;
   /** What was put into it outside its volumes. Each file is mounted at its place from the next start on. */
   readonly staged: string;
-  /** Its mounts that are directories of ours, the deepest first. CRI has neither volumes nor a tmpfs. */
+  /** Its mounts that are directories of ours. CRI has neither volumes nor a tmpfs. */
   readonly directories: { mount: Mount; source: string }[];
   readonly #mounts: readonly Mount[];
 
   constructor(root: string, { id, mounts = [] }: PodRecord) {
     this.directory = `${root}/container-${id}`;
     this.environment = `${this.directory}/environment.json`;
+    this.resolver = `${this.directory}/resolv.conf`;
     this.logs = `${this.directory}/logs`;
     this.shared = `${this.directory}/shared`;
     this.staged = `${this.shared}/files`;
     this.#mounts = mounts;
-    this.directories = mounts
-      .flatMap((mount, index) => {
-        if (mount.type === "bind") return [];
-        const name = mount.type === "volume" && mount.name;
-        return [{ mount, source: name ? volumeDirectory(root, name) : `${this.directory}/mount-${index}` }];
-      })
-      .toSorted((a, b) => b.mount.target.length - a.mount.target.length);
+    this.directories = mounts.flatMap((mount, index) => {
+      if (mount.type === "bind") return [];
+      const name = mount.type === "volume" && mount.name;
+      return [{ mount, source: name ? volumeDirectory(root, name) : `${this.directory}/mount-${index}` }];
+    });
   }
 
   /** Where the host has this path of the container, if it lies in a volume. */

@@ -17,6 +17,9 @@ const OWN_NAMESPACES: NamespaceOption = { network: "POD", pid: "CONTAINER" };
 /** The engine cannot know that our directories are to be a container's own. */
 const UNCONFINED = { type: "spc_t" };
 
+/** A node's entrypoint rewrites its resolver's configuration, so it gets a copy of the host's, from here. */
+const HOST_RESOLVER = "/.capd-resolv.conf";
+
 /**
  * CRI gives a privileged container the host's cgroup namespace, and an init system would take the host's cgroups for its
  * own. In a new namespace the hierarchies have to be mounted again, to show only the container's part.
@@ -27,6 +30,7 @@ printf '%s\n' "$mounted" | sed 's/,release_agent=[^,]*//' | while read -r target
   umount "$target"
   mount -t "$type" -o "$options" "$type" "$target"
 done
+[ ! -e ${HOST_RESOLVER} ] || cat ${HOST_RESOLVER} >/etc/resolv.conf
 exec "$@"`;
 
 /** The engine refuses a second sandbox with the same metadata, which is what keeps a name unique. */
@@ -146,7 +150,10 @@ export function mainConfig(
           : [],
       ),
       ...staged.map((path) => own(layout.staged + path, path)),
-      ...(resolver ? [{ hostPath: resolver, containerPath: "/etc/resolv.conf", readonly: true }] : []),
+      ...(resolver
+        ? [{ hostPath: resolver, containerPath: system ? HOST_RESOLVER : "/etc/resolv.conf", readonly: true }]
+        : []),
+      ...(resolver && system ? [own(layout.resolver, "/etc/resolv.conf")] : []),
     ],
     annotations: { [MOUNTED]: JSON.stringify(staged) },
     logPath: BOOT_LOG,

@@ -30,6 +30,7 @@ export async function start(engine: Engine, found: Pod, ctx: Context): Promise<v
     { do: "read", path: "/etc/resolv.conf" },
     { do: "write", path: `${layout.staged}/etc/hosts`, data: toBase64(hosts), mode: 0o644 },
     { do: "list", path: layout.staged },
+    { do: "write", path: layout.resolver, data: "", mode: 0o644 },
     ...emptied(layout.logs, 0o755),
     ...layout.directories.flatMap(({ mount, source }) =>
       mount.type === "tmpfs" ? emptied(source, 0o1777) : [],

@@ -26,9 +26,9 @@ export async function logs(
  * A time between the output of the boot before and this one's. `StartedAt` is too late: a process that fails at
  * once has said why by then. Once this boot has ended, only the engine's events tell when the one before did.
  */
-export async function bootBoundary(
+async function bootBoundary(
   api: DockerApi,
-  { Id, State }: Pick<Docker.ContainerInspectInfo, "Id" | "State">,
+  { Id, State }: Docker.ContainerInspectInfo,
   ctx: Context,
 ): Promise<number> {
   const [started, finished] = [unixTime(State.StartedAt), unixTime(State.FinishedAt)];
@@ -36,8 +36,7 @@ export async function bootBoundary(
   const alive = State.Running && !State.Restarting;
   let boundary = Math.min(started, Math.max(started - START_LAG_SECONDS, alive ? finished : 0));
   const filters = JSON.stringify({ container: [Id], event: ["die"] });
-  // `stream` is Podman's, which would not end at `until`.
-  const query = { filters, since: boundary.toFixed(3), until: started.toFixed(3), stream: "false" };
+  const query = { filters, since: boundary.toFixed(3), until: started.toFixed(3) };
   const events = await api.stream({ method: "GET", path: "/events", query }, ctx);
   for await (const { timeNano } of jsonLines<{ timeNano: number }>(events)) boundary = timeNano / 1e9;
   return boundary;

@@ -55,20 +55,9 @@ function networkSettings({ network, addresses, ports = [] }: ContainerSpec): obj
   };
 }
 
-/** `type` is such as `nofile`. */
-export interface Limit {
-  type: string;
-  soft: number;
-  hard: number;
-}
-
 /** The body of libpod's create call. `image` is the full name of the spec's image. */
-export function createRequest(spec: ContainerSpec, image: string, engine: Engine, usualLimits: readonly Limit[]): object {
+export function createRequest(spec: ContainerSpec, image: string, engine: Engine): object {
   const { openFiles } = spec;
-  const limits =
-    openFiles === undefined
-      ? usualLimits
-      : [...usualLimits.filter(({ type }) => type !== "nofile"), { type: "nofile", soft: openFiles, hard: openFiles }];
   return {
     name: spec.name,
     image,
@@ -84,7 +73,7 @@ export function createRequest(spec: ContainerSpec, image: string, engine: Engine
     // That mode mounts cgroups in its own way, where a node's entrypoint expects the plain ones.
     systemd: "false",
     sysctl: spec.sysctls,
-    r_limits: limits,
+    r_limits: openFiles === undefined ? undefined : [{ type: "nofile", soft: openFiles, hard: openFiles }],
     restart_policy: spec.restart ? "unless-stopped" : "no",
     // The default is the journal, which a rootless user may be unable to read back.
     log_configuration: { driver: "k8s-file", size: LOG_BYTES },

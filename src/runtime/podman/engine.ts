@@ -22,7 +22,6 @@ export interface Engine extends EngineInfo {
   storageDriver: string;
   selinux: boolean;
   hasEvents: boolean;
-  major: number;
 }
 
 export function toEngine({ host, store, version }: InfoReply, client: Client): Engine {
@@ -43,6 +42,5 @@ export function toEngine({ host, store, version }: InfoReply, client: Client): E
     storageDriver: store.graphDriverName,
     selinux: host.security.selinuxEnabled,
     hasEvents: host.eventLogger !== "none",
-    major: Number.parseInt(version.Version, 10),
   };
 }

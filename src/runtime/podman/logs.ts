@@ -1,7 +1,8 @@
 import type { Context } from "../../base/context.js";
-import { collect, type Bytes } from "../../base/streams.js";
+import { collect, jsonLines, type Bytes } from "../../base/streams.js";
 import { get, type DockerApi } from "../docker/api.js";
-import { bootBoundary, unframed } from "../docker/logs.js";
+import { unframed } from "../docker/logs.js";
+import { unixTime } from "../docker/replies.js";
 import type { LogOptions } from "../types.js";
 import type { ContainerReply } from "./replies.js";
 
@@ -27,6 +28,23 @@ export async function logs(
   }
   const past = from === "now" ? (await collect(read(false))).length : 0;
   return after(past, read(follow ?? false));
+}
+
+/** How long a process may have been printing by the time the engine notes its start. */
+const START_LAG_SECONDS = 5;
+
+/** A time between the output of the boot before and this one's. The event `init` comes just before each start. */
+async function bootBoundary(api: DockerApi, { Id, State }: ContainerReply, ctx: Context): Promise<number> {
+  if (unixTime(State.FinishedAt) === 0) return 0;
+  let boundary = unixTime(State.StartedAt) - START_LAG_SECONDS;
+  const filters = JSON.stringify({ container: [Id], event: ["init"] });
+  // With an `until` that has passed, Podman stops before it has read any.
+  const query = { filters, since: boundary.toFixed(3), stream: "false" };
+  for await (const { timeNano } of jsonLines<{ timeNano: number }>(
+    await api.stream(get("/events", query), ctx),
+  ))
+    boundary = timeNano / 1e9;
+  return boundary;
 }
 
 async function* after(bytes: number, source: Bytes): Bytes {

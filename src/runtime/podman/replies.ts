@@ -11,7 +11,6 @@ export interface ContainerReply extends Pick<Docker.ContainerInspectInfo, "Id" |
     Labels?: Record<string, string> | null;
     Annotations?: Record<string, string> | null;
   };
-  HostConfig: { Ulimits?: { Name: string; Soft: number; Hard: number }[] | null };
   NetworkSettings: {
     Networks?: Record<string, Endpoint> | null;
     Ports?: Record<string, Docker.PortBinding[] | null> | null;

@@ -9,7 +9,7 @@ import { clientAt } from "../docker/engine.js";
 import { ensureImage, exportImage, hasImage } from "../docker/images.js";
 import { fullName, namesRegistry } from "../references.js";
 import type * as types from "../types.js";
-import { createRequest, type Limit } from "./create-request.js";
+import { createRequest } from "./create-request.js";
 import { toEngine, type Engine, type InfoReply } from "./engine.js";
 import { logs } from "./logs.js";
 import { toLibpod, toNetwork, type LibpodNetwork } from "./networks.js";
@@ -39,7 +39,6 @@ const libpod = (call: Call): Call => ({ ...call, prefix: "/v4.0.0/libpod" });
 
 export class PodmanRuntime extends CompatibleRuntime implements types.ContainerRuntime {
   #engine: Engine | undefined;
-  #limits: Limit[] | undefined;
 
   async info(ctx: Context): Promise<Engine> {
     const reply = await this.api.json<InfoReply>(libpod(get("/info")), ctx);
@@ -50,11 +49,10 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   async create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
     const engine = this.#engine ?? (await this.info(ctx));
     const image = await this.#resolve(spec.image, ctx);
-    const limits = engine.major > 4 ? [] : (this.#limits ??= await this.#usualLimits(spec, image, ctx));
     const call: Call = {
       method: "POST",
       path: "/containers/create",
-      json: createRequest(spec, image, engine, limits),
+      json: createRequest(spec, image, engine),
     };
     const { Id } = await this.api.json<{ Id: string }>(libpod({ ...call, timeoutMs: 600_000 }), ctx);
     await this.#makeSources(spec.name, image, mountsOf(spec, engine), ctx);
@@ -178,22 +176,6 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
     const full = fullName(image);
     if (namesRegistry(image) || (await hasImage(this.api, full, ctx))) return full;
     return (await hasImage(this.api, `localhost/${image}`, ctx)) ? `localhost/${image}` : full;
-  }
-
-  /**
-   * Podman 4 may apply the `default_ulimits` of containers.conf only in its compatible create call, and else asks for
-   * more than a confined host allows. So we see what that call gives. The container has the name and labels of the one
-   * to come: if we are cut off, it counts as that one, not yet started.
-   */
-  async #usualLimits({ name, labels }: types.ContainerSpec, image: string, ctx: Context): Promise<Limit[]> {
-    const json = { Image: image, Cmd: ["true"], Labels: labels, HostConfig: { NetworkMode: "none" } };
-    await this.api.bytes({ method: "POST", path: "/containers/create", query: { name }, json, timeoutMs: 600_000 }, ctx);
-    const { HostConfig } = await this.#inspect(name, ctx).finally(() => this.remove(name, ctx));
-    return (HostConfig.Ulimits ?? []).map(({ Name, Soft: soft, Hard: hard }) => ({
-      type: Name.replace("RLIMIT_", "").toLowerCase(),
-      soft,
-      hard,
-    }));
   }
 
   /**
