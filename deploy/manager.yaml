@@ -26,12 +26,16 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [list, watch, delete]
+  # One that reboots have not cured is handed to its owner.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines/status]
+    verbs: [patch]
   # A size that is managed from outside is copied to the MachinePool.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinepools]
     verbs: [list, watch, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [dockerclusters, devclusters, dockermachinepools, devmachinepools]
+    resources: [dockerclusters, devclusters, dockermachinepools, devmachinepools, dockermachineremediations]
     verbs: [list, watch, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [dockermachines, devmachines]
@@ -45,6 +49,7 @@ rules:
       - dockermachines/status
       - dockermachinetemplates/status
       - dockermachinepools/status
+      - dockermachineremediations/status
       - devclusters/status
       - devmachines/status
       - devmachinetemplates/status

@@ -1,7 +1,10 @@
 import { z } from "zod";
-import { isRecord, type Manifest } from "../base/objects.js";
+import { isRecord, type Manifest, type Resource } from "../base/objects.js";
 import { formatYaml } from "../base/yaml.js";
-import { FAMILIES, GROUP, OLD_VERSION, ROLES, VERSION, type Family, type Role } from "./kinds.js";
+import { FAMILIES, GROUP, OLD_VERSION, REMEDIATION_TEMPLATES, REMEDIATIONS, ROLES, VERSION, type Family, type Role } from "./kinds.js";
+import { REMEDIATION_CONDITION } from "./names.js";
+import { templateOf } from "./schemas/common.js";
+import * as remediation from "./schemas/remediation.js";
 import { schemasOf } from "./schemas/versions.js";
 
 type Version = typeof VERSION | typeof OLD_VERSION;
@@ -51,6 +54,20 @@ const DEFINITIONS: Record<Role, { description: string; columns?: object[] }> = {
   poolTemplates: { description: "What a ClusterClass makes pools from." },
 };
 
+const REMEDIATION: Shape = {
+  ...remediation,
+  description: "A MachineHealthCheck's request to reboot the Machine of the same name.",
+  columns: [
+    CLUSTER,
+    { name: "Reboots", type: "integer", jsonPath: ".status.reboots" },
+    column("State", `.status.conditions[?(@.type=="${REMEDIATION_CONDITION}")].reason`),
+  ],
+};
+const REMEDIATION_TEMPLATE: Shape = {
+  spec: templateOf(remediation.spec),
+  description: "What a MachineHealthCheck makes its requests for reboots from.",
+};
+
 const OLD_COLUMNS = [CLUSTER, column("Ready", ".status.ready")];
 const SCALE = { specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas" };
 
@@ -68,9 +85,16 @@ function openApi(schema: z.ZodType): unknown {
   return withoutSafeBounds(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }));
 }
 
-function versionOf(family: Family, role: Role, name: Version): object {
-  const { spec, status } = schemasOf(family, name)[role];
-  const { description, columns } = DEFINITIONS[role];
+/** A kind in one version. */
+interface Shape {
+  spec: z.ZodType;
+  status?: z.ZodType;
+  description: string;
+  columns?: object[];
+  scale?: boolean;
+}
+
+function versionOf(name: Version, { spec, status, description, columns, scale }: Shape): object {
   const properties = {
     apiVersion: { type: "string" },
     kind: { type: "string" },
@@ -83,7 +107,7 @@ function versionOf(family: Family, role: Role, name: Version): object {
     served: true,
     storage: name === VERSION,
     ...(name === OLD_VERSION && { deprecated: true }),
-    ...(status && { subresources: { status: {}, ...(role === "pools" && { scale: SCALE }) } }),
+    ...(status && { subresources: { status: {}, ...(scale && { scale: SCALE }) } }),
     additionalPrinterColumns: [...((columns && name === OLD_VERSION ? OLD_COLUMNS : columns) ?? []), AGE],
     schema: { openAPIV3Schema: { type: "object", description, properties } },
   };
@@ -95,9 +119,8 @@ export interface Converter {
   annotations: Record<string, string>;
 }
 
-function definitionOf(family: Family, role: Role, converter: Converter | undefined): Manifest {
-  const { kind, plural } = family[role];
-  const old = family.name === "Dev" && role.startsWith("pool") ? undefined : converter;
+/** With a converter, the old version is served too. */
+function definitionOf({ kind, plural }: Resource, shapeIn: (version: Version) => Shape, old?: Converter): Manifest {
   const versions: Version[] = old ? [OLD_VERSION, VERSION] : [VERSION];
   // Core finds the version that implements its contract through these labels.
   const labels = Object.fromEntries(versions.map((version) => [`cluster.x-k8s.io/${version}`, version]));
@@ -117,14 +140,24 @@ function definitionOf(family: Family, role: Role, converter: Converter | undefin
         categories: ["cluster-api"],
       },
       ...(webhook && { conversion: { strategy: "Webhook", webhook } }),
-      versions: versions.map((version) => versionOf(family, role, version)),
+      versions: versions.map((version) => versionOf(version, shapeIn(version))),
     },
   };
 }
 
 /** With no converter they serve v1beta2 alone. */
 export function customResourceDefinitions(converter?: Converter): Manifest[] {
-  return FAMILIES.flatMap((family) => ROLES.map((role) => definitionOf(family, role, converter)));
+  const upstreams = (family: Family, role: Role): Manifest =>
+    definitionOf(
+      family[role],
+      (version) => ({ ...schemasOf(family, version)[role], ...DEFINITIONS[role], scale: role === "pools" }),
+      family.name === "Dev" && role.startsWith("pool") ? undefined : converter,
+    );
+  return [
+    ...FAMILIES.flatMap((family) => ROLES.map((role) => upstreams(family, role))),
+    definitionOf(REMEDIATIONS, () => REMEDIATION),
+    definitionOf(REMEDIATION_TEMPLATES, () => REMEDIATION_TEMPLATE),
+  ];
 }
 
 /** The files of `crds/`, by name. */

@@ -3,6 +3,7 @@ import { isKind, resource, type KubeObject, type Resource } from "../base/object
 import type * as cluster from "./schemas/cluster.js";
 import type * as machine from "./schemas/machine.js";
 import type * as pool from "./schemas/pool.js";
+import type * as remediation from "./schemas/remediation.js";
 
 export const GROUP = "infrastructure.cluster.x-k8s.io";
 export const VERSION = "v1beta2";
@@ -36,6 +37,12 @@ export interface InfraMachine extends KubeObject {
 export interface InfraPool extends KubeObject {
   spec?: PoolSpec;
   status?: z.input<typeof pool.status>;
+}
+
+/** A health check's request to reboot the Machine of the same name. It belongs to neither family. */
+export interface Remediation extends KubeObject {
+  spec?: z.input<typeof remediation.spec>;
+  status?: z.input<typeof remediation.status>;
 }
 
 export interface Template<Spec> extends KubeObject {
@@ -75,6 +82,8 @@ export const DOCKER_CLUSTERS = resource<InfraCluster>(API_VERSION, "DockerCluste
 export const DOCKER_CLUSTER_TEMPLATES = resource<Template<ClusterSpec>>(API_VERSION, "DockerClusterTemplate");
 export const DOCKER_MACHINES = resource<InfraMachine>(API_VERSION, "DockerMachine");
 export const DOCKER_MACHINE_TEMPLATES = resource<InfraMachineTemplate>(API_VERSION, "DockerMachineTemplate");
+export const REMEDIATIONS = resource<Remediation>(API_VERSION, "DockerMachineRemediation");
+export const REMEDIATION_TEMPLATES = resource(API_VERSION, "DockerMachineRemediationTemplate");
 
 function familyNamed(name: Family["name"]): Family {
   return {

@@ -48,6 +48,7 @@ export const FINALIZER = {
   cluster: "dockercluster.infrastructure.cluster.x-k8s.io",
   machine: "dockermachine.infrastructure.cluster.x-k8s.io",
   pool: "dockermachinepool.infrastructure.cluster.x-k8s.io",
+  remediation: "dockermachineremediation.infrastructure.cluster.x-k8s.io",
 } as const;
 
 /** A machine's conditions, in the order in which they come true. */
@@ -61,6 +62,7 @@ export const MACHINE_CONDITION = {
 
 export const LOAD_BALANCER_CONDITION = "LoadBalancerAvailable";
 export const POOL_CONDITION = "ReplicasReady";
+export const REMEDIATION_CONDITION = "Remediated";
 
 /** Reasons of false conditions that waiting does not cure. */
 export const STUCK_REASON = {

@@ -21,3 +21,8 @@ export const systemClock: Clock = {
 export function timestamp(clock: Clock): string {
   return new Date(clock.now()).toISOString().replace(/\.\d+Z$/, "Z");
 }
+
+/** The same with the six decimals that a Lease's times must have. */
+export function microTimestamp(clock: Clock): string {
+  return new Date(clock.now()).toISOString().replace("Z", "000Z");
+}

@@ -6,7 +6,7 @@ import {
   type Machine,
   type MachinePool,
 } from "../api/core.js";
-import { kindsOf, type Family, type Objects } from "../api/kinds.js";
+import { kindsOf, REMEDIATIONS, type Family, type Objects, type Remediation } from "../api/kinds.js";
 import { CORE } from "../api/names.js";
 import { Limiter } from "../base/async.js";
 import type { Context } from "../base/context.js";
@@ -52,6 +52,7 @@ export class Environment {
   readonly clusters: Informer<Cluster>;
   readonly machines: Informer<Machine>;
   readonly machinePools: Informer<MachinePool>;
+  readonly remediations: Informer<Remediation>;
   /** Only those that belong to a Cluster. */
   readonly secrets: Informer<Secret>;
   /** By kind. */
@@ -71,6 +72,7 @@ export class Environment {
     this.clusters = new Informer(client, CLUSTERS, { namespace });
     this.machines = new Informer(client, MACHINES, { namespace });
     this.machinePools = new Informer(client, MACHINE_POOLS, { namespace });
+    this.remediations = new Informer(client, REMEDIATIONS, { namespace });
     for (const kind of WATCHED.flatMap<Resource>(kindsOf))
       this.#infra.set(kind.kind, new Informer(client, kind, { namespace }));
     this.secrets = new Informer(client, SECRETS, { namespace, labelSelector: CORE.clusterName });
@@ -104,6 +106,8 @@ export class Environment {
       secrets,
       ...this.#infra.values(),
     ];
+    // Not waited for: under upstream's CRDs there is no such kind.
+    void this.remediations.start(ctx);
     await Promise.all(sources.flatMap((source) => source?.start(ctx) ?? []));
   }
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { deprecatedStatus } from "../api/conversion.js";
 import type { Cluster } from "../api/core.js";
+import { roleOf } from "../api/kinds.js";
 import { CORE, OBJECT_FORMAT, OURS, STUCK_REASON } from "../api/names.js";
 import { timestamp } from "../base/clock.js";
 import type { Context } from "../base/context.js";
@@ -117,7 +118,7 @@ export async function writeStatus(
   const dated = verdicts && conditions.withVerdicts(object, verdicts, timestamp(ctx.clock));
   // Through JSON, which drops undefined fields at every depth.
   const wanted = JSON.parse(
-    JSON.stringify({ ...fields, conditions: dated, deprecated: dated && deprecatedStatus(dated) }),
+    JSON.stringify({ ...fields, conditions: dated, deprecated: dated && roleOf(object) && deprecatedStatus(dated) }),
   ) as object;
   const changed = Object.entries(wanted).filter(
     ([field, value]) => !isDeepStrictEqual(value, stored[field] ?? null),

@@ -90,6 +90,7 @@ export class Operations {
   async #drive(key: string, operation: Operation, task: Task): Promise<void> {
     using life = operation.life;
     const report: Report = (message) => {
+      if (message === operation.message) return;
       operation.message = message;
       this.#wake(key);
     };

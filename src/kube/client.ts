@@ -125,10 +125,14 @@ export class KubeClient implements Disposable {
     return this.transport.json({ method: "PATCH", path, query, body: object, contentType }, ctx);
   }
 
-  /** Asks for the deletion and does not wait for it. A missing object counts as deleted. */
-  async delete(resource: Resource, name: ObjectName, ctx: Context): Promise<void> {
+  /**
+   * Asks for the deletion and does not wait for it. A missing object counts as deleted. With a `resourceVersion`, it
+   * rejects with `Conflict` if the object has changed since.
+   */
+  async delete(resource: Resource, name: ObjectName, ctx: Context, resourceVersion?: string): Promise<void> {
+    const body = resourceVersion ? { preconditions: { resourceVersion } } : undefined;
     await this.transport
-      .text({ method: "DELETE", path: objectPath(resource, name) }, ctx)
+      .text({ method: "DELETE", path: objectPath(resource, name), body }, ctx)
       .catch(ignoring("NotFound"));
   }
 

@@ -1,3 +1,4 @@
+import { microTimestamp } from "../base/clock.js";
 import { pause, scope, sleep, uninterruptible, type Context } from "../base/context.js";
 import { CapdError, ignoring } from "../base/errors.js";
 import type { ObjectName } from "../base/objects.js";
@@ -89,8 +90,7 @@ class Candidate {
     const { identity, leaseMs } = this.#election;
     const lease = await this.#client.get(LEASES, this.#election.lease, ctx);
     const now = ctx.clock.now();
-    // A Lease's times have exactly six decimals.
-    const time = new Date(now).toISOString().replace("Z", "000Z");
+    const time = microTimestamp(ctx.clock);
     const held = {
       holderIdentity: identity,
       leaseDurationSeconds: Math.ceil(leaseMs / 1000),

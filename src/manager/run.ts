@@ -1,5 +1,4 @@
 import { hostname } from "node:os";
-import { FAMILIES } from "../api/kinds.js";
 import { pause, scope, type Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
 import { randomId } from "../base/text.js";
@@ -82,9 +81,8 @@ async function runControllers(
   syncPeriodMs: number,
   ctx: Context,
 ): Promise<void> {
-  const pairs = FAMILIES.flatMap((family) => CONTROLLERS.map((create) => ({ create, family })));
-  const loops = pairs.map(({ create, family }) => {
-    const controller = create(env, family, (key) => queue.add(key));
+  const loops = CONTROLLERS.map((create) => {
+    const controller = create(env, (key) => queue.add(key));
     const queue: WorkQueue = new WorkQueue({
       reconcile: (key, within) => controller.reconcile(key, within),
       concurrency: RECONCILES_AT_ONCE,

@@ -4,7 +4,7 @@ import { z } from "zod";
 
 export const text = (longest: number): z.ZodString => z.string().min(1).max(longest);
 export const strings = z.record(z.string(), z.string());
-const time = z.string().meta({ format: "date-time" });
+export const time = z.string().meta({ format: "date-time" });
 export const keyedBy = (key: string): object => ({
   "x-kubernetes-list-type": "map",
   "x-kubernetes-list-map-keys": [key],

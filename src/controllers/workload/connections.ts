@@ -7,8 +7,9 @@ import { NODES, type Node } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { accessFromSecret, kubeconfigSecretName } from "../../kube/cluster-access.js";
 import { Informer } from "../../kube/informer.js";
-import { connectionTo, throughPort } from "../../kube/kubeconfig.js";
+import { connectionTo, throughPort, type Access } from "../../kube/kubeconfig.js";
 import { hostPortOf } from "../../network/launch.js";
+import { hostOf } from "../../runtime/location.js";
 import type { Environment } from "../environment.js";
 import { infraClusterOf, loadBalancerOf } from "../relations.js";
 import { serves } from "../../api/ownership.js";
@@ -18,6 +19,19 @@ export interface Workload {
   readonly nodes: Informer<Node>;
   /** Another one means another client. */
   readonly revision: string;
+}
+
+/** How we reach a cluster's API from where we run. Undefined while it has no kubeconfig. */
+export function workloadAccess(env: Environment, cluster: Cluster): Access | undefined {
+  const secret = env.secrets.get(siblingKey(cluster, kubeconfigSecretName(cluster.metadata.name)));
+  if (!secret) return undefined;
+  const access = accessFromSecret(secret);
+  const { throughHost } = env.settings;
+  const infraCluster = infraClusterOf(env, cluster);
+  const balancer = infraCluster && loadBalancerOf(env, infraCluster);
+  const url = new URL(access.server);
+  const published = balancer && serves(balancer, hostOf(url)) && hostPortOf(balancer, Number(url.port || 443));
+  return throughHost && published ? throughPort(access, throughHost, published) : access;
 }
 
 /** One watch of Nodes for each workload cluster that a machine has joined. */
@@ -42,23 +56,11 @@ export class Workloads {
   /** Connects, or reconnects if the kubeconfig has changed. Undefined while the cluster has none. */
   open(cluster: Cluster, ctx: Context): Workload | undefined {
     const key = keyOf(cluster.metadata);
-    const secret = this.#env.secrets.get(siblingKey(cluster, kubeconfigSecretName(cluster.metadata.name)));
-    if (!secret) return this.#open.get(key);
-    const infraCluster = infraClusterOf(this.#env, cluster);
-    const { throughHost } = this.#env.settings;
-    const balancer = throughHost && infraCluster ? loadBalancerOf(this.#env, infraCluster) : undefined;
-    const revision = digest([secret.data, balancer?.id]);
-    if (this.#open.get(key)?.revision === revision) return this.#open.get(key);
+    const access = workloadAccess(this.#env, cluster);
+    const revision = digest(access ?? null);
+    if (!access || this.#open.get(key)?.revision === revision) return this.#open.get(key);
 
-    const access = accessFromSecret(secret);
-    const { hostname, port } = new URL(access.server);
-    const published =
-      balancer &&
-      serves(balancer, hostname.replace(/[[\]]/g, "")) &&
-      hostPortOf(balancer, Number(port || 443));
-    const client = new KubeClient(
-      connectionTo(throughHost && published ? throughPort(access, throughHost, published) : access),
-    );
+    const client = new KubeClient(connectionTo(access));
     const life = scope({ ...ctx, log: ctx.log.child({ workload: key }) });
     life.signal.addEventListener("abort", () => client[Symbol.dispose]());
     const nodes = new Informer(client, NODES);
