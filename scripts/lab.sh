@@ -9,6 +9,7 @@
 #   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh status             succeed if the lab's Docker is running
+#   lab.sh restart            restart Docker, with its containers
 #   lab.sh down               remove all containers and stop the engines; programs and images stay
 set -euo pipefail
 
@@ -73,8 +74,8 @@ shell() {
 
 command=${1:-}
 case $command in
-  install | up | engines | extras | run | shell | status | down) shift ;;
-  *) sed -n '2,12s/^# \?//p' "$0" >&2; exit 2 ;;
+  install | up | engines | extras | run | shell | status | restart | down) shift ;;
+  *) sed -n '2,13s/^# \?//p' "$0" >&2; exit 2 ;;
 esac
 [ "$(id -u)" = 0 ] && [ -e /etc/debian_version ] || fail "this needs root on Debian. Anywhere else, install Docker: https://docs.docker.com/get-docker/"
 case $command in
@@ -85,5 +86,6 @@ case $command in
   run) run "$@" ;;
   shell) shell ;;
   status) engine_runs docker ;;
+  restart) restart_docker ;;
   down) stop_engines ;;
 esac

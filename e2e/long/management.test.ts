@@ -154,7 +154,7 @@ describe.runIf(hasEngine && hasExtra("oldest-core"))("up --management", () => {
   test("`down --all` leaves the cluster that it made, and prints the command that removes it", async () => {
     const { stderr } = await user.capd("down", "--all");
     expect([(await containersOf(HUB)).length, (await containersOf(CHILD)).length]).toEqual([0, 3]);
-    await run(/docker rm .*/.exec(stderr)[0].split(" "));
+    await user.capd(.../capd (prune .*)/.exec(stderr)[1].split(" "));
     expect(await containersOf(CHILD)).toEqual([]);
   });
 });

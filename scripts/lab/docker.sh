@@ -11,10 +11,21 @@ announce_docker() {
 
 start_docker() {
   engine_runs docker && return
-  make_namespace
-  mkdir -p "$LAB/docker"
   # Containers of an engine that was killed would come back by themselves, all at once and unasked.
   sed -i 's/"Name":"unless-stopped"/"Name":"no"/' "$LAB"/docker/data/containers/*/hostconfig.json 2>/dev/null || true
+  serve_docker
+}
+
+# As a reboot does, it stops every container, and starts again those that ask for it.
+restart_docker() {
+  require_docker
+  stop_daemon docker
+  serve_docker
+}
+
+serve_docker() {
+  make_namespace
+  mkdir -p "$LAB/docker"
   rm -f "$LAB/docker/pid"
   limit_containers docker
   prepare_remote

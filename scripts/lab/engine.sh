@@ -42,13 +42,18 @@ start_daemon() {
   fail "$engine did not start: see $LAB/$engine.log"
 }
 
+stop_daemon() {
+  local pid
+  pid=$(cat "$LAB/$1.pid")
+  kill "$pid" && tail --pid="$pid" -s 0.2 -f /dev/null
+}
+
 stop_engines() {
-  local engine pid
+  local engine
   for engine in "${FURTHER_ENGINES[@]}" docker; do
     if engine_runs "$engine"; then
-      pid=$(cat "$LAB/$engine.pid")
       "empty_$engine" >/dev/null
-      kill "$pid" && tail --pid="$pid" -s 0.2 -f /dev/null
+      stop_daemon "$engine"
     fi
     rm -f "$LAB/$engine.pid" "$LAB/$engine.sock"
   done

@@ -1,5 +1,5 @@
 import type { Cluster, Machine, WorkerGroup } from "./core.js";
-import { CORE } from "./names.js";
+import { CORE, OURS } from "./names.js";
 
 export type IpFamily = "ipv4" | "ipv6";
 
@@ -46,4 +46,9 @@ export function belongsTo(
 
 export function isSizedFromOutside({ metadata }: WorkerGroup): boolean {
   return (metadata.annotations?.[CORE.replicasManagedBy] ?? "false") !== "false";
+}
+
+/** By `capd stop`. Whoever has unpaused it since has taken it back. */
+export function isStopped({ metadata, spec }: Cluster): boolean {
+  return spec?.paused === true && OURS.stopped in (metadata.annotations ?? {});
 }

@@ -1,7 +1,17 @@
 import { z } from "zod";
 import { isRecord, type Manifest, type Resource } from "../base/objects.js";
 import { formatYaml } from "../base/yaml.js";
-import { FAMILIES, GROUP, OLD_VERSION, REMEDIATION_TEMPLATES, REMEDIATIONS, ROLES, VERSION, type Family, type Role } from "./kinds.js";
+import {
+  FAMILIES,
+  GROUP,
+  OLD_VERSION,
+  REMEDIATION_TEMPLATES,
+  REMEDIATIONS,
+  ROLES,
+  VERSION,
+  type Family,
+  type Role,
+} from "./kinds.js";
 import { REMEDIATION_CONDITION } from "./names.js";
 import { templateOf } from "./schemas/common.js";
 import * as remediation from "./schemas/remediation.js";
@@ -120,7 +130,11 @@ export interface Converter {
 }
 
 /** With a converter, the old version is served too. */
-function definitionOf({ kind, plural }: Resource, shapeIn: (version: Version) => Shape, old?: Converter): Manifest {
+function definitionOf(
+  { kind, plural }: Resource,
+  shapeIn: (version: Version) => Shape,
+  old?: Converter,
+): Manifest {
   const versions: Version[] = old ? [OLD_VERSION, VERSION] : [VERSION];
   // Core finds the version that implements its contract through these labels.
   const labels = Object.fromEntries(versions.map((version) => [`cluster.x-k8s.io/${version}`, version]));

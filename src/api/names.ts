@@ -33,6 +33,10 @@ export const OURS = {
   podNetwork: "capd.cluster.x-k8s.io/pod-network",
   /** On a Cluster: `without-workers` lets Pods run on the control plane while there is no worker. */
   controlPlanePods: "capd.cluster.x-k8s.io/control-plane-pods",
+  /** On a Cluster that `capd stop` has paused: what it was before, `running` or `paused`. */
+  stopped: "capd.cluster.x-k8s.io/stopped",
+  /** On an infra cluster whose endpoint we filled in: the load balancer's address at the time. */
+  address: "capd.cluster.x-k8s.io/address",
   /** On a Node whose control-plane taint we took off, and may put back. */
   untainted: "capd.cluster.x-k8s.io/untainted",
   /** A label on a Cluster, by which the ClusterResourceSet that holds its pod network selects it. */
@@ -73,6 +77,7 @@ export const STUCK_REASON = {
   stopped: "ContainerStopped",
   missing: "ContainerMissing",
   bootFailed: "BootFailed",
+  addressLost: "AddressLost",
 } as const;
 
 export function isStuck(reason: string): boolean {

@@ -1,7 +1,7 @@
 import { isKubeadmConfig } from "./kubeadm.js";
 import type { BootstrapPlan, PlanFile } from "./plan.js";
 
-const HIDDEN = "[redacted]";
+export const HIDDEN = "[redacted]";
 /** Hiding anything shorter would hide common words, and tell the reader the secret besides. */
 const SHORTEST = 6;
 
@@ -11,6 +11,7 @@ const SECRET_SHAPES = [
   /(-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|$))/g,
   /\b([a-z0-9]{6}\.[a-z0-9]{16})\b/g,
   /:\/\/[^\s/:@]+:([^\s/@]+)@/g,
+  /\b(eyJ[\w-]{8,4096}\.eyJ[\w-]{8,8192}\.[\w-]+)/g,
   /\b(?:Bearer|Basic) +([\w.~+/=-]{8,})/g,
   /(?:^|\s)(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']+)/g,
   new RegExp(String.raw`${SECRET_NAME}["']?(?:=|: +(?=\S+$))["']?([^\s"'$][^\s"']*)`, "gim"),
@@ -54,36 +55,80 @@ function secretsIn(file: PlanFile): string[] {
   return [...always, ...lines, ...values, ...quoted, ...named];
 }
 
-/** Makes a function that takes the plan's secrets out of a text, whether they stand plain or in base64. */
-export function redactorFor(plan: BootstrapPlan): (text: string) => string {
+export interface Secrets {
+  /** Hidden wherever they stand, plain or in base64. */
+  texts: string[];
+  /** Any slice of them is hidden where it stands in base64. */
+  contents: Buffer[];
+}
+
+export type Redact = (text: string) => string;
+
+/** Those of one value of a Secret. Its other lines may be a kubeconfig's names and addresses, which a reader needs. */
+export function secretsOfValue(content: Buffer): Secrets {
+  const text = content.toString().trim();
+  const keys = text.includes("PRIVATE KEY-----")
+    ? text.split("\n").filter((line) => !line.includes(" "))
+    : [];
+  const quoted = text.startsWith("{")
+    ? firstGroups(text, /"(?:auth|identitytoken|password)":\s*"([^"]+)"/g)
+    : [];
+  return {
+    texts: [...(text.includes("\n") ? [] : [text]), ...shapedSecrets(text), ...keys, ...quoted],
+    contents: [content],
+  };
+}
+
+export function secretsOfPlan(plan: BootstrapPlan): Secrets {
   const units = (plan.units ?? []).flatMap(({ contents = "", dropIns }) => [
     contents,
     ...Object.values(dropIns),
   ]);
   const contents = [...plan.files.map(({ content }) => content), ...units.map((text) => Buffer.from(text))];
-  const found = [
+  const texts = [
     ...units.flatMap(secretsInUnit),
     ...(plan.users ?? []).flatMap(({ passwordHash }) => passwordHash ?? []),
     ...plan.files.flatMap(secretsIn),
     ...[...plan.earlyCommands, ...plan.commands].flatMap(shapedSecrets),
   ];
-  const secrets = [...new Set(found.map((secret) => secret.trim()))]
+  return { texts, contents };
+}
+
+export function redactorFor(plan: BootstrapPlan): Redact {
+  return redactorOf([secretsOfPlan(plan)]);
+}
+
+/** Makes a function that takes these out of a text, and whatever else has the shape of a secret. */
+export function redactorOf(all: readonly Secrets[]): Redact {
+  const secrets = [...new Set(all.flatMap(({ texts }) => texts).map((secret) => secret.trim()))]
     .filter((secret) => secret.length >= SHORTEST)
     .toSorted((a, b) => b.length - a.length);
+
+  const contents = Buffer.from(
+    [...new Set(all.flatMap((each) => each.contents.map((content) => content.toString("latin1"))))].join(
+      "\0",
+    ),
+    "latin1",
+  );
 
   // A line of wrapped base64 may hold a whole secret or a slice of a file, at any of four alignments.
   const encodesSecret = (word: string): boolean =>
     [0, 1, 2, 3].some((skip) => {
       const bytes = Buffer.from(word.slice(skip), "base64");
       if (bytes.length < SHORTEST) return false;
-      return (
-        secrets.some((secret) => bytes.includes(secret)) ||
-        contents.some((content) => content.includes(bytes))
-      );
+      const text = bytes.toString();
+      return secrets.some((secret) => text.includes(secret)) || contents.includes(bytes);
     });
+  // A log repeats its words.
+  const words = new Map<string, string>();
+  const judged = (word: string): string => {
+    const shown = words.get(word) ?? (encodesSecret(word) ? HIDDEN : word);
+    words.set(word, shown);
+    return shown;
+  };
 
   return (text) => {
-    const decoded = text.replace(/[A-Za-z0-9+/]{8,}={0,2}/g, (word) => (encodesSecret(word) ? HIDDEN : word));
+    const decoded = text.replace(/[A-Za-z0-9+/]{8,}={0,2}/g, judged);
     const known = secrets.reduce((result, secret) => result.replaceAll(secret, HIDDEN), decoded);
     return SECRET_SHAPES.reduce(
       (result, shape) => result.replace(shape, (whole, secret: string) => hideLast(whole, secret)),

@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { CapdError } from "../base/errors.js";
 import { countArgument, durationArgument } from "../manager/options.js";
 import type { EngineChoice } from "../runtime/discover.js";
 
@@ -39,4 +40,11 @@ export function addSizeOptions(command: Command, note: { workers: string; contro
 
 export function withExamples(command: Command, ...examples: string[]): Command {
   return command.addHelpText("after", `\nExamples:\n${examples.map((example) => `  ${example}`).join("\n")}`);
+}
+
+export function refuseNameWithAll(name: string | undefined, all: boolean | undefined): void {
+  if (all && name !== undefined)
+    throw new CapdError("Usage", "--all means every cluster, and takes no name", {
+      remedy: "Give one or the other.",
+    });
 }

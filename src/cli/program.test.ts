@@ -29,6 +29,9 @@ test.each([
   ["up --plane-only --workers 1", "cannot be used with"],
   ["up dev --plane-only", "Leave out the name"],
   ["down dev --all", "one or the other"],
+  ["stop dev --all", "one or the other"],
+  ["start dev --all", "one or the other"],
+  ["logs", "missing required argument"],
   ["scale", "Give --workers"],
   ["ls -o xml", "Allowed choices"],
   ["manager --feature-gates ClusterTopology", "true or false"],
@@ -50,6 +53,11 @@ test.each([
   ["up --cni calico", /--cni: there is no file calico\nGive builtin, none, or/],
   ["status", /there is no cluster capd\nCreate one/],
   ["scale dev --workers 1", /there is no cluster dev/],
+  ["stop", /there is no cluster capd/],
+  ["start dev", /there is no cluster dev/],
+  ["prune", /no container engine/],
+  ["logs absent", /no management plane, and so no logs\nCreate/],
+  ["logs .", /is not empty\nName a new one/],
   ["kubeconfig --management", /no management plane\nStart one/],
 ])("`capd %s` fails with its remedy, and leaves nothing", async (line, message) => {
   expect(await capd(line)).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(message), left: [] });
@@ -57,7 +65,7 @@ test.each([
 
 test("with no plane there is nothing to list or remove, and no engine is needed for that", async () => {
   expect(await capd("ls -o json")).toMatchObject({ code: 0, stdout: "[]\n" });
-  for (const line of ["ls", "down", "down --all"])
+  for (const line of ["ls", "down", "down --all", "stop --all", "start --all"])
     expect(await capd(line)).toMatchObject({ code: 0, stdout: "", left: [] });
 });
 
@@ -72,4 +80,19 @@ test.each([
     stderr: expect.stringContaining(message),
     left: ["plane.json"],
   });
+});
+
+test("with no engine, `doctor` says so with the fix, and fails", async () => {
+  const { code, stdout } = await capd("doctor -o json");
+  expect([code, JSON.parse(stdout)]).toEqual([
+    1,
+    [
+      {
+        check: "engine",
+        status: "failure",
+        message: expect.stringContaining("absent.sock"),
+        fix: expect.stringContaining("Start Docker"),
+      },
+    ],
+  ]);
 });

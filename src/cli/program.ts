@@ -1,16 +1,35 @@
 import { Command, CommanderError } from "commander";
 import { toCapdError } from "../base/errors.js";
 import { packageVersion } from "../base/package.js";
+import { addDoctor } from "./commands/doctor.js";
 import { addDown } from "./commands/down.js";
 import { addKubeconfig } from "./commands/kubeconfig.js";
+import { addLogs } from "./commands/logs.js";
 import { addManager } from "./commands/manager.js";
+import { addPrune } from "./commands/prune.js";
 import { addLs, addStatus } from "./commands/report.js";
 import { addScale } from "./commands/scale.js";
+import { addStart, addStop } from "./commands/stop-start.js";
 import { addUp } from "./commands/up.js";
 import { addUpgrade } from "./commands/upgrade.js";
 import type { Io } from "./io.js";
 
 const EXIT = { failure: 1, usage: 2, interrupted: 130 };
+const COMMANDS = [
+  addUp,
+  addDown,
+  addLs,
+  addStatus,
+  addKubeconfig,
+  addScale,
+  addUpgrade,
+  addStop,
+  addStart,
+  addDoctor,
+  addPrune,
+  addLogs,
+  addManager,
+];
 
 /** Each command loads its work only when it runs, so that the others and the help start fast. */
 export function createProgram(io: Io): Command {
@@ -25,8 +44,7 @@ export function createProgram(io: Io): Command {
       writeOut: (text) => io.stdout.write(text),
       writeErr: (text) => io.stderr.write(text),
     });
-  for (const add of [addUp, addDown, addLs, addStatus, addKubeconfig, addScale, addUpgrade, addManager])
-    add(program, io);
+  for (const add of COMMANDS) add(program, io);
   return program;
 }
 

@@ -22,7 +22,7 @@ function brief({ message, stuck }: Wait): string {
 
 /** What each machine, and each cluster that waits for something of its own, is doing. */
 function rowsOf(views: readonly ClusterView[]): { name: string; mark: string; text: string }[] {
-  const marks = { Ready: "✔", Failed: "✖", Provisioning: "·", Deleting: "·" };
+  const marks = { Ready: "✔", Failed: "✖", Provisioning: "·", Stopped: "·", Deleting: "·" };
   return views.flatMap(({ name, waitingFor, machines }) => [
     ...(waitingFor ? [{ name, mark: waitingFor.stuck ? marks.Failed : "·", text: brief(waitingFor) }] : []),
     ...machines.map((machine) => ({

@@ -11,6 +11,12 @@ type Start = (env: Environment, wake: (key: string) => void) => Controller;
 const OF_EACH_FAMILY = [clusterController, machineController, poolController, templateController];
 
 export const CONTROLLERS: readonly Start[] = [
-  ...FAMILIES.flatMap((family) => OF_EACH_FAMILY.map((create): Start => (env, wake) => create(env, family, wake))),
+  ...FAMILIES.flatMap((family) =>
+    OF_EACH_FAMILY.map(
+      (create): Start =>
+        (env, wake) =>
+          create(env, family, wake),
+    ),
+  ),
   remediationController,
 ];

@@ -118,7 +118,11 @@ export async function writeStatus(
   const dated = verdicts && conditions.withVerdicts(object, verdicts, timestamp(ctx.clock));
   // Through JSON, which drops undefined fields at every depth.
   const wanted = JSON.parse(
-    JSON.stringify({ ...fields, conditions: dated, deprecated: dated && roleOf(object) && deprecatedStatus(dated) }),
+    JSON.stringify({
+      ...fields,
+      conditions: dated,
+      deprecated: dated && roleOf(object) && deprecatedStatus(dated),
+    }),
   ) as object;
   const changed = Object.entries(wanted).filter(
     ([field, value]) => !isDeepStrictEqual(value, stored[field] ?? null),

@@ -27,7 +27,12 @@ export class MaintenanceLease {
       const other = lease?.spec?.holderIdentity;
       if (lease && other && other !== this.#holder && !hasLapsed(lease, ctx.clock.now())) return other;
       const now = microTimestamp(ctx.clock);
-      const spec = { holderIdentity: this.#holder, leaseDurationSeconds: seconds, acquireTime: now, renewTime: now };
+      const spec = {
+        holderIdentity: this.#holder,
+        leaseDurationSeconds: seconds,
+        acquireTime: now,
+        renewTime: now,
+      };
       if (lease) await this.#client.patch(LEASES, lease, { spec }, within);
       else {
         const metadata = { name: MAINTENANCE_NAMESPACE };

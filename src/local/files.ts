@@ -7,7 +7,7 @@ import { LARGEST_TEXT, tooLarge } from "../base/limits.js";
 import { collectUpTo } from "../base/streams.js";
 import { randomId } from "../base/text.js";
 
-function fileError(verb: string, path: string, cause: unknown): CapdError {
+export function fileError(verb: string, path: string, cause: unknown): CapdError {
   const reason = messageOf(cause).replace(/^E[A-Z]+: |, \w+( '.*)?$/gs, "");
   return new CapdError("InvalidInput", `cannot ${verb} ${path}: ${reason}`, {
     remedy: "Check the path, its permissions and the free space on its disk.",

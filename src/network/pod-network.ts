@@ -114,12 +114,32 @@ export function podNetworkScript(network: PodNetwork): string {
   return `set -eu\n${rules.join("")}${cniConfig(network, families)}`;
 }
 
+const SAVED = "/etc/capd/pod-network.sh";
+const UNIT = "/etc/systemd/system/capd-pod-network.service";
+
+/** Runs the script in $1, and has each boot run it again: a node may come back while no manager runs. */
+const INSTALL = `set -eu
+mkdir -p /etc/capd /etc/systemd/system/multi-user.target.wants
+printf '%s' "$1" >${SAVED}.$$
+mv ${SAVED}.$$ ${SAVED}
+cat >${UNIT} <<'UNIT'
+[Unit]
+Description=Routes and rules of capd's pod network
+Before=kubelet.service
+[Service]
+Type=oneshot
+ExecStart=/bin/sh ${SAVED}
+UNIT
+ln -sf ${UNIT} /etc/systemd/system/multi-user.target.wants/
+exec sh -c "$1"
+`;
+
 export async function applyPodNetwork(
   runtime: ContainerRuntime,
   container: string,
   network: PodNetwork,
   ctx: Context,
 ): Promise<void> {
-  const argv = ["sh", "-c", podNetworkScript(network), "capd-pod-network"];
+  const argv = ["sh", "-c", INSTALL, "capd-pod-network", podNetworkScript(network)];
   await runTask(runtime, container, { purpose: "set up the pod network", argv }, ctx);
 }

@@ -91,6 +91,15 @@ export async function bootstrapNode(
   return { state: state === "timedOut" ? state : "failed", message };
 }
 
+/** Resolves when no bootstrap runs in the node. Its own time limit ends one that would not. */
+export async function awaitBootstrapEnd(
+  runtime: ContainerRuntime,
+  container: string,
+  ctx: Context,
+): Promise<void> {
+  await runtime.exec(container, { argv: ["flock", "--shared", `${BOOTSTRAP_DIRECTORY}/lock`, "true"] }, ctx);
+}
+
 function toSighting(printed: string): Sighting | undefined {
   const [runner, text, ...output] = printed.split("\n");
   if (!text) return undefined;

@@ -131,6 +131,8 @@ export interface EngineInfo {
   /** In Go's words: `amd64`, `arm64`. */
   architecture: string;
   rootless: boolean;
+  /** Its containers run on the kernel that we run on. */
+  local?: boolean;
   /** Those that its containers can use, where it says. */
   cgroups?: { version: 1 | 2; controllers: string[] };
   /** The engine's socket, as the source of a bind mount. */

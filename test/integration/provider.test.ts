@@ -3,6 +3,7 @@ import { HostPlane } from "../support/host-plane.js";
 import { hasLabPrograms } from "../support/prerequisites.js";
 import { admissionCases } from "./cases/admission.js";
 import { bootstrapCases } from "./cases/bootstrap.js";
+import { crashCases } from "./cases/crashes.js";
 import { deletionCases } from "./cases/deletion.js";
 import { familyCases } from "./cases/families.js";
 import { identityCases } from "./cases/identity.js";
@@ -12,6 +13,7 @@ import { managerCases } from "./cases/manager.js";
 import { manifestCases } from "./cases/manifests.js";
 import { nodeCases } from "./cases/nodes.js";
 import { poolCases } from "./cases/pools.js";
+import { remediationCases } from "./cases/remediation.js";
 
 // A plane takes some ten seconds to start, so all cases share one, each in a namespace of its own.
 describe.skipIf(!hasLabPrograms())("on a real API server with Cluster API's controllers", () => {
@@ -29,8 +31,10 @@ describe.skipIf(!hasLabPrograms())("on a real API server with Cluster API's cont
     ["pools", poolCases],
     ["families and versions", familyCases],
     ["deletion", deletionCases],
+    ["remediation", remediationCases],
     ["users' manifests", manifestCases],
     ["the manager", managerCases],
+    ["crashes", crashCases],
   ])("%s", (_, cases) => {
     cases(plane);
   });

@@ -24,8 +24,8 @@ export function scratch() {
 }
 
 /** Tries `check` until it no longer throws. */
-export function until<T>(check: () => T | Promise<T>, timeout = 30_000) {
-  return vi.waitFor(check, { timeout, interval: 25 });
+export function until<T>(check: () => T | Promise<T>, timeout = 30_000, interval = 25) {
+  return vi.waitFor(check, { timeout, interval });
 }
 
 export const settle = () => new Promise((resolve) => setImmediate(resolve));

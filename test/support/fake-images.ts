@@ -55,12 +55,12 @@ export class FakeEngine extends FakeRuntime {
 
   /** Our scripts are run as `sh -c SCRIPT NAME ARGUMENT…`. */
   async #script(process: Process) {
-    const [, , script, name, directory, argument] = process.argv;
+    const [, , , name, directory, argument] = process.argv;
     const { spec, files, ctx } = process;
     const read = (path: string) => files.get(`${directory}/${path}`)?.toString();
     switch (name) {
       case "capd-pod-network":
-        note(this.podNetworks, spec.name, script);
+        note(this.podNetworks, spec.name, process.argv[4]);
         return 0;
       case "capd-import-image":
         note(this.imports, spec.name, /"RepoTags":\["(.*?)"/.exec(process.stdin.toString())[1]);

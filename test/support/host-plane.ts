@@ -125,7 +125,7 @@ export class HostPlane {
   }
 
   /** Runs another manager beside the plane's own. `done` settles as its process would end. */
-  runManager(args: string[], engine = this.engine) {
+  runManager(args: string[], engine = this.engine, clock = this.ctx.clock) {
     const options = addEngineOptions(addManagerOptions(new Command())).parse(
       [...this.#managerArguments, ...args],
       { from: "user" },
@@ -133,7 +133,7 @@ export class HostPlane {
     const record = (fields, message) =>
       void this.log.push(`${message} ${JSON.stringify(fields)} ${fields.err?.stack ?? ""}`);
     const log: Logger = { debug: record, info: record, warn: record, error: record, child: () => log };
-    const life = scope({ ...this.ctx, log });
+    const life = scope({ ...this.ctx, log, clock });
     const api = { connection: connectionTo(this.managerAccess), namespace: "capd-system", inCluster: true };
     const done = runManager(options.opts(), { api, runtime: engine, host: THIS_HOST, env: {} }, life);
     return { done, stop: () => (life.abort(), done) };

@@ -4,7 +4,10 @@ import { conditions, time } from "./common.js";
 const count = z.int().meta({ format: "int32" });
 
 export const spec = z.object({
-  retryLimit: count.min(1).describe("How many reboots to try before the Machine is replaced. Default: 3.").optional(),
+  retryLimit: count
+    .min(1)
+    .describe("How many reboots to try before the Machine is replaced. Default: 3.")
+    .optional(),
   timeoutSeconds: count
     .min(1)
     .describe("How long the Machine has to turn healthy after each reboot. Default: 120.")

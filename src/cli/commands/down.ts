@@ -1,9 +1,15 @@
 import { Option, type Command } from "commander";
-import { CapdError, explain } from "../../base/errors.js";
+import { explain } from "../../base/errors.js";
 import { DEFAULT_NAME } from "../../local/clusters/request.js";
 import { addEngineOptions } from "../../manager/options.js";
 import type { Io } from "../io.js";
-import { namespaceOption, waitOption, withExamples, type CommonOptions } from "../options.js";
+import {
+  namespaceOption,
+  refuseNameWithAll,
+  waitOption,
+  withExamples,
+  type CommonOptions,
+} from "../options.js";
 import { inSession } from "../session.js";
 
 export function addDown(program: Command, io: Io): void {
@@ -21,11 +27,7 @@ export function addDown(program: Command, io: Io): void {
 
   command.action(
     async (given: string | undefined, options: CommonOptions & { all?: boolean; wait: number }) => {
-      if (options.all && given !== undefined) {
-        throw new CapdError("Usage", "--all removes every cluster, and takes no name", {
-          remedy: "Give one or the other.",
-        });
-      }
+      refuseNameWithAll(given, options.all);
       const { down, downAll } = await import("../../local/clusters/down.js");
       if (options.all) {
         const removed = await inSession(io, options, downAll);

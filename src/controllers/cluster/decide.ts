@@ -15,6 +15,8 @@ export interface Observed extends Standing {
   /** The load balancer publishes other ports than it is to. */
   otherPorts?: boolean;
   hasEndpoint: boolean;
+  /** The endpoint was its address, and it now has another. */
+  moved?: boolean;
   /** The load balancer is known to serve the present members. */
   configured: boolean;
 }
@@ -29,6 +31,7 @@ export type Step =
   | "create"
   | "revive"
   | "publish"
+  | "moved"
   | "configure"
   | "rest";
 
@@ -44,6 +47,7 @@ export function decide(seen: Observed): Step {
   if (seen.loadBalancer === undefined || seen.loadBalancer === "created") return "create";
   if (seen.loadBalancer !== "running") return "revive";
   if (!seen.hasEndpoint) return "publish";
+  if (seen.moved) return "moved";
   if (seen.otherPorts) return "create";
   return seen.configured ? "rest" : "configure";
 }

@@ -23,6 +23,16 @@ export function endpointOf(infraCluster: InfraCluster, cluster: Cluster): { host
   return { host: settled?.host ?? own?.host, port: settled?.port ?? own?.port ?? DEFAULT_API_PORT };
 }
 
+/** An endpoint that the user gave may be anywhere, so only one that we filled in can tell. */
+export function hasMoved(loadBalancer: Container, infraCluster: InfraCluster, cluster: Cluster): boolean {
+  const address = infraCluster.metadata.annotations?.[OURS.address];
+  return (
+    address !== undefined &&
+    address === endpointOf(infraCluster, cluster).host &&
+    !serves(loadBalancer, address)
+  );
+}
+
 /** The cluster's nodes as backends, each with its role. */
 function nodesOf(
   env: Environment,

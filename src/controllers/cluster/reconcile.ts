@@ -1,17 +1,18 @@
 import { familiesOf } from "../../api/cluster-facts.js";
 import { CLUSTERS } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
-import { FINALIZER, LOAD_BALANCER_CONDITION as TYPE, OURS } from "../../api/names.js";
+import { FINALIZER, LOAD_BALANCER_CONDITION as TYPE, OURS, STUCK_REASON } from "../../api/names.js";
+import { serves } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { keyOf, ownerOf, resourceOf, siblingKey } from "../../base/objects.js";
-import { isTrue, met, readyFrom, type Verdict } from "../../kube/conditions.js";
+import { faulted, isTrue, met, readyFrom, type Verdict } from "../../kube/conditions.js";
 import { Environment } from "../environment.js";
 import { Operations, type Task } from "../operations.js";
 import { clusterOf, identityOf, loadBalancerOf } from "../relations.js";
 import { createTask } from "./create.js";
 import { decide, type Step } from "./decide.js";
-import { endpointOf, identityToClaim, publicationsOf, publishes } from "./observe.js";
+import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishes } from "./observe.js";
 import { configureTask, connectTask, removeTask, reviveTask } from "./tasks.js";
 import { Templates } from "./templates.js";
 import * as objects from "../objects.js";
@@ -60,6 +61,7 @@ export async function reconcile(
     loadBalancer: container?.state,
     otherPorts: container && cluster && !publishes(container, publicationsOf(env, infraCluster, cluster)),
     hasEndpoint,
+    moved: container && cluster && hasMoved(container, infraCluster, cluster),
     configured: done(tasks.configure),
   });
   const task = tasks[step];
@@ -105,10 +107,17 @@ export async function reconcile(
       await env.client.patch(
         resourceOf(infraCluster),
         infraCluster,
-        { spec: { controlPlaneEndpoint: { host, port } } },
+        {
+          metadata: { annotations: { [OURS.address]: serves(container, host) ? host : undefined } },
+          spec: { controlPlaneEndpoint: { host, port } },
+        },
         ctx,
       );
       return;
+    }
+    case "moved": {
+      const message = `The load balancer has come back under another address than the endpoint ${infraCluster.spec?.controlPlaneEndpoint?.host}, which cannot change. Its network keeps no fixed addresses. Delete the cluster and create it again.`;
+      return report(faulted(TYPE, STUCK_REASON.addressLost, message));
     }
     case "connect":
     case "configure":

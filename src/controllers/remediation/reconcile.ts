@@ -30,7 +30,12 @@ export async function reconcile(
   const infraMachine = machine && infraMachineOf(env, machine);
   const container = infraMachine && containerOf(env, infraMachine);
   const target = cluster &&
-    container && { remediation, cluster, container: container.name, node: machine.status?.nodeRef?.name ?? container.name };
+    container && {
+      remediation,
+      cluster,
+      container: container.name,
+      node: machine.status?.nodeRef?.name ?? container.name,
+    };
 
   const { retryLimit, timeoutSeconds } = { ...DEFAULTS, ...remediation.spec };
   const { reboots = 0, lastRebootTime, rebootingFrom } = remediation.status ?? {};
@@ -58,7 +63,12 @@ export async function reconcile(
   const progress = task && operations.run(key, task, ctx);
 
   const report = (verdict: Verdict, fields = {}): Promise<void> =>
-    objects.writeStatus(env, remediation, { verdicts: [verdict, objects.pausedVerdict(false)], ...fields }, ctx);
+    objects.writeStatus(
+      env,
+      remediation,
+      { verdicts: [verdict, objects.pausedVerdict(false)], ...fields },
+      ctx,
+    );
   const rebooting = objects.progressVerdict(TYPE, progress, "Rebooting", "Asking for the Node's Lease");
   switch (step) {
     case "ignore":
@@ -80,12 +90,19 @@ export async function reconcile(
       const verdict = failure
         ? faulted(TYPE, "RebootFailed", `${which} failed: ${failure}`)
         : unmet(TYPE, "WaitingForHealth", `${which} is done. Waiting for the health check to pass`);
-      await report(verdict, { rebootingFrom: null, reboots: reboots + 1, lastRebootTime: timestamp(ctx.clock) });
-      if (!failure) recordEvent(env.client, remediation, { type: "Normal", reason: "Rebooted", message: which }, ctx);
+      await report(verdict, {
+        rebootingFrom: null,
+        reboots: reboots + 1,
+        lastRebootTime: timestamp(ctx.clock),
+      });
+      if (!failure)
+        recordEvent(env.client, remediation, { type: "Normal", reason: "Rebooted", message: which }, ctx);
       return;
     }
     case "giveUp": {
-      const why = container ? `It is still unhealthy after ${plural(reboots, "reboot")}` : "It has no container to reboot";
+      const why = container
+        ? `It is still unhealthy after ${plural(reboots, "reboot")}`
+        : "It has no container to reboot";
       if (machine) await handToOwner(env, machine, why, ctx);
       return report(faulted(TYPE, "GaveUp", `${why}. The Machine's owner is to replace it.`));
     }
@@ -96,7 +113,8 @@ export async function reconcile(
 
 /** From then on the condition is the owner's. */
 async function handToOwner(env: Environment, machine: Machine, why: string, ctx: Context): Promise<void> {
-  if (isTrue(machine, "HealthCheckSucceeded") || conditionOf(machine, "OwnerRemediated")?.status === "False") return;
+  if (isTrue(machine, "HealthCheckSucceeded") || conditionOf(machine, "OwnerRemediated")?.status === "False")
+    return;
   const verdict = unmet("OwnerRemediated", "WaitingForRemediation", why);
   const conditions = withVerdicts(machine, [verdict], timestamp(ctx.clock));
   await env.client.patchStatus(MACHINES, machine, { conditions }, ctx);

@@ -64,11 +64,18 @@ async function withLease<T>(
 ): Promise<T> {
   const access = workloadAccess(env, cluster);
   using client = access && new KubeClient(connectionTo(access));
-  return await work(client && new MaintenanceLease(client, node, `capd-remediation-${remediation.metadata.uid}`));
+  return await work(
+    client && new MaintenanceLease(client, node, `capd-remediation-${remediation.metadata.uid}`),
+  );
 }
 
 /** Resolves to false if the API is down. */
-async function awaitLease(lease: MaintenanceLease, node: string, report: Report, ctx: Context): Promise<boolean> {
+async function awaitLease(
+  lease: MaintenanceLease,
+  node: string,
+  report: Report,
+  ctx: Context,
+): Promise<boolean> {
   for (; ; await sleep(LOOK_AGAIN_MS, ctx)) {
     try {
       const other = await lease.take(LEASE_SECONDS, ctx);
@@ -88,7 +95,12 @@ async function release(lease: MaintenanceLease, timeoutMs: number, ctx: Context)
   await eventually(() => lease.release(ctx), { codes, timeoutMs }, ctx).catch(ignoring(...codes));
 }
 
-async function reboot(env: Environment, name: string, from: string | undefined, ctx: Context): Promise<string | undefined> {
+async function reboot(
+  env: Environment,
+  name: string,
+  from: string | undefined,
+  ctx: Context,
+): Promise<string | undefined> {
   const { runtime } = env;
   try {
     const container = await runtime.find(name, ctx);

@@ -3,7 +3,7 @@ import type { Cluster } from "../../api/core.js";
 import { scope, type Context, type Scope } from "../../base/context.js";
 import { keyOf, siblingKey } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
-import { NODES, type Node } from "../../kube/builtins.js";
+import { NODES, type Node, type Secret } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { accessFromSecret, kubeconfigSecretName } from "../../kube/cluster-access.js";
 import { Informer } from "../../kube/informer.js";
@@ -21,16 +21,20 @@ export interface Workload {
   readonly revision: string;
 }
 
+const parsed = new WeakMap<Secret, Access>();
+
 /** How we reach a cluster's API from where we run. Undefined while it has no kubeconfig. */
 export function workloadAccess(env: Environment, cluster: Cluster): Access | undefined {
   const secret = env.secrets.get(siblingKey(cluster, kubeconfigSecretName(cluster.metadata.name)));
   if (!secret) return undefined;
-  const access = accessFromSecret(secret);
+  const access = parsed.get(secret) ?? accessFromSecret(secret);
+  parsed.set(secret, access);
   const { throughHost } = env.settings;
   const infraCluster = infraClusterOf(env, cluster);
   const balancer = infraCluster && loadBalancerOf(env, infraCluster);
   const url = new URL(access.server);
-  const published = balancer && serves(balancer, hostOf(url)) && hostPortOf(balancer, Number(url.port || 443));
+  const published =
+    balancer && serves(balancer, hostOf(url)) && hostPortOf(balancer, Number(url.port || 443));
   return throughHost && published ? throughPort(access, throughHost, published) : access;
 }
 

@@ -1,3 +1,4 @@
+import { isStopped } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
@@ -6,7 +7,7 @@ import { ofKind } from "../../base/objects.js";
 import { KubeClient } from "../../kube/client.js";
 import { explainingPlane, type Plane } from "../plane/connect.js";
 import { connectEngine, type Engine } from "../plane/engine.js";
-import { resumePlane } from "../plane/ensure.js";
+import { resumePlane } from "../plane/resume.js";
 import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
 import {
@@ -17,28 +18,50 @@ import {
   type ClusterName,
   type Snapshot,
 } from "./snapshot.js";
+import { DEFAULT_NAME } from "./request.js";
 
-/** The plane and engine that hold an existing cluster. */
-export interface Opened extends Disposable {
+/** A plane that runs, and the engine that it is on. */
+export interface Held {
   plane: Plane;
   engine: Engine;
-  cluster: Cluster;
 }
 
-/** Starts what is stopped of the plane, for a command that changes one of its clusters. */
-export async function openCluster(session: Session, name: ClusterName, ctx: Context): Promise<Opened> {
+export type Choice = ClusterName | "all";
+
+/** Starts what is stopped of the plane, for a command that changes its clusters. */
+export async function openClusters(
+  session: Session,
+  choice: Choice,
+  ctx: Context,
+): Promise<Held & Disposable & { clusters: Cluster[] }> {
   const state = await readState(session.home);
-  if (!state?.used) throw noSuchCluster([], name);
+  if (!state?.used) throw noSuchCluster([], choice === "all" ? { name: DEFAULT_NAME } : choice);
   const engine = await connectEngine(session, ctx);
   const plane = await resumePlane(session, engine, state, ctx);
   const close = (): void => plane[Symbol.dispose]();
   try {
-    const cluster = requireCluster(await explainingPlane(listClusters(plane, ctx)), name);
-    return { plane, engine, cluster, [Symbol.dispose]: close };
+    const all = await explainingPlane(listClusters(plane, ctx));
+    const clusters = choice === "all" ? all : [requireCluster(all, choice)];
+    return { plane, engine, clusters, [Symbol.dispose]: close };
   } catch (error) {
     close();
     throw error;
   }
+}
+
+/** The same for one cluster, which has to be running. */
+export async function openCluster(
+  session: Session,
+  name: ClusterName,
+  ctx: Context,
+): Promise<Held & Disposable & { cluster: Cluster }> {
+  const opened = await openClusters(session, name, ctx);
+  const cluster = requireCluster(opened.clusters, name);
+  if (!isStopped(cluster)) return { ...opened, cluster };
+  opened[Symbol.dispose]();
+  throw new CapdError("ClusterFailed", `the cluster ${name.name} is stopped`, {
+    remedy: `Start it first, with \`capd start ${name.name}\`.`,
+  });
 }
 
 /** Runs `change` on the cluster's objects as they now are, and again if it meets someone else's write. */

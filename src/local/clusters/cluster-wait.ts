@@ -1,3 +1,4 @@
+import { isStopped } from "../../api/cluster-facts.js";
 import type { Cluster, Machine } from "../../api/core.js";
 import { LOAD_BALANCER_CONDITION, POOL_CONDITION } from "../../api/names.js";
 import { isDeleting } from "../../base/objects.js";
@@ -13,7 +14,9 @@ export function foundationWait(snapshot: Snapshot, cluster: Cluster): Wait | und
   if (cluster.spec?.paused) {
     return {
       ...waitOn(cluster, "Paused", ""),
-      message: "The Cluster is paused. Set its spec.paused to false.",
+      message: isStopped(cluster)
+        ? `The cluster is stopped. \`capd start ${cluster.metadata.name}\` starts it.`
+        : "The Cluster is paused. Set its spec.paused to false.",
       stuck: true,
     };
   }

@@ -9,12 +9,13 @@ import { Discovery } from "../../kube/discovery.js";
 import { warnOfClustersMade } from "../management/made.js";
 import { explainingPlane, type Plane } from "../plane/connect.js";
 import { connectEngine } from "../plane/engine.js";
-import { resumePlane } from "../plane/ensure.js";
 import { removePlane } from "../plane/remove.js";
+import { resumePlane } from "../plane/resume.js";
 import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
 import { forgetContexts } from "../user-kubeconfig.js";
 import { findCluster, listClusters, noSuchCluster, type ClusterName } from "./snapshot.js";
+import { endStop, staysPaused } from "./start.js";
 import { waitForClusters } from "./wait.js";
 
 const BRIEFLY_MS = 30_000;
@@ -40,7 +41,7 @@ export async function down(
   using plane = await resumePlane(session, engine, state, ctx);
   const clusters = await explainingPlane(listClusters(plane, ctx));
   const cluster = findCluster(clusters, request);
-  if (cluster?.spec?.paused) {
+  if (cluster && staysPaused(cluster)) {
     // Deleting it now would take effect whenever someone unpauses it.
     throw new CapdError("ClusterFailed", `the cluster ${request.name} is paused`, {
       remedy: "Set its spec.paused to false first.",
@@ -50,6 +51,8 @@ export async function down(
     session.progress.phase(`Deleting ${request.name}`);
     const remove = (): Promise<void> => plane.client.delete(CLUSTERS, cluster.metadata, ctx);
     await explainingPlane(eventually(remove, { codes: ["ApiUnavailable"], timeoutMs: BRIEFLY_MS }, ctx));
+    // After the deletion, so that nothing is started or replaced first.
+    await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
   }
   const namespace = cluster?.metadata.namespace ?? request.namespace;
   await forgetContexts(

@@ -8,7 +8,7 @@ import { applyClass, CLASS_NAME } from "../plane/classes.js";
 import type { Plane } from "../plane/connect.js";
 import { withLocalDefaults } from "./pod-network.js";
 import { alreadyExists, checkExisting, type Recipe, type Wishes } from "./recipe.js";
-import { DEFAULT_NAME, DEFAULT_VERSION } from "./request.js";
+import { DEFAULT_NAME, DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE } from "./request.js";
 import { resize } from "./resize.js";
 import { findCluster, listClusters, takeSnapshot } from "./snapshot.js";
 import { clusterView } from "./view.js";
@@ -33,11 +33,7 @@ export function recipeFromFlags(wishes: Wishes): Recipe {
         controlPlane: { replicas: wishes.controlPlanes ?? 1 },
         workers: { machineDeployments: [{ class: "worker", name: "worker", replicas: wishes.workers ?? 0 }] },
       };
-      // kind's ranges, which people's manifests for pod networks already assume.
-      const clusterNetwork = {
-        pods: { cidrBlocks: ["10.244.0.0/16"] },
-        services: { cidrBlocks: ["10.96.0.0/16"] },
-      };
+      const clusterNetwork = { pods: { cidrBlocks: [POD_RANGE] }, services: { cidrBlocks: [SERVICE_RANGE] } };
       const { apiVersion, kind } = CLUSTERS;
       const object = withLocalDefaults(
         { apiVersion, kind, metadata: { name }, spec: { clusterNetwork, topology } },

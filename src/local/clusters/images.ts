@@ -8,8 +8,9 @@ import { ofKind, resourceOf, type KubeObject } from "../../base/objects.js";
 import { loadBalancerImage } from "../../loadbalancer/container.js";
 import { nodeImage } from "../../node/spec.js";
 import { isRefusedPull } from "../../runtime/credentials.js";
-import { readingPlane, type Plane } from "../plane/connect.js";
+import { openPlane, type Plane } from "../plane/connect.js";
 import { ensureImages, type Engine } from "../plane/engine.js";
+import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
 import type { Recipe } from "./recipe.js";
 import { DEFAULT_VERSION } from "./request.js";
@@ -21,9 +22,10 @@ export async function fetchImages(
   recipe: Recipe,
   ctx: Context,
 ): Promise<void> {
-  const existing = await readingPlane(session, (plane) => listClusters(plane, ctx)).catch(
-    ignoring("PlaneFailed", "NotFound"),
-  );
+  const state = await readState(session.home);
+  // As it is: the repair comes later, with what the user wishes of it.
+  using plane = state?.used ? openPlane(state) : undefined;
+  const existing = await listClusters(plane, ctx).catch(ignoring("ApiUnavailable", "NotFound"));
   await fetchNodeImages(session, engine, recipe.images(existing ?? []), ctx);
 }
 

@@ -1,7 +1,7 @@
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { kubeconfigFor, type Kubeconfig } from "../../kube/kubeconfig.js";
-import { readingPlane } from "../plane/connect.js";
+import { readingPlane } from "../plane/resume.js";
 import { connectEngine } from "../plane/engine.js";
 import { adminAccess, readState } from "../plane/state.js";
 import type { Session } from "../session.js";
@@ -15,14 +15,18 @@ export function clusterKubeconfig(
   internal: boolean,
   ctx: Context,
 ): Promise<Kubeconfig> {
-  return readingPlane(session, async (plane) => {
-    if (!plane) throw noSuchCluster([], name);
-    const cluster = requireCluster(await listClusters(plane, ctx), name);
-    const access = internal
-      ? await internalAccess(plane, cluster, ctx)
-      : await hostAccess(plane, (await connectEngine(session, ctx)).runtime, cluster, ctx);
-    return kubeconfigFor(`capd-${name.name}`, access);
-  });
+  return readingPlane(
+    session,
+    async (plane) => {
+      if (!plane) throw noSuchCluster([], name);
+      const cluster = requireCluster(await listClusters(plane, ctx), name);
+      const access = internal
+        ? await internalAccess(plane, cluster, ctx)
+        : await hostAccess(plane, (await connectEngine(session, ctx)).runtime, cluster, ctx);
+      return kubeconfigFor(`capd-${name.name}`, access);
+    },
+    ctx,
+  );
 }
 
 export async function planeKubeconfig(session: Session, internal: boolean): Promise<Kubeconfig> {

@@ -21,7 +21,7 @@ export interface Wait {
 export interface MachineView {
   name: string;
   role: "control-plane" | "worker";
-  state: "Provisioning" | "Ready" | "Failed" | "Deleting";
+  state: "Provisioning" | "Ready" | "Failed" | "Stopped" | "Deleting";
   container?: string;
   address?: string;
   node?: string;

@@ -1,13 +1,13 @@
 import { CLUSTERS } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { ofKind } from "../../base/objects.js";
-import { readingPlane } from "../plane/connect.js";
+import { readingPlane } from "../plane/resume.js";
 import type { Session } from "../session.js";
 import { requireCluster, takeSnapshot, type ClusterName, type Snapshot } from "./snapshot.js";
 import { clusterView, type ClusterView } from "./view.js";
 
 function snapshotOf(session: Session, ctx: Context): Promise<Snapshot> {
-  return readingPlane(session, async (plane) => (plane ? takeSnapshot(plane.client, ctx) : []));
+  return readingPlane(session, async (plane) => (plane ? takeSnapshot(plane.client, ctx) : []), ctx);
 }
 
 export async function listViews(session: Session, ctx: Context): Promise<ClusterView[]> {

@@ -30,3 +30,7 @@ export function checkSize({ controlPlanes }: Size): void {
     remedy: "Give an odd number, such as 1 or 3: each machine holds a member of etcd.",
   });
 }
+
+/** kind's ranges, which people's manifests for pod networks already assume. */
+export const POD_RANGE = "10.244.0.0/16";
+export const SERVICE_RANGE = "10.96.0.0/16";

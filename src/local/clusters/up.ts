@@ -1,8 +1,11 @@
+import { isStopped } from "../../api/cluster-facts.js";
+import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import type { Bytes } from "../../base/streams.js";
 import { checkCoreVersion } from "../components/core-version.js";
 import { readProvider } from "../components/sources.js";
+import { warnOfHost } from "../doctor/doctor.js";
 import { checkManagement, podImages, prepareManagement } from "../management/prepare.js";
 import { applyAll } from "../manifests/apply.js";
 import { readTextFiles } from "../manifests/read.js";
@@ -15,8 +18,9 @@ import { recipeFromFlags } from "./from-flags.js";
 import { fetchImages, retryMissingImages } from "./images.js";
 import { cniObjects, readCni } from "./pod-network.js";
 import type { Wishes } from "./recipe.js";
-import { checkName, checkSize, checkVersion } from "./request.js";
+import { checkName, checkSize, checkVersion, DEFAULT_NAME } from "./request.js";
 import { settle } from "./settle.js";
+import { startCluster } from "./start.js";
 import type { ClusterView } from "./view.js";
 
 export interface PlaneRequest {
@@ -65,6 +69,7 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
       },
     );
   }
+  await warnOfHost(session, engine, request, wishes.name ?? DEFAULT_NAME, ctx);
   await fetchImages(session, engine, recipe, ctx);
   if (request.management) await ensureImages(session, engine, providers.flatMap(podImages), ctx);
 
@@ -78,6 +83,10 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
     ? await prepareManagement(session, engine, plane, providers, ctx)
     : undefined;
   const clusters = await recipe.apply(plane, ctx, management?.hosting);
+  const stopped = clusters.filter(isStopped);
+  if (stopped.length > 0)
+    session.progress.phase(`Starting ${stopped.map(({ metadata }) => metadata.name).join(", ")}`);
+  await allSettled(stopped.map((cluster) => startCluster({ plane, engine }, cluster, request.waitMs, ctx)));
   const { cni } = wishes;
   if (typeof cni === "object")
     await applyAll(

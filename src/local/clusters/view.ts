@@ -1,4 +1,4 @@
-import { belongsTo, isControlPlane } from "../../api/cluster-facts.js";
+import { belongsTo, isControlPlane, isStopped } from "../../api/cluster-facts.js";
 import { MACHINES, type Cluster, type Machine } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
 import { isDeleting, ofKind } from "../../base/objects.js";
@@ -18,7 +18,7 @@ export interface Count {
 export interface ClusterView {
   name: string;
   namespace: string;
-  state: "Provisioning" | "Ready" | "Failed" | "Paused" | "Deleting";
+  state: "Provisioning" | "Ready" | "Failed" | "Paused" | "Stopped" | "Deleting";
   version?: string;
   /** On the engine's network. */
   endpoint?: string;
@@ -41,7 +41,11 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
   const age = ({ metadata }: Machine): string => `${metadata.creationTimestamp} ${metadata.name}`;
   const machines = members
     .toSorted((a, b) => Number(isControlPlane(b)) - Number(isControlPlane(a)) || age(a).localeCompare(age(b)))
-    .map((machine) => machineView(snapshot, machine, podNetworkOf(cluster) !== "none"));
+    .map((machine) => machineView(snapshot, machine, podNetworkOf(cluster) !== "none"))
+    // Their conditions are those from before the stop.
+    .map((view): MachineView =>
+      isStopped(cluster) ? { ...view, state: "Stopped", waitingFor: undefined } : view,
+    );
   const desired = desiredCounts(snapshot, cluster, members);
   const ofRole = (role: MachineView["role"]): MachineView[] =>
     machines.filter((machine) => machine.role === role);
@@ -74,15 +78,7 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
   return {
     name: cluster.metadata.name,
     namespace: cluster.metadata.namespace ?? "",
-    state: cluster.spec?.paused
-      ? "Paused"
-      : isDeleting(cluster)
-        ? "Deleting"
-        : failed
-          ? "Failed"
-          : ready
-            ? "Ready"
-            : "Provisioning",
+    state: stateOf(cluster, failed, ready),
     version: cluster.spec?.topology?.version ?? members.find(isControlPlane)?.spec.version,
     endpoint: host && port ? hostPort(host, port) : undefined,
     podNetwork: podNetworkOf(cluster),
@@ -92,4 +88,10 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
     machines,
     waitingFor,
   };
+}
+
+function stateOf(cluster: Cluster, failed: boolean, ready: boolean): ClusterView["state"] {
+  if (cluster.spec?.paused) return isStopped(cluster) ? "Stopped" : "Paused";
+  if (isDeleting(cluster)) return "Deleting";
+  return failed ? "Failed" : ready ? "Ready" : "Provisioning";
 }

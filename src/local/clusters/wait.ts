@@ -57,7 +57,8 @@ export async function waitForClusters(
       progress.clusters(views);
       if (reached(goal, views)) return views;
       const hopeless = views.filter(
-        ({ state }) => state === "Paused" || (goal.until === "ready" && state === "Failed"),
+        ({ state }) =>
+          state === "Paused" || state === "Stopped" || (goal.until === "ready" && state === "Failed"),
       );
       if (hopeless.length === 0) healthyAt = now;
       if (now - healthyAt >= FAILURE_GRACE_MS)

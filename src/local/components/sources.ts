@@ -40,7 +40,7 @@ const CORE_PROVIDERS = {
 };
 
 /** Our manager runs as one file in this image, so that no image of ours has to be built or published first. */
-const MANAGER_IMAGE = "node:24-bookworm-slim";
+export const MANAGER_IMAGE = "node:24-bookworm-slim";
 
 function variablesFor(env: Variables): Variables {
   // Core's floor of one second between reconciles suits fleets, and here only makes people wait.
@@ -79,7 +79,21 @@ export function providersDirectory(home: string): string {
 
 /** With its variables as they were, so that later commands need not set them. */
 export function keepProvider(home: string, { name, text }: ProviderSource): Promise<void> {
-  return writeWhole(join(providersDirectory(home), `${name}.yaml`), text);
+  return writeWhole(keptPath(home, name), text);
+}
+
+function keptPath(home: string, name: string): string {
+  return join(providersDirectory(home), `${name}.yaml`);
+}
+
+async function keptNames(home: string): Promise<string[]> {
+  const files = await readdir(providersDirectory(home)).catch(() => []);
+  return files.flatMap((file) => /^(.*)\.yaml$/.exec(file)?.[1] ?? []);
+}
+
+/** Those of every provider that the plane runs, without reading any. */
+export async function providerNames(home: string): Promise<string[]> {
+  return [...new Set([...Object.keys(CORE_PROVIDERS), PROVIDER_NAME, ...(await keptNames(home))])];
 }
 
 /** What our manager has to know of where it runs. */
@@ -159,9 +173,7 @@ export async function loadProviders(
     ...(await coreProviders(session, coreVersion, ctx)),
     await ownProvider(session.env, setting),
   ];
-  const directory = providersDirectory(session.home);
-  for (const file of (await readdir(directory).catch(() => [])).filter((name) => name.endsWith(".yaml"))) {
-    providers.push(sourceOf(file.slice(0, -".yaml".length), await readTextFile(join(directory, file))));
-  }
+  for (const name of await keptNames(session.home))
+    providers.push(sourceOf(name, await readTextFile(keptPath(session.home, name))));
   return lastOfEach([...providers, ...added]);
 }

@@ -11,13 +11,16 @@ test("only the clusters that this management cluster made are named, or with non
     ["a-lb", "a", makerLabel("plane", hub)],
     ["b-lb", "b", makerLabel("plane", other)],
     ["c-lb", "c", makerLabel("plane2", hub)],
-  ].map(([name, cluster, plane]) => ({ name, labels: { [LABEL.cluster]: cluster, [LABEL.plane]: plane } }));
+  ].map(([name, cluster, plane]) => ({
+    name,
+    labels: { [LABEL.cluster]: cluster, [LABEL.id]: `id-${cluster}`, [LABEL.plane]: plane },
+  }));
   const commands = async (cluster) => {
     const said = [];
     const log = { warn: (_, message) => said.push(message.split("\n  ")[1]) };
     await warnOfClustersMade({ list: async () => containers }, "plane", cluster, { ...testContext(), log });
     return said;
   };
-  expect(await commands(hub)).toEqual(["docker rm -fv a-lb a-node"]);
-  expect(await commands(undefined)).toEqual(["docker rm -fv a-lb a-node", "docker rm -fv b-lb"]);
+  expect(await commands(hub)).toEqual(["capd prune id-a"]);
+  expect(await commands(undefined)).toEqual(["capd prune id-a", "capd prune id-b"]);
 });

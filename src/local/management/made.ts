@@ -22,13 +22,12 @@ export async function warnOfClustersMade(
   const containers = (await runtime.list({ [LABEL.cluster]: true, [LABEL.plane]: true }, ctx)).filter(
     ({ labels }) => labels[LABEL.plane]?.startsWith(prefix),
   );
-  for (const name of new Set(containers.map(({ labels }) => labels[LABEL.cluster]))) {
-    const members = containers
-      .filter(({ labels }) => labels[LABEL.cluster] === name)
-      .map((member) => member.name);
+  for (const [id, name] of new Map(
+    containers.map(({ labels }) => [labels[LABEL.id], labels[LABEL.cluster]]),
+  )) {
     ctx.log.warn(
       {},
-      `the cluster ${name}, which a management cluster made, is left running. Unless you have moved it to another, remove it with:\n  docker rm -fv ${members.toSorted().join(" ")}`,
+      `the cluster ${name}, which a management cluster made, is left running. Unless you have moved it to another, remove it with:\n  capd prune ${id}`,
     );
   }
 }

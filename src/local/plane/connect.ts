@@ -1,8 +1,7 @@
 import { CapdError, hasCode } from "../../base/errors.js";
 import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
-import type { Session } from "../session.js";
-import { adminAccess, readState, type PlaneState } from "./state.js";
+import { adminAccess, type PlaneState } from "./state.js";
 
 /** A management plane that has been started, and a client with all rights in it. */
 export interface Plane extends Disposable {
@@ -22,14 +21,6 @@ export function planeDown(problem: string): CapdError {
     remedy:
       "Check that the engine runs. `capd up --plane-only` starts or repairs the plane, and `capd down --all` removes it.",
   });
-}
-
-/** Runs `work` on the plane as it is, without the engine. With no plane there are no clusters, and it gets none. */
-export async function readingPlane<T>(session: Session, work: (plane?: Plane) => Promise<T>): Promise<T> {
-  const state = await readState(session.home);
-  if (!state?.used) return work();
-  using plane = openPlane(state);
-  return await explainingPlane(work(plane));
 }
 
 /** Gives the remedy if `request` fails because the plane does not answer. */

@@ -16,7 +16,7 @@ import {
 } from "../components/sources.js";
 import type { Session } from "../session.js";
 import { applyClass, CLASS_NAME } from "./classes.js";
-import { openPlane, type Plane } from "./connect.js";
+import { openPlane, planeDown, type Plane } from "./connect.js";
 import { createCredentials } from "./credentials.js";
 import { ensureImages, recordOf, type Engine } from "./engine.js";
 import { Parts } from "./parts.js";
@@ -28,6 +28,8 @@ export interface PlaneWishes {
   /** Beside the built-in ones. */
   providers: readonly ProviderSource[];
   coreVersion?: string;
+  /** It is only to be repaired, and not made anew if someone has just removed it. */
+  existing?: boolean;
 }
 
 /**
@@ -37,11 +39,13 @@ export interface PlaneWishes {
 export function ensurePlane(
   session: Session,
   engine: Engine,
-  { providers: added, coreVersion: wanted }: PlaneWishes,
+  { providers: added, coreVersion: wanted, existing }: PlaneWishes,
   ctx: Context,
 ): Promise<Plane> {
   const work = async (): Promise<Plane> => {
-    const before = (await readState(session.home)) ?? (await newState(engine, ctx));
+    const found = await readState(session.home);
+    if (existing && !found) throw planeDown("the management plane was removed meanwhile");
+    const before = found ?? (await newState(engine, ctx));
     if (before.removing) {
       throw new CapdError("PlaneFailed", "the management plane is half removed", {
         remedy: "Finish that with `capd down --all`.",
@@ -60,7 +64,12 @@ export function ensurePlane(
     );
 
     session.progress.phase("Starting the management plane");
-    const chosen = await writeState(session.home, { ...before, engine: recordOf(engine), coreVersion });
+    const chosen = await writeState(session.home, {
+      ...before,
+      engine: recordOf(engine),
+      coreVersion,
+      stopped: undefined,
+    });
     const state = await startApiServer(session, parts, chosen, ctx);
     using plane = openPlane(state);
     await install(plane, parts, engine, providers, ctx);
@@ -155,25 +164,4 @@ async function publishClusterInfo(
   const data = { kubeconfig: formatYaml({ apiVersion: "v1", kind: "Config", clusters }) };
   const metadata = { name: "cluster-info", namespace: "kube-public" };
   await client.apply(CONFIG_MAPS, { apiVersion: "v1", kind: "ConfigMap", metadata, data }, ctx);
-}
-
-/** Starts what is stopped of an existing plane. It replaces nothing, unless addresses have been lost. */
-export async function resumePlane(
-  session: Session,
-  engine: Engine,
-  state: PlaneState,
-  ctx: Context,
-): Promise<Plane> {
-  const { runtime } = engine;
-  const parts = new Parts(runtime, state.id);
-  const stopped = (await parts.list(ctx)).filter((container) => container.state === "exited");
-  if (stopped.some(({ addresses }) => !addresses.ipv4))
-    return ensurePlane(session, engine, { providers: [] }, ctx);
-  if (stopped.length > 0) {
-    session.progress.phase("Starting the management plane");
-    await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));
-    using plane = openPlane(state);
-    await awaitApiServer(plane, parts, ctx);
-  }
-  return openPlane(state);
 }

@@ -1,13 +1,13 @@
 import { rm } from "node:fs/promises";
 import { kindsOf } from "../../api/kinds.js";
-import { OURS } from "../../api/names.js";
-import { isContainerOf, isLoadBalancerOf } from "../../api/ownership.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
+import type { KubeObject } from "../../base/objects.js";
 import { releaseNetwork } from "../../network/networks.js";
 import type { Container } from "../../runtime/types.js";
+import { claimedContainers } from "../clusters/containers.js";
 import { listAll } from "../clusters/snapshot.js";
 import { providersDirectory } from "../components/sources.js";
 import type { Session } from "../session.js";
@@ -77,15 +77,12 @@ async function heldContainers(
   try {
     using plane = openPlane(await startApiServer(session, parts, state, ctx));
     await awaitApiServer(plane, parts, ctx);
-    const clusters = await listAll(plane.client, kindsOf("clusters"), ctx);
-    const machines = await listAll(plane.client, kindsOf("machines"), ctx);
-    const ids = new Set(clusters.flatMap(({ metadata }) => metadata.annotations?.[OURS.id] ?? []));
-    return (await containers()).filter(
-      (container) =>
-        ids.has(container.labels[LABEL.id] ?? "") ||
-        clusters.some((cluster) => isLoadBalancerOf(cluster, container)) ||
-        machines.some((machine) => isContainerOf(machine, container)),
+    const objects = await listAll<KubeObject>(
+      plane.client,
+      [...kindsOf("clusters"), ...kindsOf("machines")],
+      ctx,
     );
+    return claimedContainers(objects, await containers());
   } catch (error) {
     if (!hasCode(error, "PlaneFailed", "NotFound", "ApiUnavailable", "ImageUnavailable")) throw error;
     ctx.log.warn({ err: error }, "cannot read the plane's objects; removing the clusters that it made");

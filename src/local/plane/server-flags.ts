@@ -29,6 +29,7 @@ export function apiServerFlags(at: { pki: string; etcd: string; address: string;
     `--etcd-cafile=${at.pki}/ca.crt`,
     `--etcd-certfile=${at.pki}/admin.crt`,
     `--etcd-keyfile=${at.pki}/admin.key`,
+    "--anonymous-auth=false",
     "--authorization-mode=RBAC",
     "--service-account-issuer=https://kubernetes.default.svc.cluster.local",
     `--service-account-key-file=${at.pki}/signing.key`,

@@ -33,6 +33,8 @@ export interface PlaneState {
   apiServer?: { address: string; hostPort: number };
   /** Set once the plane has been complete, and so may hold clusters. */
   used?: boolean;
+  /** By `capd stop --all`, so that commands which only look do not start it. */
+  stopped?: boolean;
   /** The containers of its clusters, noted by a removal before it takes the API server away. */
   removing?: string[];
 }

@@ -51,6 +51,7 @@ export class CriRuntime implements types.ContainerRuntime {
       memoryBytes: totalmem(),
       architecture: process.arch === "x64" ? "amd64" : process.arch,
       rootless: false,
+      local: true,
       socketMountPath: await realpath(this.#engine.location.socket),
     };
   }

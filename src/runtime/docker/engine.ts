@@ -54,6 +54,7 @@ export function toEngine(reply: InfoReply, client: Client): Engine {
     memoryBytes: reply.MemTotal,
     architecture: GO_ARCHITECTURE[reply.Architecture] ?? reply.Architecture,
     rootless,
+    local: sameHost,
     cgroups: {
       version: reply.CgroupVersion === "2" ? 2 : 1,
       controllers: Object.entries({

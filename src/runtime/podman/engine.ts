@@ -34,6 +34,7 @@ export function toEngine({ host, store, version }: InfoReply, client: Client): E
     memoryBytes: host.memTotal,
     architecture: host.arch,
     rootless: host.security.rootless,
+    local: host.hostname === client.hostname,
     cgroups: { version: host.cgroupVersion === "v2" ? 2 : 1, controllers: host.cgroupControllers ?? [] },
     // An engine in a virtual machine, or outside our container, does not see the path that we connect to.
     socketMountPath:

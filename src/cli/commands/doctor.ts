@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import { CapdError } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
+import type { Size } from "../../local/clusters/request.js";
+import { addEngineOptions } from "../../manager/options.js";
+import { printJson, type Io } from "../io.js";
+import { addSizeOptions, outputOption, withExamples, type CommonOptions } from "../options.js";
+import { inSession } from "../session.js";
+
+const MARKS = { ok: "✔", warning: "!", failure: "✖" };
+
+export function addDoctor(program: Command, io: Io): void {
+  const command = program
+    .command("doctor")
+    .description("check that the engine and its host have room for another cluster");
+  addSizeOptions(command, {
+    workers: " it is to have (default: 2)",
+    controlPlanes: " (default: 1)",
+  }).addOption(outputOption());
+  withExamples(addEngineOptions(command), "capd doctor", "capd doctor --workers 10");
+  command.action(async (options: CommonOptions & Size) => {
+    const { doctor } = await import("../../local/doctor/doctor.js");
+    const findings = await inSession(io, options, (session, ctx) =>
+      doctor(session, { workers: 2, ...options }, ctx),
+    );
+    if (options.output === "json") printJson(io, findings);
+    else {
+      for (const { check, status, message, fix } of findings) {
+        const text = fix ? `${message}\n${fix}` : message;
+        io.stdout.write(
+          `${MARKS[status]} ${check.padEnd(12)}${text.replaceAll("\n", `\n${" ".repeat(14)}`)}\n`,
+        );
+      }
+    }
+    const failures = findings.filter(({ status }) => status === "failure").length;
+    if (failures > 0) throw new CapdError("EngineIncompatible", `${plural(failures, "check")} failed`);
+  });
+}

@@ -1,0 +1,96 @@
+import { allSettled } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError, hasCode } from "../../base/errors.js";
+import { LABEL, SERVER_PARTS } from "../../base/labels.js";
+import { providerNames } from "../components/sources.js";
+import type { Session } from "../session.js";
+import { explainingPlane, openPlane, planeDown, type Plane } from "./connect.js";
+import { connectEngine, type Engine } from "./engine.js";
+import { awaitApiServer, ensurePlane } from "./ensure.js";
+import { Parts } from "./parts.js";
+import { readState, withPlaneLock, writeState, type PlaneState } from "./state.js";
+
+/** Starts what is stopped of an existing plane, and makes again what was removed. Parts that run are left as they are. */
+export async function resumePlane(
+  session: Session,
+  engine: Engine,
+  state: PlaneState,
+  ctx: Context,
+): Promise<Plane> {
+  const parts = new Parts(engine.runtime, state.id);
+  const wanted = [...SERVER_PARTS, ...(await providerNames(session.home))];
+  const idle = async (): Promise<{ name: string; startable: boolean }[]> => {
+    const found = new Map(
+      (await parts.list(ctx)).map((container) => [container.labels[LABEL.part], container]),
+    );
+    return wanted.flatMap((part) => {
+      const container = found.get(part);
+      if (container?.state === "running" || container?.state === "restarting") return [];
+      // Its certificate, and those who call it, have the address that it had.
+      return {
+        name: parts.nameOf(part),
+        startable: container?.state === "exited" && Boolean(container.addresses.ipv4),
+      };
+    });
+  };
+  if (!state.stopped && (await idle()).length === 0) return openPlane(state);
+
+  // Another capd may be at work on it, so the look that counts is the one under the lock.
+  const start = async (): Promise<PlaneState | undefined> => {
+    const latest = await readState(session.home);
+    if (!latest || latest.removing) throw planeDown("the management plane was removed meanwhile");
+    const stopped = await idle();
+    if (stopped.some(({ startable }) => !startable)) return undefined;
+    session.progress.phase("Starting the management plane");
+    await allSettled(stopped.map(({ name }) => engine.runtime.start(name, ctx)));
+    using plane = openPlane(latest);
+    await awaitApiServer(plane, parts, ctx);
+    return await writeState(session.home, { ...latest, stopped: undefined });
+  };
+  const started = await withPlaneLock(session, start, ctx).catch((error: unknown) => {
+    if (!hasCode(error, "AddressInUse", "PortInUse", "NotFound")) throw error;
+  });
+  return started ? openPlane(started) : ensurePlane(session, engine, { providers: [], existing: true }, ctx);
+}
+
+/** The providers first, and etcd last, so that none has to wait for another that is gone. */
+export function stopPlane(session: Session, { runtime }: Engine, ctx: Context): Promise<void> {
+  const work = async (): Promise<void> => {
+    const state = await readState(session.home);
+    if (!state) return;
+    await writeState(session.home, { ...state, stopped: true });
+    session.progress.phase("Stopping the management plane");
+    const containers = await new Parts(runtime, state.id).list(ctx);
+    const turnOf = (part = ""): number => ["apiserver", "etcd"].indexOf(part);
+    for (const turn of [-1, 0, 1]) {
+      const due = containers.filter(({ labels }) => turnOf(labels[LABEL.part]) === turn);
+      await allSettled(due.map(({ name }) => runtime.stop(name, ctx)));
+    }
+  };
+  return withPlaneLock(session, work, ctx);
+}
+
+/**
+ * Runs `work` on the plane, after repairing it where that can be done: objects that no controller tends would tell of
+ * the past. One that `capd stop` stopped stays so. With no plane there are no clusters, and `work` gets none.
+ */
+export async function readingPlane<T>(
+  session: Session,
+  work: (plane?: Plane) => Promise<T>,
+  ctx: Context,
+): Promise<T> {
+  const state = await readState(session.home);
+  if (!state?.used) return work();
+  if (state.stopped)
+    throw new CapdError("PlaneFailed", "the management plane is stopped", {
+      remedy: "Start it with `capd start --all`.",
+    });
+  const repair = async (): Promise<Plane> =>
+    state.removing ? openPlane(state) : resumePlane(session, await connectEngine(session, ctx), state, ctx);
+  using plane = await repair().catch((error: unknown) => {
+    ctx.signal.throwIfAborted();
+    ctx.log.warn({ err: error }, "cannot look after the management plane");
+    return openPlane(state);
+  });
+  return await explainingPlane(work(plane));
+}
