@@ -42,6 +42,10 @@ export default defineConfig({
           sequence: { groupOrder: 3 },
         },
       },
+      {
+        extends: true,
+        test: { name: "soak", include: ["e2e/soak/*.test.ts"], ...heavy, testTimeout: 7_200_000, sequence: { groupOrder: 4 } },
+      },
     ],
   },
 });

@@ -10,12 +10,12 @@ const { values } = parseArgs({
   strict: false,
   options: { project: { type: "string", multiple: true } },
 });
-// The project `long` runs only when it is named.
+// The projects `long` and `soak` run only when they are named.
 const usual = values.project ? [] : ["unit", "integration", "e2e"];
 args.push(...usual.map((name) => `--project=${name}`));
 /** @param {string} name */
 const wants = (name) => (values.project ?? usual).includes(name);
-const needsEngine = wants("e2e") || wants("long");
+const needsEngine = ["e2e", "long", "soak"].some(wants);
 
 setUp();
 const { inLab, problem } = needsEngine ? await chooseEngine() : { inLab: false };
@@ -23,7 +23,8 @@ if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 // An engine that was running before us holds someone's work, and stays.
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
 if (inLab) run([...LAB, "up", ...(wants("long") ? ["1.33.4", "1.32.2"] : [])]);
-if (inLab) run([...LAB, "engines", "podman", "cri", ...(wants("long") ? ["podman5"] : [])]);
+const further = [...(wants("e2e") ? ["podman", "cri"] : []), ...(wants("long") ? ["podman5"] : [])];
+if (inLab && further.length > 0) run([...LAB, "engines", ...further]);
 if (inLab && wants("long")) run([...LAB, "extras"]);
 const installed = inLab || (wants("integration") && canRunLab() && attempt([...LAB, "install"]) === 0);
 // Cluster API's controllers listen on every interface, so tests stay in the lab's network unless the engine is outside.

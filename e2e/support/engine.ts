@@ -1,16 +1,19 @@
 import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { packagePath } from "../../src/base/package.js";
 import { CriClient } from "../../src/runtime/cri/client.js";
 import { askHost } from "../../src/runtime/cri/host.js";
 import { locateEngine, openRuntime } from "../../src/runtime/discover.js";
 import { DockerApi } from "../../src/runtime/docker/api.js";
 import { rootContext } from "../../test/support/context.js";
-import { available } from "../../test/support/prerequisites.js";
+import { available, LAB } from "../../test/support/prerequisites.js";
+import { run } from "./user.js";
 
 /** It holds Node and a few tools, and the management plane needs it anyway. */
 export const TOOLS_IMAGE = "node:24-bookworm-slim";
 
 export const ctx = rootContext();
-const location = locateEngine({}, process.env);
+export const location = locateEngine({}, process.env);
 export const runtime = await openRuntime(location);
 
 export const hasEngine = available(
@@ -20,6 +23,13 @@ export const hasEngine = available(
   ),
   "a container engine",
 );
+
+/** Only the lab's is ours to restart. */
+export const canRestartEngine = available(location.socket === join(LAB, "docker.sock"), "the lab's Docker, to restart it");
+
+export async function restartEngine() {
+  await run(["bash", packagePath("scripts/lab.sh"), "restart"]);
+}
 
 /** The names of everything on an engine, whoever made it. */
 export async function engineContents(at = location) {

@@ -58,9 +58,9 @@ export async function deployWeb(api: Api, replicas: number) {
 }
 
 /** Asks `web` from a new Pod on that node. Resolves to the answer, and to that Pod's own addresses. */
-export async function fetchFrom(api: Api, nodeName: string, url: string) {
+export async function fetchFrom(api: Api, nodeName: string, url: string, image = TOOLS_IMAGE) {
   const name = `client-${randomId()}`;
-  const spec = { nodeName, restartPolicy: "Never", containers: [container(CLIENT, url)] };
+  const spec = { nodeName, restartPolicy: "Never", containers: [{ ...container(CLIENT, url), image }] };
   await api.text("POST", PODS, { metadata: { name }, spec });
   const { status } = await until(async () => {
     const pod = await api.get(`${PODS}/${name}`);
