@@ -44,7 +44,13 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: "soak", include: ["e2e/soak/*.test.ts"], ...heavy, testTimeout: 7_200_000, sequence: { groupOrder: 4 } },
+        test: {
+          name: "soak",
+          include: ["e2e/soak/*.test.ts"],
+          ...heavy,
+          testTimeout: 7_200_000,
+          sequence: { groupOrder: 4 },
+        },
       },
     ],
   },

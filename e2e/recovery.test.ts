@@ -9,7 +9,14 @@ import { importArchive } from "../src/node/preload.js";
 import { runTask } from "../src/runtime/run.js";
 import { until } from "../test/support/context.js";
 import { Api } from "./support/api.js";
-import { canRestartEngine, ctx, engineContents, hasEngine, restartEngine, runtime } from "./support/engine.js";
+import {
+  canRestartEngine,
+  ctx,
+  engineContents,
+  hasEngine,
+  restartEngine,
+  runtime,
+} from "./support/engine.js";
 import { deployWeb, fetchFrom, loadTools } from "./support/pods.js";
 import { twoPlatformArchive } from "./support/two-platforms.js";
 import { User } from "./support/user.js";
@@ -28,7 +35,9 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
   const part = (name: string) => `capd-plane-${plane.id.slice(0, 8)}-${name}`;
   const containers = () => runtime.list({ [LABEL.plane]: plane.id }, ctx);
   const placesNow = async () =>
-    Object.fromEntries((await containers()).map(({ name, addresses, ports, state }) => [name, { addresses, ports, state }]));
+    Object.fromEntries(
+      (await containers()).map(({ name, addresses, ports, state }) => [name, { addresses, ports, state }]),
+    );
   const inside = (name: string, ...argv: string[]) => runTask(runtime, name, { purpose: "look", argv }, ctx);
 
   beforeAll(async () => {
@@ -50,11 +59,14 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
   }
 
   test("from a node, the plane's API refuses an anonymous request, and its etcd a client with no certificate", async () => {
-    const curl = (url) => inside(near, "curl", "-ksS", "-m", "10", "-o", "/dev/null", "-w", "%{http_code}", url);
+    const curl = (url) =>
+      inside(near, "curl", "-ksS", "-m", "10", "-o", "/dev/null", "-w", "%{http_code}", url);
     for (const path of ["/version", "/healthz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"])
       expect(await curl(`https://${plane.apiServer.address}:6443${path}`)).toBe("401");
     const etcd = (await runtime.find(part("etcd"), ctx)).addresses.ipv4;
-    await expect(curl(`https://${etcd}:2379/version`)).rejects.toThrow(/certificate|Send failure|Broken pipe/);
+    await expect(curl(`https://${etcd}:2379/version`)).rejects.toThrow(
+      /certificate|Send failure|Broken pipe/,
+    );
     await expect(curl(`http://${etcd}:2380/members`)).rejects.toThrow("exit code 7");
   });
 
@@ -77,14 +89,19 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     const contents = await engineContents();
     const findings = await user.json("doctor", "--workers", "0");
     expect(findings.map(({ check, status }) => `${check} ${status}`)).toEqual(
-      ["engine", "containers", "cgroups", "inotify", "files", "memory", "disk", "subnets"].map((check) => `${check} ok`),
+      ["engine", "containers", "cgroups", "inotify", "files", "memory", "disk", "subnets"].map(
+        (check) => `${check} ok`,
+      ),
     );
     expect(await engineContents()).toEqual(contents);
   });
 
   test("`logs` has journals, Pod logs, bootstrap output, HAProxy and objects, and no secret", async () => {
     const phrase = "correct-horse-battery";
-    await api.text("POST", "/api/v1/namespaces/default/secrets", { metadata: { name: "own" }, stringData: { phrase } });
+    await api.text("POST", "/api/v1/namespaces/default/secrets", {
+      metadata: { name: "own" },
+      stringData: { phrase },
+    });
     await inside(near, "systemd-cat", "echo", `the phrase is ${phrase}`);
     const { directory, files, missing } = await user.json("logs", "report");
     const read = (name) => readFileSync(join(directory, name), "utf8");
@@ -96,9 +113,16 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     expect(read("plane/objects/Machine.yaml")).toContain("clusterName: capd");
     expect(read(`plane/${part("infrastructure-docker")}/console.log`)).toContain("reconciling");
     expect(files).toContainEqual(expect.stringMatching(/pods\/kube-system_etcd-.*\/etcd\/0\.log$/));
-    expect(files.filter((name) => name.includes("/bootstrap/step-")).map(read).join()).toContain("kubeadm join");
+    expect(
+      files
+        .filter((name) => name.includes("/bootstrap/step-"))
+        .map(read)
+        .join(),
+    ).toContain("kubeadm join");
 
-    const secrets = (await (await user.api("--management")).list("/api/v1/secrets")).flatMap(({ data }) => Object.values(data));
+    const secrets = (await (await user.api("--management")).list("/api/v1/secrets")).flatMap(({ data }) =>
+      Object.values(data),
+    );
     const texts = secrets.map(fromBase64).join("\n");
     const keys = [...texts.matchAll(/PRIVATE KEY-----\n *(\S{64})/g)].map(([, line]) => line);
     const tokens = texts.match(/\b[a-z0-9]{6}\.[a-z0-9]{16}\b|eyJ[\w.-]{100,}/g);
@@ -114,25 +138,36 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     expect((await user.start("scale", "--workers", "2").done).stderr).toContain("Start it first");
     await user.capd("stop", "--all");
     expect(new Set((await containers()).map(({ state }) => state))).toEqual(new Set(["exited"]));
-    expect(await user.start("ls").done).toMatchObject({ code: 1, stderr: expect.stringContaining("capd start --all") });
+    expect(await user.start("ls").done).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("capd start --all"),
+    });
     expect(await user.json("start", "--all")).toMatchObject([{ state: "Ready" }]);
     await expectAsBefore();
   });
 
-  test.runIf(canRestartEngine)("S2: after a restart of the engine all comes back by itself, with no manager to help", async () => {
-    await runtime.stop(part("infrastructure-docker"), ctx);
-    const { startedAt } = await runtime.find(near, ctx);
-    await restartEngine();
-    // The Pod on the worker answers one on a control plane, so etcd has its quorum and the routes are back.
-    await until(async () => expect((await fetchFrom(api, near, "http://web")).answer.pod).toMatch(/^web-/), 300_000, 1000);
-    expect((await runtime.find(near, ctx)).startedAt).not.toBe(startedAt);
-    await user.capd("start");
-    await expectAsBefore();
-  });
+  test.runIf(canRestartEngine)(
+    "S2: after a restart of the engine all comes back by itself, with no manager to help",
+    async () => {
+      await runtime.stop(part("infrastructure-docker"), ctx);
+      const { startedAt } = await runtime.find(near, ctx);
+      await restartEngine();
+      // The Pod on the worker answers one on a control plane, so etcd has its quorum and the routes are back.
+      await until(
+        async () => expect((await fetchFrom(api, near, "http://web")).answer.pod).toMatch(/^web-/),
+        300_000,
+        1000,
+      );
+      expect((await runtime.find(near, ctx)).startedAt).not.toBe(startedAt);
+      await user.capd("start");
+      await expectAsBefore();
+    },
+  );
 
   test("any command repairs a plane whose containers were stopped or removed, and the plane its load balancer", async () => {
     await runtime.stop(part("cluster-api"), ctx);
-    for (const name of [part("infrastructure-docker"), part("apiserver"), part("etcd"), "capd-lb"]) await runtime.remove(name, ctx);
+    for (const name of [part("infrastructure-docker"), part("apiserver"), part("etcd"), "capd-lb"])
+      await runtime.remove(name, ctx);
     expect(await user.json("ls")).toMatchObject([{ name: "capd" }]);
     await user.capd("start");
     await expectAsBefore();
@@ -143,7 +178,10 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     expect((await user.start("prune", plane.id).done).stderr).toContain("nothing was removed");
     rmSync(user.env.CAPD_HOME, { recursive: true });
     const leftovers = await user.json("prune");
-    expect(leftovers.map(({ kind, running }) => `${kind} ${running}`).toSorted()).toEqual(["cluster 5", "plane 7"]);
+    expect(leftovers.map(({ kind, running }) => `${kind} ${running}`).toSorted()).toEqual([
+      "cluster 5",
+      "plane 7",
+    ]);
     expect(await placesNow()).toEqual(places);
     await user.capd("prune", ...leftovers.map(({ id }) => id));
     expect(await engineContents()).toEqual(before);

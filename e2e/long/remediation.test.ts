@@ -10,16 +10,24 @@ describe.runIf(hasEngine)("a health check that reboots", () => {
   let user: User;
   let kubectl: Kubectl;
   let worker: string;
-  const systemctl = (...args) => runTask(runtime, worker, { purpose: "break it", argv: ["systemctl", ...args] }, ctx);
+  const systemctl = (...args) =>
+    runTask(runtime, worker, { purpose: "break it", argv: ["systemctl", ...args] }, ctx);
 
   beforeAll(async () => {
     user = new User();
     kubectl = new Kubectl(user);
     worker = (await user.json("up", NAME, "--workers", "1"))[0].machines[1].container;
     user.write("kubeconfig", (await user.capd("kubeconfig", "--management")).stdout);
-    const templateRef = { apiVersion: "infrastructure.cluster.x-k8s.io/v1beta2", kind: "DockerMachineRemediationTemplate" };
+    const templateRef = {
+      apiVersion: "infrastructure.cluster.x-k8s.io/v1beta2",
+      kind: "DockerMachineRemediationTemplate",
+    };
     await kubectl.apply(
-      { ...templateRef, metadata: { name: "reboot" }, spec: { template: { spec: { retryLimit: 1, timeoutSeconds: 40 } } } },
+      {
+        ...templateRef,
+        metadata: { name: "reboot" },
+        spec: { template: { spec: { retryLimit: 1, timeoutSeconds: 40 } } },
+      },
       {
         apiVersion: "cluster.x-k8s.io/v1beta2",
         kind: "MachineHealthCheck",
@@ -43,7 +51,9 @@ describe.runIf(hasEngine)("a health check that reboots", () => {
     await inTime(async () => expect(await kubectl.list("dockermachineremediations")).toEqual([]));
     expect((await runtime.find(worker, ctx)).id).toBe(id);
     await api.get("/api/v1/namespaces/kube-node-maintenance");
-    expect(await api.list("/apis/coordination.k8s.io/v1/namespaces/kube-node-maintenance/leases")).toEqual([]);
+    expect(await api.list("/apis/coordination.k8s.io/v1/namespaces/kube-node-maintenance/leases")).toEqual(
+      [],
+    );
   });
 
   test("has one replaced that a reboot does not cure", async () => {

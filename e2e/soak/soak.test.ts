@@ -7,7 +7,15 @@ import { pick } from "../../src/base/text.js";
 import { DockerApi } from "../../src/runtime/docker/api.js";
 import { runTask } from "../../src/runtime/run.js";
 import { until } from "../../test/support/context.js";
-import { canRestartEngine, ctx, engineContents, hasEngine, location, restartEngine, runtime } from "../support/engine.js";
+import {
+  canRestartEngine,
+  ctx,
+  engineContents,
+  hasEngine,
+  location,
+  restartEngine,
+  runtime,
+} from "../support/engine.js";
 import { User } from "../support/user.js";
 
 const SEED = process.env.CAPD_SOAK_SEED ?? "1";
@@ -25,69 +33,99 @@ function spread(values: number[]) {
 
 function listens(port: number) {
   const socket = connect(port, "127.0.0.1");
-  return once(socket, "connect").then(() => true, () => false).finally(() => socket.destroy());
+  return once(socket, "connect")
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
 }
 
-test.runIf(hasEngine)("clusters come and go, three at once, while the manager is killed and the engine restarts", async () => {
-  const [empty, user] = [await engineContents(), new User()];
-  onTestFinished(() => user.leave());
-  await user.capd("up", "--plane-only");
-  const [planeAlone, plane] = [await engineContents(), await user.api("--management")];
-  const [{ name: manager }] = await runtime.list({ [LABEL.part]: "infrastructure-docker" }, ctx);
-  const figures = { up: [], down: [], stopSeen: [], restart: [], memory: [], kills: 0, ports: new Set<number>() };
+test.runIf(hasEngine)(
+  "clusters come and go, three at once, while the manager is killed and the engine restarts",
+  async () => {
+    const [empty, user] = [await engineContents(), new User()];
+    onTestFinished(() => user.leave());
+    await user.capd("up", "--plane-only");
+    const [planeAlone, plane] = [await engineContents(), await user.api("--management")];
+    const [{ name: manager }] = await runtime.list({ [LABEL.part]: "infrastructure-docker" }, ctx);
+    const figures = {
+      up: [],
+      down: [],
+      stopSeen: [],
+      restart: [],
+      memory: [],
+      kills: 0,
+      ports: new Set<number>(),
+    };
 
-  const timed = async (list: number[], work: () => Promise<unknown>) => {
-    const began = performance.now();
-    await work();
-    list.push(seconds(began));
-  };
-  const each = (list: number[], command: (name: string) => string[]) =>
-    Promise.all(NAMES.map((name) => timed(list, () => user.capd(...command(name)))));
-  const up = (name: string) => ["up", name, "--workers", name === NAMES[0] ? "1" : "0"];
+    const timed = async (list: number[], work: () => Promise<unknown>) => {
+      const began = performance.now();
+      await work();
+      list.push(seconds(began));
+    };
+    const each = (list: number[], command: (name: string) => string[]) =>
+      Promise.all(NAMES.map((name) => timed(list, () => user.capd(...command(name)))));
+    const up = (name: string) => ["up", name, "--workers", name === NAMES[0] ? "1" : "0"];
 
-  async function killing(work: Promise<unknown>) {
-    const over = work.then(() => true, () => true);
-    while (!(await Promise.race([over, setTimeout(1000 + pick([SEED, figures.kills], 24_000), false)]))) {
-      await new DockerApi(location).bytes({ method: "POST", path: `/containers/${manager}/kill` }, ctx);
-      figures.kills++;
-      await runtime.start(manager, ctx);
+    async function killing(work: Promise<unknown>) {
+      const over = work.then(
+        () => true,
+        () => true,
+      );
+      while (!(await Promise.race([over, setTimeout(1000 + pick([SEED, figures.kills], 24_000), false)]))) {
+        await new DockerApi(location).bytes({ method: "POST", path: `/containers/${manager}/kill` }, ctx);
+        figures.kills++;
+        await runtime.start(manager, ctx);
+      }
+      await work;
     }
-    await work;
-  }
 
-  async function stopAWorker() {
-    const [{ name, labels }] = await runtime.list({ [LABEL.role]: "worker", [LABEL.cluster]: NAMES[0] }, ctx);
-    const path = `/apis/infrastructure.cluster.x-k8s.io/v1beta2/namespaces/default/dockermachines/${labels[LABEL.machine]}`;
-    await runtime.stop(name, ctx);
-    await timed(figures.stopSeen, () => until(async () => expect(await plane.text("GET", path)).toContain("ContainerStopped")));
-  }
+    async function stopAWorker() {
+      const [{ name, labels }] = await runtime.list(
+        { [LABEL.role]: "worker", [LABEL.cluster]: NAMES[0] },
+        ctx,
+      );
+      const path = `/apis/infrastructure.cluster.x-k8s.io/v1beta2/namespaces/default/dockermachines/${labels[LABEL.machine]}`;
+      await runtime.stop(name, ctx);
+      await timed(figures.stopSeen, () =>
+        until(async () => expect(await plane.text("GET", path)).toContain("ContainerStopped")),
+      );
+    }
 
-  for (let round = 1; round <= ROUNDS.withKills + ROUNDS.calm; round++) {
-    const during = round <= ROUNDS.withKills ? killing : (work) => work;
-    await during(each(figures.up, up));
-    for (const { ports } of await runtime.list({ [LABEL.cluster]: true }, ctx)) for (const { hostPort } of ports) figures.ports.add(hostPort);
-    if (round === ROUNDS.restartIn && canRestartEngine)
-      await timed(figures.restart, () => restartEngine().then(() => user.capd("start", "--all")));
-    for (const name of NAMES) expect((await (await user.api(name)).size()).notReady).toBe(0);
-    if (round > ROUNDS.withKills) await stopAWorker();
-    await during(each(figures.down, (name) => ["down", name]));
-    expect(await engineContents()).toEqual(planeAlone);
-    if (round <= ROUNDS.withKills) continue;
-    const status = await runTask(runtime, manager, { purpose: "read its memory", argv: ["cat", "/proc/1/status"] }, ctx);
-    figures.memory.push(Math.round(Number(/VmRSS:\s+(\d+)/.exec(status)[1]) / 1024));
-  }
+    for (let round = 1; round <= ROUNDS.withKills + ROUNDS.calm; round++) {
+      const during = round <= ROUNDS.withKills ? killing : (work) => work;
+      await during(each(figures.up, up));
+      for (const { ports } of await runtime.list({ [LABEL.cluster]: true }, ctx))
+        for (const { hostPort } of ports) figures.ports.add(hostPort);
+      if (round === ROUNDS.restartIn && canRestartEngine)
+        await timed(figures.restart, () => restartEngine().then(() => user.capd("start", "--all")));
+      for (const name of NAMES) expect((await (await user.api(name)).size()).notReady).toBe(0);
+      if (round > ROUNDS.withKills) await stopAWorker();
+      await during(each(figures.down, (name) => ["down", name]));
+      expect(await engineContents()).toEqual(planeAlone);
+      if (round <= ROUNDS.withKills) continue;
+      const status = await runTask(
+        runtime,
+        manager,
+        { purpose: "read its memory", argv: ["cat", "/proc/1/status"] },
+        ctx,
+      );
+      figures.memory.push(Math.round(Number(/VmRSS:\s+(\d+)/.exec(status)[1]) / 1024));
+    }
 
-  const open = (await Promise.all([...figures.ports].map(listens))).filter(Boolean);
-  await user.capd("down", "--all");
-  const left = (await engineContents()).filter((name) => !empty.includes(name));
-  const cycles = ROUNDS.withKills * NAMES.length;
-  console.info(`Seed ${SEED}: ${cycles} cycles with ${figures.kills} kills of the manager, then ${figures.up.length - cycles} with none
+    const open = (await Promise.all([...figures.ports].map(listens))).filter(Boolean);
+    await user.capd("down", "--all");
+    const left = (await engineContents()).filter((name) => !empty.includes(name));
+    const cycles = ROUNDS.withKills * NAMES.length;
+    console.info(`Seed ${SEED}: ${cycles} cycles with ${figures.kills} kills of the manager, then ${figures.up.length - cycles} with none
 up, three at once:         ${spread(figures.up)}
 down, three at once:       ${spread(figures.down)}
 engine restart, to Ready:  ${figures.restart[0]?.toFixed(1) ?? "not tried outside the lab"} s
 a stopped node is shown:   ${spread(figures.stopSeen)}
 manager after calm rounds: ${figures.memory.join(", ")} MiB
 left behind:               ${left.length} containers, volumes or networks; ${open.length} of ${figures.ports.size} ports`);
-  expect([left, open]).toEqual([[], []]);
-  expect(figures.memory.at(-1)).toBeLessThan(figures.memory[0] * MEMORY_GROWTH);
-});
+    expect([left, open]).toEqual([[], []]);
+    expect(figures.memory.at(-1)).toBeLessThan(figures.memory[0] * MEMORY_GROWTH);
+  },
+);

@@ -25,7 +25,10 @@ export const hasEngine = available(
 );
 
 /** Only the lab's is ours to restart. */
-export const canRestartEngine = available(location.socket === join(LAB, "docker.sock"), "the lab's Docker, to restart it");
+export const canRestartEngine = available(
+  location.socket === join(LAB, "docker.sock"),
+  "the lab's Docker, to restart it",
+);
 
 export async function restartEngine() {
   await run(["bash", packagePath("scripts/lab.sh"), "restart"]);

@@ -18,7 +18,8 @@ export async function twoPlatformArchive(name: string) {
     files.push({ path: `/blobs/sha256/${digestOf(content)}`, content, mode: 0o644 });
     return { mediaType, digest: `sha256:${digestOf(content)}`, size: content.length };
   };
-  const document = (mediaType: string, fields) => store(JSON.stringify({ schemaVersion: 2, mediaType, ...fields }), mediaType);
+  const document = (mediaType: string, fields) =>
+    store(JSON.stringify({ schemaVersion: 2, mediaType, ...fields }), mediaType);
 
   const [{ Config, Layers }] = JSON.parse(entries.get("manifest.json").toString());
   const own = document(`${OCI}.manifest.v1+json`, {

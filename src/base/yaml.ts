@@ -1,4 +1,15 @@
-import { isScalar, LineCounter, parseAllDocuments, stringify, visit, type Document, type Tags } from "yaml";
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  stringify,
+  visit,
+  type Document,
+  type Tags,
+} from "yaml";
 import { CapdError, messageOf } from "./errors.js";
 import { DEEPEST, LARGEST_TEXT, MIB } from "./limits.js";
 
@@ -35,6 +46,8 @@ export interface YamlDocument {
   value: unknown;
   /** Where the document's content starts, counted from 1. */
   line: number;
+  /** The same for each item, if it is a list or has one under `items`. */
+  itemLines?: number[];
 }
 
 /**
@@ -78,7 +91,15 @@ export function parseYaml(text: string, source: string, profile: Profile = "kube
     } catch (cause) {
       throw invalid(start, withoutQuotation(messageOf(cause)));
     }
-    if (value !== null) result.push({ value, line: lineCounter.linePos(start).line });
+    if (value === null) continue;
+    const list = isMap(document.contents) ? document.get("items") : document.contents;
+    const lineOf = (node: unknown): number =>
+      lineCounter.linePos((isNode(node) && node.range?.[0]) || start).line;
+    result.push({
+      value,
+      line: lineOf(undefined),
+      ...(isSeq(list) && { itemLines: list.items.map(lineOf) }),
+    });
   }
   return result;
 }

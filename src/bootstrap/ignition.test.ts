@@ -111,6 +111,13 @@ test.each([
     "ignition.config.merge[0] has a remote source (s3:)",
     ignition("3.3.0", {}, { merge: [{ source: "s3://hunter2" }] }),
   ],
+  ...[
+    "a b.service",
+    "a.service\nExecStart=hunter2",
+    "$(hunter2).service",
+    "../hunter2.service",
+    "%n.service",
+  ].map((name) => ["expected the name of a unit", ignition("3.3.0", { systemd: { units: [{ name }] } })]),
   ["not a data: URL", withFile({ contents: { source: "hunter2" } })],
   ["not base64", withFile({ contents: { source: "data:;base64,hunter2!" } })],
   ["not gzip", withFile({ contents: { source: "data:,hunter2", compression: "gzip" } })],

@@ -29,6 +29,8 @@ test.each([
   ["big-endian UTF-16 with no mark", Buffer.from(CLUSTER, "utf16le").swap16()],
   ["empty documents and comments", `---\n# one\n---\n${CLUSTER}---\n`],
   ["JSON", JSON.stringify(OBJECT, undefined, "\t")],
+  ["anchors", CLUSTER.replace("  name: dev", "  <<: {name: &name dev}\n  name: *name")],
+  ["an empty List", `${CLUSTER}---\napiVersion: v1\nkind: List\nitems:\n`],
   ["a List", JSON.stringify({ apiVersion: "v1", kind: "List", items: [OBJECT] })],
 ])("a file with %s gives the same object", async (_, content) => {
   expect(await read(content)).toEqual([OBJECT]);
@@ -39,6 +41,10 @@ test.each([
   [
     `${CLUSTER}---\nkind: Secret\nmetadata: {name: 7}`,
     "in.yaml:9: not a Kubernetes object: it has no text for apiVersion, metadata.name",
+  ],
+  [
+    `kind: List\nitems:\n- ${JSON.stringify(OBJECT)}\n# the next\n- kind: Secret\n`,
+    "in.yaml:5: not a Kubernetes object",
   ],
   [CLUSTER.replace("Cluster", "cluster"), "in.yaml, only cluster (cluster.x-k8s.io/v1beta2)"],
   [CLUSTER.replace("dev", "${TEAM}"), "TEAM (line 4)"],

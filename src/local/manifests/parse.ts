@@ -10,12 +10,22 @@ export interface Located {
 
 /** The objects of a YAML or JSON text. A `List`, and a bare list, give their items. */
 export function parseManifests(text: string, source: string): Located[] {
-  return parseYaml(text, source).flatMap(({ value, line }) => objectsIn(value, `${source}:${line}`));
+  return parseYaml(text, source).flatMap(({ value, line, itemLines }) =>
+    objectsIn(value, source, line, itemLines),
+  );
 }
 
-function objectsIn(value: unknown, where: string): Located[] {
-  const items = isRecord(value) && String(value.kind).endsWith("List") ? value.items : value;
-  if (Array.isArray(items)) return items.flatMap((item: unknown) => objectsIn(item, where));
+function objectsIn(
+  value: unknown,
+  source: string,
+  line: number,
+  itemLines: readonly number[] = [],
+): Located[] {
+  const isList = isRecord(value) && String(value.kind).endsWith("List") && "items" in value;
+  const items = isList ? (value.items ?? []) : value;
+  if (Array.isArray(items))
+    return items.flatMap((item: unknown, index) => objectsIn(item, source, itemLines[index] ?? line));
+  const where = `${source}:${line}`;
 
   const { apiVersion, kind, metadata } = isRecord(value) ? value : ({} as Record<string, unknown>);
   const { name, namespace } = isRecord(metadata) ? metadata : ({} as Record<string, unknown>);

@@ -61,6 +61,25 @@ export function loadBalancerCases(plane: HostPlane) {
     expect(weights(stage)).toEqual({ a: 100 });
   });
 
+  test("one that comes back under another address, on a network with no fixed ones, says that the endpoint is lost", async () => {
+    const stage = await Stage.open(plane);
+    const [network, name] = [stage.name, `${stage.name}-lb`];
+    await engine.createNetwork({ name: network, labels: {}, subnets: [] }, ctx);
+    await stage.cluster({ infra: { spec: { network } } });
+    await stage.condition(DOCKER_CLUSTERS, stage.name, "Ready", { status: "True" });
+    await engine.create(
+      { ...engine.containers.get(name).spec, name: `${name}-other`, labels: {}, ports: [] },
+      ctx,
+    );
+    engine.before = (method, container) =>
+      method === "start" && container === name ? engine.start(`${name}-other`, ctx) : undefined;
+    await engine.stop(name, ctx);
+    await stage.condition(DOCKER_CLUSTERS, stage.name, "LoadBalancerAvailable", {
+      reason: "AddressLost",
+      message: expect.stringContaining("create it again"),
+    });
+  });
+
   test("an endpoint that the user gave is kept, and its port is the one published", async () => {
     const stage = await Stage.open(plane);
     const controlPlaneEndpoint = { host: "localhost", port: 7443 };

@@ -78,6 +78,14 @@ export function manifestCases(plane: HostPlane) {
     await stage.delete(CLUSTERS, stage.name);
   });
 
+  test("a version in a manifest may lack its v", async () => {
+    const stage = await Stage.open(plane);
+    await apply(example(stage.namespace).replaceAll(VERSION, VERSION.slice(1)));
+    expect((await stage.get(CONTROL_PLANES, "controlplane")).spec.version).toBe(VERSION);
+    expect((await stage.get(MACHINE_DEPLOYMENTS, "worker-md-0")).spec.template.spec.version).toBe(VERSION);
+    await stage.delete(CLUSTERS, "my-cluster");
+  });
+
   test("if any object is refused, each is named with its line, and nothing is created", async () => {
     const stage = await Stage.open(plane);
     const text = example(stage.namespace)
