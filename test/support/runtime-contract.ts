@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
 import { scope, sleep } from "../../src/base/context.js";
@@ -7,6 +9,7 @@ import { randomId } from "../../src/base/text.js";
 import { chooseAddresses } from "../../src/network/addresses.js";
 import { launch } from "../../src/network/launch.js";
 import { ensureNetwork } from "../../src/network/networks.js";
+import { choosePorts } from "../../src/network/ports.js";
 import type { ContainerRuntime } from "../../src/runtime/types.js";
 import { rootContext, until } from "./context.js";
 
@@ -14,17 +17,25 @@ export interface Harness {
   runtime: ContainerRuntime;
   /** An image that is on the engine and holds sh, cat, cp, echo, false, mkdir, printenv and sleep. */
   image: string;
+  /** Has another program of the engine's host take this port until the test ends. By default one of ours listens. */
+  occupy?: (port: number) => unknown;
 }
 
 /** As process 1 it ignores a request to stop. */
 const DEAF = ["sleep", "600"];
+
+async function listenOn(port: number) {
+  const server = createServer().listen(port, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+}
 
 const sparePort = () => 19_000 + Math.floor(Math.random() * 1000);
 
 /** What every `ContainerRuntime` has to do. */
 export function runtimeContract(open: () => Harness | Promise<Harness>) {
   async function setUp() {
-    const { runtime, image } = await open();
+    const { runtime, image, occupy = listenOn } = await open();
     const ctx = rootContext();
     const id = `contract-${randomId().slice(0, 8)}`;
     const network = await ensureNetwork(runtime, id, ctx);
@@ -62,7 +73,7 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
       expect(await runtime.list({ contract: id }, ctx)).toHaveLength(before.length);
       return true;
     };
-    return { runtime, image, ctx, id, network, create, run, exited, lacks };
+    return { runtime, image, ctx, id, network, create, run, exited, lacks, occupy };
   }
 
   test("reports the engine's size and platform", async () => {
@@ -352,6 +363,16 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
       message: `cannot start ${id}-c: the host port 127.0.0.1:${hostPort}/tcp is in use`,
     });
     expect(await runtime.list({ contract: id }, ctx)).toHaveLength(2);
+  });
+
+  test("E3: a port of our choice that another program has taken gives exactly one container, on another", async () => {
+    const { runtime, ctx, image, id, occupy } = await setUp();
+    const spec = { name: `${id}-a`, image, network: id, command: DEAF, labels: { contract: id } };
+    const [{ hostPort }] = choosePorts([80], [spec.name, 1]);
+    await occupy(hostPort);
+    const { ports } = await launch(runtime, { spec, publish: [80] }, ctx);
+    expect(ports).toEqual(choosePorts([80], [spec.name, 2]));
+    expect(await runtime.list({ contract: id }, ctx)).toMatchObject([{ state: "running" }]);
   });
 
   test("networks are found by name and label, refuse a clash, and may be removed twice", async () => {

@@ -5,7 +5,7 @@ import { FakeRuntime } from "./runtime.js";
 runtimeContract(() => {
   const runtime = new FakeRuntime();
   runtime.images.set("tools", {});
-  return { runtime, image: "tools" };
+  return { runtime, image: "tools", occupy: (port) => runtime.busyPorts.add(port) };
 });
 
 pullContract(() => {

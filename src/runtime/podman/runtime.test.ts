@@ -1,3 +1,4 @@
+import { mkdirSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
@@ -11,8 +12,7 @@ const NEVER = "0001-01-01T00:00:00Z";
 const NODE = { name: "n", image: "kindest/node:v1", labels: {}, network: "capd", access: "system" };
 
 /** An engine that has these images, and gives back a container as it was asked for. */
-async function engine({ Version = "5.8.0", host = {}, images = ["docker.io/kindest/node:v1"] } = {}) {
-  const socket = join(scratch(), "podman.sock");
+async function engine({ Version = "5.8.0", host = {}, images = ["docker.io/kindest/node:v1"], socket = join(scratch(), "podman.sock") } = {}) {
   const created = { libpod: undefined, compatible: undefined };
   const answer = (path: string, body) => {
     if (path === "/version")
@@ -71,6 +71,20 @@ test("a node gets what its image needs, and reports its fixed addresses before i
     volumes: [{ Name: "", Dest: "/var", Options: ["suid", "exec", "dev"] }],
   });
   expect(created.compatible.HostConfig).toEqual({ Binds: ["/lib/modules:/1"] });
+});
+
+test("E2: a missing socket and a directory in its place are named, and the next call finds an engine that has come", async () => {
+  const socket = join(scratch(), "podman.sock");
+  const runtime = new PodmanRuntime({ runtime: "podman", socket, origin: "--socket" });
+  await expect(runtime.info(testContext())).rejects.toMatchObject({
+    message: `no container engine at ${socket} (--socket): there is no such socket`,
+    remedy: expect.stringMatching(/podman\.socket.*mounted/),
+  });
+  mkdirSync(socket);
+  await expect(runtime.info(testContext())).rejects.toThrow("that is a directory, not a socket");
+  rmdirSync(socket);
+  await engine({ socket });
+  expect((await runtime.info(testContext())).description).toBe("Podman 5.8.0");
 });
 
 test("E8: on a rootless engine a node gets /dev/fuse with all three fields, and a bridge", async () => {
