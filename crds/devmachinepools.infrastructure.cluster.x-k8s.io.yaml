@@ -127,6 +127,120 @@ spec:
                             required:
                               - containerPort
                           description: Ports of the node to publish on the engine's host.
+                        resources:
+                          type: object
+                          additionalProperties:
+                            anyOf:
+                              - type: integer
+                              - type: string
+                            x-kubernetes-int-or-string: true
+                          description: "The node's size: cpu, memory, and extended resources such as nvidia.com/gpu."
+                        interruptible:
+                          type: boolean
+                          description: A spot machine, which `capd fault interrupt` can take away.
+                        simulated:
+                          type: boolean
+                          description: A worker that is a Node with no container.
+                        simulatedTaint:
+                          type: boolean
+                          description: "Whether a simulated Node has the taint that keeps real work off it. Default: true."
+                        faults:
+                          type: object
+                          properties:
+                            seed:
+                              type: string
+                              minLength: 1
+                              maxLength: 256
+                              description: With a machine's name, it decides which faults strike that machine.
+                            slowProvisioning:
+                              type: object
+                              properties:
+                                percent:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 100
+                                  format: int32
+                                  description: "The chance that it strikes a machine. Default: 100."
+                                delay:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 64
+                                  description: Such as 90s.
+                              required:
+                                - delay
+                              description: The machine is made this long after it was asked for.
+                            outOfCapacity:
+                              type: object
+                              properties:
+                                percent:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 100
+                                  format: int32
+                                  description: "The chance that it strikes a machine. Default: 100."
+                                above:
+                                  type: integer
+                                  minimum: 0
+                                  format: int32
+                                  description: How many machines there is room for.
+                              required:
+                                - above
+                              description: Further machines of the group get no providerID until there is room.
+                            failedBootstrap:
+                              type: object
+                              properties:
+                                percent:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 100
+                                  format: int32
+                                  description: "The chance that it strikes a machine. Default: 100."
+                              description: The bootstrap fails.
+                            neverJoins:
+                              type: object
+                              properties:
+                                percent:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 100
+                                  format: int32
+                                  description: "The chance that it strikes a machine. Default: 100."
+                              description: The machine gets a providerID, and never becomes a Node.
+                            slowDeletion:
+                              type: object
+                              properties:
+                                percent:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 100
+                                  format: int32
+                                  description: "The chance that it strikes a machine. Default: 100."
+                                delay:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 64
+                                  description: Such as 90s.
+                              required:
+                                - delay
+                              description: The machine goes this long after it was deleted.
+                            lateGPU:
+                              type: object
+                              properties:
+                                percent:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 100
+                                  format: int32
+                                  description: "The chance that it strikes a machine. Default: 100."
+                                delay:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 64
+                                  description: Such as 90s.
+                              required:
+                                - delay
+                              description: Extended resources are advertised this long after the Node is Ready.
+                          description: Deliberate delays and failures.
             status:
               type: object
               properties:

@@ -39,9 +39,23 @@ export const OURS = {
   address: "capd.cluster.x-k8s.io/address",
   /** On a Node whose control-plane taint we took off, and may put back. */
   untainted: "capd.cluster.x-k8s.io/untainted",
+  /** On an infra machine: a `LiveFault` that is to hold until the annotation goes. */
+  fault: "capd.cluster.x-k8s.io/fault",
+  /** On an infra machine: the time, in RFC 3339, at which it is taken away. */
+  interruptAt: "capd.cluster.x-k8s.io/interrupt-at",
+  /** A label, with the value `true`, and a taint on a simulated Node. */
+  simulated: "capd.cluster.x-k8s.io/simulated",
+  /** A taint on a Node whose machine is about to be taken away. */
+  interrupted: "capd.cluster.x-k8s.io/interrupted",
   /** A label on a Cluster, by which the ClusterResourceSet that holds its pod network selects it. */
   cni: "capd.cluster.x-k8s.io/cni",
 } as const;
+
+export const LIVE_FAULTS = ["stop", "freeze", "cut"] as const;
+export type LiveFault = (typeof LIVE_FAULTS)[number];
+
+/** By this label the autoscaler knows that a Node has GPUs, or is about to. */
+export const GPU_LABEL = "cluster-api/accelerator";
 
 export const OBJECT_FORMAT = "1";
 
@@ -65,6 +79,8 @@ export const MACHINE_CONDITION = {
 } as const;
 
 export const LOAD_BALANCER_CONDITION = "LoadBalancerAvailable";
+/** True while a live fault is in force, with the reason `Stopped`, `Frozen`, `CutOff` or `Interrupted`. */
+export const FAULT_CONDITION = "DeliberateFault";
 export const POOL_CONDITION = "ReplicasReady";
 export const REMEDIATION_CONDITION = "Remediated";
 

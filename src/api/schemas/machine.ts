@@ -1,7 +1,37 @@
 import { z } from "zod";
 import { conditions, deprecated, hostSide, initialization, port, text } from "./common.js";
 
-/** What a machine and a pool both say of a node's container. */
+const quantity = z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true });
+
+const fault = z.object({
+  percent: z
+    .int()
+    .min(0)
+    .max(100)
+    .meta({ format: "int32" })
+    .describe("The chance that it strikes a machine. Default: 100.")
+    .optional(),
+});
+const delayed = fault.extend({ delay: text(64).describe("Such as 90s.") });
+
+const faults = z.object({
+  seed: text(256).describe("With a machine's name, it decides which faults strike that machine.").optional(),
+  slowProvisioning: delayed.describe("The machine is made this long after it was asked for.").optional(),
+  outOfCapacity: fault
+    .extend({
+      above: z.int().min(0).meta({ format: "int32" }).describe("How many machines there is room for."),
+    })
+    .describe("Further machines of the group get no providerID until there is room.")
+    .optional(),
+  failedBootstrap: fault.describe("The bootstrap fails.").optional(),
+  neverJoins: fault.describe("The machine gets a providerID, and never becomes a Node.").optional(),
+  slowDeletion: delayed.describe("The machine goes this long after it was deleted.").optional(),
+  lateGPU: delayed
+    .describe("Extended resources are advertised this long after the Node is Ready.")
+    .optional(),
+});
+
+/** What a machine and a pool both say of a node. */
 export const nodeSettings = z.object({
   customImage: z.string().describe("The node image. Default: kindest/node:VERSION.").optional(),
   preLoadImages: z
@@ -29,6 +59,20 @@ export const nodeSettings = z.object({
     .max(100)
     .describe("Ports of the node to publish on the engine's host.")
     .optional(),
+  resources: z
+    .record(z.string(), quantity)
+    .describe("The node's size: cpu, memory, and extended resources such as nvidia.com/gpu.")
+    .optional(),
+  interruptible: z
+    .boolean()
+    .describe("A spot machine, which `capd fault interrupt` can take away.")
+    .optional(),
+  simulated: z.boolean().describe("A worker that is a Node with no container.").optional(),
+  simulatedTaint: z
+    .boolean()
+    .describe("Whether a simulated Node has the taint that keeps real work off it. Default: true.")
+    .optional(),
+  faults: faults.describe("Deliberate delays and failures.").optional(),
 });
 
 /** What a DockerMachine has in `spec`, and a DevMachine in `spec.backend.docker`. */
@@ -65,13 +109,14 @@ export const status = z.object({
   ).optional(),
   addresses: addresses.optional(),
   failureDomain: text(256).describe("That of the Machine, or the one that its pool chose.").optional(),
+  interruptible: z.boolean().describe("From it, Cluster API labels the Node as interruptible.").optional(),
   loadBalancerConfigured: z.boolean().describe("Unused.").optional(),
   deprecated: deprecated.optional(),
 });
 
 export const offer = z.object({
   capacity: z
-    .record(z.string(), z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true }))
+    .record(z.string(), quantity)
     .describe("What a new Node will offer, for an autoscaler that scales from zero.")
     .optional(),
   nodeInfo: z

@@ -12,7 +12,12 @@ const NEVER = "0001-01-01T00:00:00Z";
 const NODE = { name: "n", image: "kindest/node:v1", labels: {}, network: "capd", access: "system" };
 
 /** An engine that has these images, and gives back a container as it was asked for. */
-async function engine({ Version = "5.8.0", host = {}, images = ["docker.io/kindest/node:v1"], socket = join(scratch(), "podman.sock") } = {}) {
+async function engine({
+  Version = "5.8.0",
+  host = {},
+  images = ["docker.io/kindest/node:v1"],
+  socket = join(scratch(), "podman.sock"),
+} = {}) {
   const created = { libpod: undefined, compatible: undefined };
   const answer = (path: string, body) => {
     if (path === "/version")
