@@ -4,6 +4,7 @@
 #
 #   lab.sh install            fetch and build the programs, and start nothing
 #   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
+#   lab.sh plane              the same without node images, so with no privileged container
 #   lab.sh engines [NAME...]  start further engines beside Docker: podman and cri, or podman5
 #   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh
 #   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
@@ -74,13 +75,14 @@ shell() {
 
 command=${1:-}
 case $command in
-  install | up | engines | extras | run | shell | status | restart | down) shift ;;
-  *) sed -n '2,13s/^# \?//p' "$0" >&2; exit 2 ;;
+  install | up | plane | engines | extras | run | shell | status | restart | down) shift ;;
+  *) sed -n '2,14s/^# \?//p' "$0" >&2; exit 2 ;;
 esac
 [ "$(id -u)" = 0 ] && [ -e /etc/debian_version ] || fail "this needs root on Debian. Anywhere else, install Docker: https://docs.docker.com/get-docker/"
 case $command in
   install) install_all ;;
   up) announce_docker; install_all; start_docker; build_images "${@:-$DEFAULT_VERSION}" ;;
+  plane) install_all; start_docker; build_plane_images ;;
   engines) start_further_engines "$@" ;;
   extras) build_extras "$@" ;;
   run) run "$@" ;;

@@ -114,12 +114,25 @@ image_step() {
   step "$1" "$RECIPE" "${@:3}"
 }
 
-build_images() {
-  local version RECIPE
+begin_images() {
   RECIPE=$(fingerprint "$HERE"/{images,node-init}.sh "$LAB/done/programs")
   rm -rf "$WORK" && mkdir -p "$WORK"
-  step base "$RECIPE" "building the nodes' Debian system (about 1 minute)" base_root
   image_step images "$HAPROXY" "building the images of HAProxy, Node.js and Cluster API" support_images
+}
+
+# Making a node image takes a privileged container, as running one does. These need none.
+build_plane_images() {
+  local RECIPE
+  begin_images
+  image_step images-plane "registry.k8s.io/kube-apiserver:v$DEFAULT_VERSION" "building the images of the management plane" \
+    kubernetes_images "$DEFAULT_VERSION"
+  rm -rf "$WORK"
+}
+
+build_images() {
+  local version RECIPE
+  begin_images
+  step base "$RECIPE" "building the nodes' Debian system (about 1 minute)" base_root
   # The management plane runs the default version, whatever the clusters do.
   for version in $(printf '%s\n' "$DEFAULT_VERSION" "${@#v}" | sort -u); do
     install_kubernetes "$version"

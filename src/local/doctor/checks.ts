@@ -36,6 +36,7 @@ export interface Situation {
 const GIB = 2 ** 30;
 /** Measured on idle nodes, and rounded up. */
 const MEMORY = { plane: GIB, controlPlane: 0.8 * GIB, worker: 0.3 * GIB };
+/** Estimates. */
 const EACH_NODE = { inotifyInstances: 32, inotifyWatches: 8192, diskBytes: 1.5 * GIB };
 const OPEN_FILES = 16_384;
 

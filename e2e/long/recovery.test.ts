@@ -2,13 +2,13 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { LABEL } from "../src/base/labels.js";
-import { fromBase64 } from "../src/base/text.js";
-import { OPEN_FILES } from "../src/loadbalancer/config.js";
-import { importArchive } from "../src/node/preload.js";
-import { runTask } from "../src/runtime/run.js";
-import { until } from "../test/support/context.js";
-import { Api } from "./support/api.js";
+import { LABEL } from "../../src/base/labels.js";
+import { fromBase64 } from "../../src/base/text.js";
+import { OPEN_FILES } from "../../src/loadbalancer/config.js";
+import { importArchive } from "../../src/node/preload.js";
+import { runTask } from "../../src/runtime/run.js";
+import { until } from "../../test/support/context.js";
+import { Api } from "../support/api.js";
 import {
   canRestartEngine,
   ctx,
@@ -16,10 +16,10 @@ import {
   hasEngine,
   restartEngine,
   runtime,
-} from "./support/engine.js";
-import { deployWeb, fetchFrom, loadTools } from "./support/pods.js";
-import { twoPlatformArchive } from "./support/two-platforms.js";
-import { User } from "./support/user.js";
+} from "../support/engine.js";
+import { deployWeb, fetchFrom, loadTools } from "../support/pods.js";
+import { twoPlatformArchive } from "../support/two-platforms.js";
+import { User } from "../support/user.js";
 
 const WHOLE = { controlPlanes: 3, workers: 1, notReady: 0 };
 
