@@ -55,6 +55,11 @@ export interface ContainerSpec {
   ports?: readonly PublishedPort[];
   sysctls?: Readonly<Record<string, string>>;
   openFiles?: number;
+  /**
+   * `cpus` is a hard quota, which may be a fraction or above the engine's count. `memoryBytes` is 6 MiB or more,
+   * with no swap beyond it where the kernel counts swap. An engine that lacks the cgroup controller may ignore its limit.
+   */
+  limits?: { cpus?: number; memoryBytes?: number };
   /** Comes back after a crash and after a restart of the engine, unless someone stopped it. */
   restart?: boolean;
   /**
@@ -151,6 +156,8 @@ export interface Capabilities {
   readonly fileLimits: boolean;
   /** What a container writes outside its volumes is still there at its next start. */
   readonly keepsFiles: boolean;
+  /** `pause` and `unpause`. */
+  readonly pause: boolean;
 }
 
 /**
@@ -164,11 +171,15 @@ export interface ContainerRuntime {
 
   /** Rejects with `NameInUse`, `ImageUnavailable`, or as `start` may. An abort may leave the container behind. */
   create(spec: ContainerSpec, ctx: Context): Promise<Container>;
-  /** Starting a running container succeeds. Rejects with `AddressInUse` or `PortInUse`. */
+  /** Starting a running container succeeds, and a paused one fails. Rejects with `AddressInUse` or `PortInUse`. */
   start(name: string, ctx: Context): Promise<void>;
-  /** Stopping a stopped container succeeds. */
+  /** Stopping a stopped or a paused container succeeds. */
   stop(name: string, ctx: Context): Promise<void>;
-  /** Kills and removes it with its unnamed volumes. A missing container counts as removed. */
+  /** Freezes its processes. Pausing a paused container succeeds. Rejects with `NotRunning` for a stopped one. */
+  pause(name: string, ctx: Context): Promise<void>;
+  /** A container that is not paused stays as it is. */
+  unpause(name: string, ctx: Context): Promise<void>;
+  /** Kills and removes it, in any state, with its unnamed volumes. A missing container counts as removed. */
   remove(name: string, ctx: Context): Promise<void>;
   /** By exact name. */
   find(name: string, ctx: Context): Promise<Container | undefined>;
@@ -181,7 +192,7 @@ export interface ContainerRuntime {
   changes(ctx: Context): Promise<AsyncIterable<string>>;
 
   /**
-   * A non-zero exit is a result; only a failure to run rejects, with `NotRunning` for a stopped container.
+   * A non-zero exit is a result; only a failure to run rejects, with `NotRunning` for a stopped or paused container.
    * An abort ends our wait, but the process may live on in the container.
    */
   exec(name: string, request: ExecRequest, ctx: Context): Promise<ExecResult>;

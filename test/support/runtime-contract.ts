@@ -292,6 +292,68 @@ export function runtimeContract(open: () => Harness | Promise<Harness>) {
     expect(stdout.toString()).toMatch(/Max open files +1234 +1234/);
   });
 
+  test("a container's cgroup has the limits that it asks for, and bad ones make nothing", async () => {
+    const { runtime, ctx, run, create, id } = await setUp();
+    for (const limits of [{ cpus: 0 }, { memoryBytes: -1 }])
+      await expect(create("a", { limits })).rejects.toMatchObject({ code: "InvalidInput" });
+    expect(await runtime.list({ contract: id }, ctx)).toEqual([]);
+    const memoryBytes = 64 * 2 ** 20;
+    const name = await run("a", { limits: { cpus: 0.5, memoryBytes } });
+    const read = async (...files) => {
+      const argv = ["cat", ...files.map((file) => `/sys/fs/cgroup/${file}`)];
+      return (await runtime.exec(name, { argv }, ctx)).stdout.toString().trim().replace("\n", " ");
+    };
+    // Each pair is cgroup v2's name and v1's.
+    expect(await read("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")).toBe("50000 100000");
+    expect(await read("memory.max", "memory/memory.limit_in_bytes")).toBe(`${memoryBytes}`);
+    // A kernel that does not count swap has neither file.
+    expect(["0", ""]).toContain(await read("memory.swap.max"));
+    expect([`${memoryBytes}`, ""]).toContain(await read("memory/memory.memsw.limit_in_bytes"));
+  });
+
+  test("a container is paused and unpaused within one boot, and each step may be repeated", async () => {
+    const { runtime, ctx, run, lacks } = await setUp();
+    const name = await run("a");
+    if (await lacks("pause", () => runtime.pause(name, ctx))) {
+      await lacks("pause", () => runtime.unpause(name, ctx));
+      return;
+    }
+    const before = await runtime.find(name, ctx);
+    const changes = await runtime.changes(ctx);
+    let seen;
+    void (async () => {
+      for await (const changed of changes)
+        if (changed === name) seen = (await runtime.find(name, ctx))?.state;
+    })().catch(() => {});
+    await runtime.pause(name, ctx);
+    await runtime.pause(name, ctx);
+    expect(await runtime.find(name, ctx)).toEqual({ ...before, state: "paused" });
+    await until(() => expect(seen).toBe("paused"));
+    await expect(runtime.exec(name, { argv: ["echo"] }, ctx)).rejects.toMatchObject({ code: "NotRunning" });
+    await runtime.unpause(name, ctx);
+    await runtime.unpause(name, ctx);
+    expect(await runtime.find(name, ctx)).toEqual(before);
+    await until(() => expect(seen).toBe("running"));
+    expect((await runtime.exec(name, { argv: ["echo"] }, ctx)).exitCode).toBe(0);
+  });
+
+  test("a paused container can be stopped and removed, and a stopped one cannot be paused", async () => {
+    const { runtime, ctx, create, lacks } = await setUp();
+    const { name } = await create("a");
+    if (await lacks("pause", () => runtime.pause(name, ctx))) return;
+    for (const state of ["created", "exited"]) {
+      await expect(runtime.pause(name, ctx)).rejects.toMatchObject({ code: "NotRunning" });
+      await runtime.unpause(name, ctx);
+      expect((await runtime.find(name, ctx)).state).toBe(state);
+      await runtime.start(name, ctx);
+      await runtime.pause(name, ctx);
+      await runtime[state === "created" ? "stop" : "remove"](name, ctx);
+    }
+    expect(await runtime.find(name, ctx)).toBeUndefined();
+    for (const step of ["pause", "unpause"])
+      await expect(runtime[step](name, ctx)).rejects.toMatchObject({ code: "NotFound" });
+  });
+
   test("a named volume outlives its container, until it is removed itself", async () => {
     const { runtime, ctx, run, id } = await setUp();
     const next = () => run("a", { mounts: [{ type: "volume", name: id, target: "/data" }] });

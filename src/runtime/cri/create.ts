@@ -1,6 +1,7 @@
 import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { lastLines, randomId, toBase64 } from "../../base/text.js";
+import { cgroupLimits } from "../limits.js";
 import { clash, PortInUse } from "../port-in-use.js";
 import type { ContainerSpec, PublishedPort } from "../types.js";
 import type { Engine } from "./engine.js";
@@ -42,6 +43,8 @@ async function recordFor(engine: Engine, spec: ContainerSpec, ctx: Context): Pro
   if (spec.addresses) throw unsupported("cannot give a container fixed addresses");
   if (spec.restart) throw unsupported("cannot restart a container by itself");
   if (spec.openFiles !== undefined) throw unsupported("cannot set a container's limit of open files");
+  // They apply at the start, which is too late to refuse them.
+  cgroupLimits(spec);
   const { Entrypoint, Cmd } = await imageConfig(engine.client, spec.image, ctx);
   const record = { ...rest, format: RECORD_FORMAT, id: randomId() } as const;
   if (spec.access !== "system" || spec.command) return record;

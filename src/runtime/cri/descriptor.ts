@@ -77,7 +77,16 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     runAsUser: [5, "Int64Value"],
     runAsGroup: [12, "Int64Value"],
   },
-  LinuxContainerConfig: { securityContext: [2, "LinuxContainerSecurityContext"] },
+  LinuxContainerResources: {
+    cpuPeriod: [1, "int64"],
+    cpuQuota: [2, "int64"],
+    memoryLimitInBytes: [4, "int64"],
+    memorySwapLimitInBytes: [10, "int64"],
+  },
+  LinuxContainerConfig: {
+    resources: [1, "LinuxContainerResources"],
+    securityContext: [2, "LinuxContainerSecurityContext"],
+  },
   ContainerConfig: {
     metadata: [1, "ContainerMetadata"],
     image: [2, "ImageSpec"],

@@ -52,6 +52,12 @@ export interface ProcessConfig {
   logPath?: string;
   tty?: boolean;
   linux: {
+    resources?: {
+      cpuPeriod?: number;
+      cpuQuota?: number;
+      memoryLimitInBytes?: number;
+      memorySwapLimitInBytes?: number;
+    };
     securityContext: {
       namespaceOptions: NamespaceOption;
       privileged?: boolean;

@@ -1,3 +1,4 @@
+import { cgroupLimits } from "../limits.js";
 import { fullName } from "../references.js";
 import type { Labels } from "../types.js";
 import type { Host } from "./host.js";
@@ -121,6 +122,7 @@ export function mainConfig(
   const { command, args, access, user, mounts = [] } = record;
   const system = access === "system";
   const [runAsUser, runAsGroup] = user?.split(":").map((id) => ({ value: Number(id) })) ?? [];
+  const { cpu, memory } = cgroupLimits(record);
   const own = (hostPath: string, containerPath: string): BindMount => ({
     hostPath,
     containerPath,
@@ -159,6 +161,12 @@ export function mainConfig(
     logPath: BOOT_LOG,
     tty: system,
     linux: {
+      resources: record.limits && {
+        cpuPeriod: cpu?.period,
+        cpuQuota: cpu?.quota,
+        memoryLimitInBytes: memory?.limit,
+        memorySwapLimitInBytes: memory?.swap,
+      },
       securityContext: {
         namespaceOptions: OWN_NAMESPACES,
         privileged: system,

@@ -32,6 +32,7 @@ export class CriRuntime implements types.ContainerRuntime {
     exportImage: false,
     fileLimits: false,
     keepsFiles: false,
+    pause: false,
   };
   readonly #engine: Engine;
   /** Nothing but our own look stands between two containers and one host port. */
@@ -78,6 +79,14 @@ export class CriRuntime implements types.ContainerRuntime {
     const boot = bootOf(await this.#engine.require(name, ctx));
     if (runs(boot))
       await this.#engine.client.call("StopContainer", { containerId: boot.id, timeout: STOP_SECONDS }, ctx);
+  }
+
+  pause(): Promise<void> {
+    return Promise.reject(unsupported("cannot pause a container"));
+  }
+
+  unpause(): Promise<void> {
+    return Promise.reject(unsupported("cannot unpause a container"));
   }
 
   /** The sandbox goes last, since it is what leads to the files. */

@@ -1,5 +1,5 @@
 import type { Context } from "../../base/context.js";
-import { ignoring } from "../../base/errors.js";
+import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { packFiles, unpackFile } from "../archive.js";
 import type { EngineLocation } from "../location.js";
 import type * as types from "../types.js";
@@ -24,6 +24,7 @@ export abstract class CompatibleRuntime {
     exportImage: true,
     fileLimits: true,
     keepsFiles: true,
+    pause: true,
   };
   protected readonly api: DockerApi;
   protected readonly location: EngineLocation;
@@ -42,6 +43,31 @@ export abstract class CompatibleRuntime {
 
   async stop(name: string, ctx: Context): Promise<void> {
     await this.api.bytes({ method: "POST", path: `${containerPath(name)}/stop` }, ctx);
+  }
+
+  /** Engines refuse a repeated call, each in its own words, so the state decides. */
+  async pause(name: string, ctx: Context): Promise<void> {
+    try {
+      await this.api.bytes({ method: "POST", path: `${containerPath(name)}/pause` }, ctx);
+    } catch (cause) {
+      if (!hasCode(cause, "EngineError", "NotRunning")) throw cause;
+      const { state } = await this.describe(name, ctx);
+      if (state === "running") throw cause;
+      if (state !== "paused")
+        throw new CapdError("NotRunning", `container ${name} is not running`, {
+          cause,
+          remedy: "Start it first.",
+        });
+    }
+  }
+
+  async unpause(name: string, ctx: Context): Promise<void> {
+    try {
+      await this.api.bytes({ method: "POST", path: `${containerPath(name)}/unpause` }, ctx);
+    } catch (error) {
+      if (!hasCode(error, "EngineError", "NotRunning")) throw error;
+      if ((await this.describe(name, ctx)).state === "paused") throw error;
+    }
   }
 
   async find(name: string, ctx: Context): Promise<types.Container | undefined> {

@@ -1,4 +1,5 @@
 import type Docker from "dockerode";
+import { cgroupLimits } from "../limits.js";
 import type { ContainerSpec, Mount } from "../types.js";
 import type { Engine } from "./engine.js";
 
@@ -56,6 +57,7 @@ export function createRequest(spec: ContainerSpec, engine: Engine): Docker.Conta
     (bindings[`${containerPort}/${protocol}`] ??= []).push({ HostIp: hostIP, HostPort: String(hostPort) });
   }
   const { addresses, openFiles } = spec;
+  const { cpu, memory } = cgroupLimits(spec);
   const fixed = addresses && { IPAMConfig: { IPv4Address: addresses.ipv4, IPv6Address: addresses.ipv6 } };
   return {
     Image: spec.image,
@@ -74,6 +76,11 @@ export function createRequest(spec: ContainerSpec, engine: Engine): Docker.Conta
       ...mountSettings(mountsOf(spec, engine), engine),
       Sysctls: spec.sysctls,
       Ulimits: openFiles === undefined ? undefined : [{ Name: "nofile", Soft: openFiles, Hard: openFiles }],
+      // Not `NanoCpus`, which Docker refuses above its own count.
+      CpuQuota: cpu?.quota,
+      CpuPeriod: cpu?.period,
+      Memory: memory?.limit,
+      MemorySwap: memory?.swap,
       RestartPolicy: { Name: spec.restart ? "unless-stopped" : "no" },
       // We read logs back, which the engine's default driver may not allow, and the plane's must not grow for ever.
       LogConfig: { Type: "json-file", Config: { "max-size": "20m", "max-file": "2" } },

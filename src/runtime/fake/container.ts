@@ -1,6 +1,14 @@
-import { abortable, scope, uninterruptible, type Context, type Scope } from "../../base/context.js";
+import {
+  abortable,
+  scope,
+  uninterruptible,
+  untilAborted,
+  type Context,
+  type Scope,
+} from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { randomId } from "../../base/text.js";
+import { cgroupLimits } from "../limits.js";
 import type { Addresses, Container, ContainerSpec, ExecResult } from "../types.js";
 import { Feed } from "./feed.js";
 import { BUILT_IN, idle, type FakeImage, type Program } from "./programs.js";
@@ -19,6 +27,8 @@ export class FakeContainer {
   readonly #image: FakeImage;
   readonly #changed: () => void;
   #boot: { life: Scope; addresses: Addresses } | undefined;
+  /** Lasts while it is paused. */
+  #pause: Scope | undefined;
   #boots = 0;
   #exitCode: number | undefined;
 
@@ -30,6 +40,14 @@ export class FakeContainer {
     const { openFiles } = spec;
     if (openFiles)
       this.files.set("/proc/1/limits", Buffer.from(`Max open files ${openFiles} ${openFiles} files\n`));
+    const { cpu, memory } = cgroupLimits(spec);
+    const cgroup = {
+      "cpu.max": cpu && `${cpu.quota} ${cpu.period}`,
+      "memory.max": memory?.limit,
+      "memory.swap.max": memory && memory.swap - memory.limit,
+    };
+    for (const [file, value] of Object.entries(cgroup))
+      if (value !== undefined) this.files.set(`/sys/fs/cgroup/${file}`, Buffer.from(`${value}\n`));
   }
 
   get namedVolumes(): { name: string; target: string }[] {
@@ -45,8 +63,13 @@ export class FakeContainer {
       .map(([path, content]) => [path.slice(directory.length), content]);
   }
 
+  /** Also while it is paused. */
   get running(): boolean {
     return this.#boot !== undefined;
+  }
+
+  get paused(): boolean {
+    return this.#pause?.signal.aborted === false;
   }
 
   describe(): Container {
@@ -56,7 +79,7 @@ export class FakeContainer {
       name,
       image,
       labels,
-      state: this.running ? "running" : this.#boots > 0 ? "exited" : "created",
+      state: this.paused ? "paused" : this.running ? "running" : this.#boots > 0 ? "exited" : "created",
       ...(this.#boots > 0 && { startedAt: `boot-${this.#boots}` }),
       ...(this.#exitCode !== undefined && { exitCode: this.#exitCode }),
       networks: [this.spec.network, ...[...this.joined.keys()].toSorted((a, b) => a.localeCompare(b))],
@@ -97,17 +120,35 @@ export class FakeContainer {
     this.#changed();
   }
 
+  /** Its programs cannot be frozen, but none is seen to end meanwhile. */
+  pause(): void {
+    if (this.paused) return;
+    this.#pause = scope(this.#life());
+    this.#changed();
+  }
+
+  unpause(): void {
+    if (!this.paused) return;
+    this.#pause?.abort();
+    this.#changed();
+  }
+
   async exec(argv: readonly string[], stdin: Buffer, ctx: Context): Promise<ExecResult> {
-    if (!this.#boot) throw new CapdError("NotRunning", `container ${this.spec.name} is not running`);
+    const life = this.#life();
     const stdout: Buffer[] = [];
     const stderr: Buffer[] = [];
     const into = (chunks: Buffer[]) => (data: string | Buffer) => void chunks.push(Buffer.from(data));
     const program = this.#program(argv[0]) ?? (() => 127);
-    const exitCode = await abortable(
-      this.#run(program, argv, stdin, into(stdout), into(stderr), this.#boot.life),
-      ctx,
-    );
+    const exitCode = await abortable(this.#run(program, argv, stdin, into(stdout), into(stderr), life), ctx);
     return { exitCode, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) };
+  }
+
+  #life(): Scope {
+    if (this.#boot && !this.paused) return this.#boot.life;
+    throw new CapdError(
+      "NotRunning",
+      `container ${this.spec.name} is ${this.paused ? "paused" : "not running"}`,
+    );
   }
 
   #program(name = ""): Program | undefined {
@@ -125,10 +166,12 @@ export class FakeContainer {
     const { spec, files } = this;
     const log = (data: string): void => this.log.push(Buffer.from(data));
     try {
-      return await abortable(
+      const exitCode = await abortable(
         Promise.resolve(program({ argv, stdin, spec, files, ctx, stdout, stderr, log })),
         ctx,
       );
+      if (this.#pause) await untilAborted(this.#pause);
+      return ctx.signal.aborted ? KILLED : exitCode;
     } catch (error) {
       if (ctx.signal.aborted) return KILLED;
       throw error;

@@ -29,6 +29,7 @@ export class FakeRuntime implements types.ContainerRuntime {
     exportImage: true,
     fileLimits: true,
     keepsFiles: true,
+    pause: true,
   };
   /** The images on the engine. */
   readonly images = new Map<string, FakeImage>();
@@ -48,6 +49,11 @@ export class FakeRuntime implements types.ContainerRuntime {
   disconnect(): void {
     this.#changes.close();
     this.#changes = new Feed();
+  }
+
+  /** What the container was created with. */
+  specOf(name: string): types.ContainerSpec | undefined {
+    return structuredClone(this.containers.get(name)?.spec);
   }
 
   async info(ctx: Context): Promise<types.EngineInfo> {
@@ -84,6 +90,7 @@ export class FakeRuntime implements types.ContainerRuntime {
 
   async start(name: string, ctx: Context): Promise<void> {
     const container = await this.#container("start", name, ctx);
+    if (container.paused) throw new CapdError("EngineError", `cannot start ${name}, which is paused`);
     if (container.running) return;
     const { network, addresses, ports = [] } = container.spec;
     for (const each of container.describe().networks) this.#requireNetwork(each);
@@ -104,6 +111,14 @@ export class FakeRuntime implements types.ContainerRuntime {
 
   async stop(name: string, ctx: Context): Promise<void> {
     (await this.#container("stop", name, ctx)).stop();
+  }
+
+  async pause(name: string, ctx: Context): Promise<void> {
+    (await this.#container("pause", name, ctx)).pause();
+  }
+
+  async unpause(name: string, ctx: Context): Promise<void> {
+    (await this.#container("unpause", name, ctx)).unpause();
   }
 
   async remove(name: string, ctx: Context): Promise<void> {

@@ -1,4 +1,5 @@
 import { mountsOf } from "../docker/create-request.js";
+import { cgroupLimits } from "../limits.js";
 import type { ContainerSpec, Mount } from "../types.js";
 import type { Engine } from "./engine.js";
 import { formatPlacement, PLACEMENT } from "./placement.js";
@@ -33,11 +34,15 @@ function accessSettings({ access }: ContainerSpec, engine: Engine): object {
     privileged: true,
     terminal: true,
     cgroupns: { nsmode: "private" },
-    // By default a container may have 2048 processes and threads.
-    resource_limits: { pids: { limit: -1 } },
     // Podman reads all three fields from the path, and refuses one that is empty.
     devices: engine.rootless ? [{ path: "/dev/fuse:/dev/fuse:rwm" }] : [],
   };
+}
+
+function resourceLimits(spec: ContainerSpec): object | undefined {
+  // By default a container may have 2048 processes and threads.
+  const limits = { ...cgroupLimits(spec), ...(spec.access === "system" && { pids: { limit: -1 } }) };
+  return Object.keys(limits).length > 0 ? limits : undefined;
 }
 
 function networkSettings({ network, addresses, ports = [] }: ContainerSpec): object {
@@ -74,6 +79,7 @@ export function createRequest(spec: ContainerSpec, image: string, engine: Engine
     systemd: "false",
     sysctl: spec.sysctls,
     r_limits: openFiles === undefined ? undefined : [{ type: "nofile", soft: openFiles, hard: openFiles }],
+    resource_limits: resourceLimits(spec),
     restart_policy: spec.restart ? "unless-stopped" : "no",
     // The default is the journal, which a rootless user may be unable to read back.
     log_configuration: { driver: "k8s-file", size: LOG_BYTES },

@@ -64,6 +64,12 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
     await this.api.bytes({ method: "POST", path: `${containerPath(name)}/start`, timeoutMs: 600_000 }, ctx);
   }
 
+  /** Podman refuses to stop a paused container. */
+  override async stop(name: string, ctx: Context): Promise<void> {
+    if ((await this.describe(name, ctx)).state === "paused") await this.unpause(name, ctx);
+    await super.stop(name, ctx);
+  }
+
   async remove(name: string, ctx: Context): Promise<void> {
     const container = await this.find(name, ctx);
     if (!container) return;
