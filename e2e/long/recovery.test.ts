@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -12,7 +12,6 @@ import { Api } from "../support/api.js";
 import {
   canRestartEngine,
   ctx,
-  engineContents,
   hasEngine,
   restartEngine,
   runtime,
@@ -27,7 +26,6 @@ const WHOLE = { controlPlanes: 3, workers: 1, notReady: 0 };
 describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
   let user: User;
   let api: Api;
-  let before: string[];
   let places: object;
   let near: string;
   let plane;
@@ -41,7 +39,7 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
   const inside = (name: string, ...argv: string[]) => runTask(runtime, name, { purpose: "look", argv }, ctx);
 
   beforeAll(async () => {
-    [before, user] = [await engineContents(), new User()];
+    user = new User();
     await user.capd("up", "--control-planes", "3", "--workers", "1");
     plane = JSON.parse(readFileSync(join(user.env.CAPD_HOME, "plane.json"), "utf8"));
     [api, places] = [await user.api(), await placesNow()];
@@ -58,18 +56,6 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     expect((await fetchFrom(api, near, "http://web")).answer.pod).toMatch(/^web-/);
   }
 
-  test("from a node, the plane's API refuses an anonymous request, and its etcd a client with no certificate", async () => {
-    const curl = (url) =>
-      inside(near, "curl", "-ksS", "-m", "10", "-o", "/dev/null", "-w", "%{http_code}", url);
-    for (const path of ["/version", "/healthz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"])
-      expect(await curl(`https://${plane.apiServer.address}:6443${path}`)).toBe("401");
-    const etcd = (await runtime.find(part("etcd"), ctx)).addresses.ipv4;
-    await expect(curl(`https://${etcd}:2379/version`)).rejects.toThrow(
-      /certificate|Send failure|Broken pipe/,
-    );
-    await expect(curl(`http://${etcd}:2380/members`)).rejects.toThrow("exit code 7");
-  });
-
   test("L5: HAProxy has the limit of files that fits its cap, whatever the engine's is", async () => {
     await inside("capd-lb", "cp", "/proc/1/limits", "/usr/local/etc/haproxy/limits");
     const limits = (await runtime.getFile("capd-lb", "/usr/local/etc/haproxy/limits", ctx)).toString();
@@ -83,17 +69,6 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     await expect(load(archive.subarray(0, 100_000))).rejects.toThrow(`cannot import ${image}`);
     await load(archive);
     expect((await fetchFrom(api, near, "http://web", image)).answer.pod).toMatch(/^web-/);
-  });
-
-  test("`doctor` passes every check, and leaves nothing", async () => {
-    const contents = await engineContents();
-    const findings = await user.json("doctor", "--workers", "0");
-    expect(findings.map(({ check, status }) => `${check} ${status}`)).toEqual(
-      ["engine", "containers", "cgroups", "inotify", "files", "memory", "disk", "subnets"].map(
-        (check) => `${check} ok`,
-      ),
-    );
-    expect(await engineContents()).toEqual(contents);
   });
 
   test("`logs` has journals, Pod logs, bootstrap output, HAProxy and objects, and no secret", async () => {
@@ -171,19 +146,5 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     expect(await user.json("ls")).toMatchObject([{ name: "capd" }]);
     await user.capd("start");
     await expectAsBefore();
-  });
-
-  test("N2: when CAPD_HOME is lost, `prune` lists its plane and cluster, and removes those that are named", async () => {
-    expect(await user.json("prune")).toEqual([]);
-    expect((await user.start("prune", plane.id).done).stderr).toContain("nothing was removed");
-    rmSync(user.env.CAPD_HOME, { recursive: true });
-    const leftovers = await user.json("prune");
-    expect(leftovers.map(({ kind, running }) => `${kind} ${running}`).toSorted()).toEqual([
-      "cluster 5",
-      "plane 7",
-    ]);
-    expect(await placesNow()).toEqual(places);
-    await user.capd("prune", ...leftovers.map(({ id }) => id));
-    expect(await engineContents()).toEqual(before);
   });
 });

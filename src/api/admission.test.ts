@@ -121,3 +121,57 @@ test("a pool and its template may change", () => {
     faults("DevMachinePoolTemplate", template(a), template(b)),
   ]).toEqual([[], []]);
 });
+
+test.each([
+  [{ resources: { cpu: "two" } }, 'spec.resources["cpu"]: "two" is not a quantity such as 2 or 500m'],
+  [{ resources: { memory: "2GB" } }, 'spec.resources["memory"]: "2GB" is not a quantity such as 2Gi'],
+  [{ resources: { memory: 2 } }, 'spec.resources["memory"]: 2 is too little'],
+  [{ resources: { cpu: "-1" }, simulated: true }, 'spec.resources["cpu"]: "-1" is too little'],
+  [{ resources: { gpu: 1 } }, 'spec.resources["gpu"]: is no resource that can be set'],
+  [
+    { resources: { "kubernetes.io/x": 1 } },
+    'spec.resources["kubernetes.io/x"]: is no resource that can be set',
+  ],
+  [
+    { resources: { "nvidia.com/gpu": "0.5" } },
+    'spec.resources["nvidia.com/gpu"]: "0.5" is not a whole number',
+  ],
+  [
+    { simulated: true, ports: [{ containerPort: 80 }] },
+    "spec.ports: a simulated machine has nothing to publish",
+  ],
+  [{ simulatedTaint: false }, "spec.simulatedTaint: means nothing without simulated"],
+  [{ faults: { lateGPU: { delay: "1s" } } }, "spec.faults.lateGPU: has nothing to delay"],
+  [
+    { faults: { slowDeletion: { delay: "30" } } },
+    'spec.faults.slowDeletion.delay: "30" is not a duration such as 90s or 5m',
+  ],
+])("%j is refused", (spec, fault) => {
+  expect(faults("DockerMachine", spec)).toEqual([fault]);
+});
+
+test.each([
+  [{ simulated: true }, { simulated: true, simulatedTaint: false }],
+  [{}, { faults: { neverJoins: {} } }],
+  [{ faults: { neverJoins: {} } }, { faults: { neverJoins: { percent: 0 } } }],
+  [{}, { faults: { outOfCapacity: { above: 0 } } }],
+])("from %j to %j is a change to a template", (before, after) => {
+  expect(faults("DockerMachineTemplate", template(after), template(before))).toEqual([
+    "spec.template.spec: is immutable",
+  ]);
+});
+
+test("a live fault is one that exists, and only a spot machine is interrupted", () => {
+  const annotated = (name, value, spec = {}) =>
+    faults("DockerMachine", spec, undefined, {
+      object: { metadata: { annotations: { [`capd.cluster.x-k8s.io/${name}`]: value } }, spec },
+    }).map((fault) => fault.split(": ")[1]);
+  const spot = { interruptible: true };
+  expect([annotated("fault", "cut"), annotated("interrupt-at", "2030-01-31T12:00:00Z", spot)]).toEqual([
+    [],
+    [],
+  ]);
+  expect(annotated("fault", "melt")).toEqual(['"melt" is no fault']);
+  expect(annotated("interrupt-at", "30", spot)).toEqual(['"30" is not a time such as 2030-01-31T12:00:00Z']);
+  expect(annotated("interrupt-at", "2030-01-31T12:00:00Z")).toEqual(["needs a spot machine"]);
+});

@@ -3,8 +3,15 @@ import * as kinds from "./kinds.js";
 import type { Backed, ClusterSettings, ClusterSpec, Family, Template } from "./kinds.js";
 import { CORE } from "./names.js";
 import { keepCluster, keepMachine } from "./replacement.js";
-import { clusterSettings, machineSettings, settingsPath, withSettings } from "./settings.js";
-import { clusterFaults, machineFaults, metadataFaults, poolFaults, type Place } from "./validation.js";
+import { clusterSettings, exactSettings, machineSettings, settingsPath, withSettings } from "./settings.js";
+import {
+  clusterFaults,
+  liveFaults,
+  machineFaults,
+  metadataFaults,
+  poolFaults,
+  type Place,
+} from "./validation.js";
 
 export interface Review<T> {
   object: T;
@@ -29,6 +36,10 @@ export interface Admission<T extends KubeObject = KubeObject> {
 interface Rules<Spec> {
   defaults?: (spec: Spec | undefined) => Spec;
   faults(spec: Spec | undefined, place: Place): string[];
+  /** The same of the whole object, where it is not a template. */
+  objectFaults?: (object: KubeObject & { spec?: Spec }) => string[];
+  /** What has to be compared beside the spec's content, to tell whether it has changed. */
+  exact?: (spec: Spec | undefined) => unknown;
 }
 
 function withBackend<Spec extends Backed<object>>(spec: Spec | undefined): Spec {
@@ -67,7 +78,10 @@ function plain<Spec>(
     resource,
     ...(defaults && { withDefaults: (object) => ({ ...object, spec: defaults(object.spec) }) }),
     validate(review) {
-      const faults = newFaults(review, ({ spec }) => rules.faults(spec, { kind, spec: "spec" }));
+      const faults = newFaults(review, (each) => [
+        ...rules.faults(each.spec, { kind, spec: "spec" }),
+        ...(rules.objectFaults?.(each) ?? []),
+      ]);
       if (!review.old || !fixed) return faults;
       const before = fixed.of(review.old.spec);
       const changed = Object.entries(fixed.of(review.object.spec)).filter(
@@ -93,6 +107,7 @@ function template<Spec>(
     return { ...object, spec: { ...object.spec, template: { ...inner, spec: defaults(inner.spec) } } };
   };
   const specOf = (object: Template<Spec>): Spec | undefined => withDefaults(object).spec?.template.spec;
+  const contentOf = (object: Template<Spec>): unknown => [specOf(object), rules.exact?.(specOf(object))];
   const place = { kind: resource.kind, spec: "spec.template.spec" };
   return {
     resource,
@@ -105,7 +120,7 @@ function template<Spec>(
       ]);
       if (!old && policy.needsTopology && !topology)
         faults.push("spec: needs the feature gate ClusterTopology: set CLUSTER_TOPOLOGY=true");
-      if (old && !policy.mayChange(review) && !sameContent(specOf(object), specOf(old)))
+      if (old && !policy.mayChange(review) && !sameContent(contentOf(object), contentOf(old)))
         faults.push("spec.template.spec: is immutable: create a new template and refer to that");
       return faults;
     },
@@ -126,6 +141,8 @@ function admissionsOf(family: Family): Admission[] {
   const machine: Rules<kinds.MachineSpec> = {
     defaults: dev ? withBackend : undefined,
     faults: machineFaults,
+    objectFaults: liveFaults,
+    exact: (spec) => exactSettings(machineSettings(spec)),
   };
   const pool: Rules<kinds.PoolSpec> = { faults: poolFaults };
   return [
@@ -143,7 +160,10 @@ function admissionsOf(family: Family): Admission[] {
     {
       keeping: keepMachine,
       ...plain(family.machines, machine, {
-        of: (spec) => ({ customImage: machineSettings(spec).customImage }),
+        of(spec) {
+          const { customImage, resources, simulated } = machineSettings(spec);
+          return { customImage, resources, simulated };
+        },
         remedy: "replace the Machine instead",
       }),
     },

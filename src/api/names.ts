@@ -6,6 +6,7 @@ export const CORE = {
   clusterName: "cluster.x-k8s.io/cluster-name",
   controlPlane: "cluster.x-k8s.io/control-plane",
   deploymentName: "cluster.x-k8s.io/deployment-name",
+  setName: "cluster.x-k8s.io/set-name",
   poolName: "cluster.x-k8s.io/pool-name",
   provider: "cluster.x-k8s.io/provider",
   watchFilter: "cluster.x-k8s.io/watch-filter",
@@ -39,6 +40,8 @@ export const OURS = {
   address: "capd.cluster.x-k8s.io/address",
   /** On a Node whose control-plane taint we took off, and may put back. */
   untainted: "capd.cluster.x-k8s.io/untainted",
+  /** On an infra machine that has `faults`: its number in its group, from 1. */
+  ordinal: "capd.cluster.x-k8s.io/ordinal",
   /** On an infra machine: a `LiveFault` that is to hold until the annotation goes. */
   fault: "capd.cluster.x-k8s.io/fault",
   /** On an infra machine: the time, in RFC 3339, at which it is taken away. */
@@ -94,6 +97,9 @@ export const STUCK_REASON = {
   missing: "ContainerMissing",
   bootFailed: "BootFailed",
   addressLost: "AddressLost",
+  outOfCapacity: "DeliberateOutOfCapacity",
+  deliberateFailure: "DeliberateFailure",
+  neverJoins: "DeliberateNoJoin",
 } as const;
 
 export function isStuck(reason: string): boolean {
@@ -106,6 +112,14 @@ export function providerIdOf(container: string): string {
 
 export function containerNameOf(providerID: string | undefined): string | undefined {
   return providerID?.match(/^docker:\/\/\/\/(.+)$/)?.[1];
+}
+
+export function simulatedIdOf(node: string): string {
+  return `capd-simulated:////${node}`;
+}
+
+export function simulatedNameOf(providerID: string | undefined): string | undefined {
+  return providerID?.match(/^capd-simulated:\/\/\/\/(.+)$/)?.[1];
 }
 
 /** A MachinePool's name as core writes it into labels: one that is too long becomes its FNV-1a hash. */

@@ -7,7 +7,15 @@ import { OURS } from "./names.js";
  * is then carried over, or it would be given new ones and the old would be left behind.
  */
 
-const TIES = [OURS.format, OURS.id, OURS.nameSuffix, OURS.address, OURS.failureDomain, OURS.bootstrap];
+const TIES = [
+  OURS.format,
+  OURS.id,
+  OURS.nameSuffix,
+  OURS.address,
+  OURS.failureDomain,
+  OURS.bootstrap,
+  OURS.ordinal,
+];
 
 function withTies<T extends KubeObject>(object: T, old: T): T {
   const kept = Object.entries(old.metadata.annotations ?? {}).filter(([key]) =>

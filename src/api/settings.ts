@@ -46,3 +46,20 @@ export function settingsPath(kind: string, spec = "spec"): string {
 export function isInMemory(spec: Backed<object> | undefined): boolean {
   return spec?.backend?.inMemory !== undefined;
 }
+
+export function isSimulated(infraMachine: { spec?: MachineSpec } | undefined): boolean {
+  return machineSettings(infraMachine?.spec).simulated === true;
+}
+
+/**
+ * The settings in which 0, false and `{}` differ from nothing, as texts, for `sameContent`, to which they are alike. A
+ * fault with no fields is one that always strikes.
+ */
+export function exactSettings({ simulatedTaint, faults = {} }: NodeSettings): Record<string, unknown> {
+  const { seed, ...declared } = faults;
+  const texts = Object.entries(declared).map(([name, { percent = 100, ...rest }]) => [
+    name,
+    JSON.stringify([percent, rest]),
+  ]);
+  return { simulatedTaint: simulatedTaint === false, faults: { seed, ...Object.fromEntries(texts) } };
+}

@@ -6,11 +6,14 @@ import {
   DEFAULT_API_PORT,
   type Backed,
   type ClusterSpec,
+  type InfraMachine,
   type MachineSettings,
   type MachineSpec,
   type PoolSpec,
   type Template,
 } from "./kinds.js";
+import { LIVE_FAULTS, OURS } from "./names.js";
+import { traitFaults } from "./node-validation.js";
 import { clusterSettings, isInMemory, machineSettings, poolSettings, settingsPath } from "./settings.js";
 
 /** What a schema cannot say of a spec. Each function gives one line for each fault, beginning with the field. */
@@ -20,6 +23,8 @@ export interface Place {
   kind: string;
   spec: string;
 }
+
+const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
 const quoted = (text: string): string => JSON.stringify(text);
 
@@ -100,7 +105,8 @@ export function clusterFaults(spec: ClusterSpec | undefined, place: Place): stri
   ];
 }
 
-function nodeFaults({ bootstrapTimeout: timeout, ports = [] }: MachineSettings, place: Place): string[] {
+function nodeFaults(settings: MachineSettings, place: Place): string[] {
+  const { bootstrapTimeout: timeout, ports = [] } = settings;
   const path = settingsPath(place.kind, place.spec);
   return [
     ...faultIf(
@@ -108,6 +114,27 @@ function nodeFaults({ bootstrapTimeout: timeout, ports = [] }: MachineSettings, 
       `${path}.bootstrapTimeout: ${quoted(timeout ?? "")} is not a duration such as 90s or 5m`,
     ),
     ...hostFaults(ports, `${path}.ports`),
+    ...traitFaults(settings).map((fault) => `${path}.${fault}`),
+  ];
+}
+
+/** The annotations by which a fault is put on a live machine. */
+export function liveFaults({ metadata, spec }: InfraMachine): string[] {
+  const { [OURS.fault]: fault, [OURS.interruptAt]: deadline } = metadata.annotations ?? {};
+  const path = (name: string): string => `metadata.annotations[${quoted(name)}]`;
+  return [
+    ...faultIf(
+      fault !== undefined && !LIVE_FAULTS.some((name) => name === fault),
+      `${path(OURS.fault)}: ${quoted(fault ?? "")} is no fault: use one of ${LIVE_FAULTS.join(", ")}`,
+    ),
+    ...faultIf(
+      deadline !== undefined && (!RFC_3339.test(deadline) || Number.isNaN(Date.parse(deadline))),
+      `${path(OURS.interruptAt)}: ${quoted(deadline ?? "")} is not a time such as 2030-01-31T12:00:00Z`,
+    ),
+    ...faultIf(
+      deadline !== undefined && !machineSettings(spec).interruptible,
+      `${path(OURS.interruptAt)}: needs a spot machine: set interruptible in its template`,
+    ),
   ];
 }
 

@@ -182,3 +182,19 @@ test.each([
     expect(own.controlPlane.localAPIEndpoint.advertiseAddress).toBe("::1");
   },
 );
+
+test("what the host has beyond a node's size is reserved, on top of the user's own reservation", () => {
+  const reserved = (kubeletExtraArgs, beyondSize) =>
+    kubeadm([{ kind: "JoinConfiguration", nodeRegistration: { kubeletExtraArgs } }], {
+      ...node,
+      beyondSize,
+    })[0]
+      .nodeRegistration.kubeletExtraArgs.filter(({ name }) => name === "system-reserved")
+      .map(({ value }) => value);
+  const beyond = { cpus: 1.5, memoryBytes: 6 * 2 ** 30 };
+  expect(reserved([], beyond)).toEqual(["cpu=1500m,memory=6Gi"]);
+  expect(reserved([{ name: "system-reserved", value: "memory=512Mi, pid=100" }], beyond)).toEqual([
+    "memory=6656Mi,pid=100,cpu=1500m",
+  ]);
+  expect(reserved([], { cpus: 0, memoryBytes: 0 })).toEqual([]);
+});

@@ -1,5 +1,6 @@
 import { isIPv6 } from "node:net";
 import { isRecord } from "../base/objects.js";
+import { formatBytes, formatCores, parseQuantity } from "../base/quantity.js";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import type { NodeFacts, PlanFile } from "./plan.js";
 
@@ -22,7 +23,8 @@ interface Argument {
   value: string;
 }
 
-interface NodeRegistration {
+export interface NodeRegistration {
+  taints?: { key: string; value?: string; effect: string }[];
   criSocket?: string;
   ignorePreflightErrors?: string[];
   /** A map in kubeadm's v1beta3, a list from v1beta4 on. */
@@ -76,8 +78,24 @@ function adaptRegistration(given: NodeRegistration, asMap: boolean, node: NodeFa
   };
 }
 
-function toList(args: Record<string, string> | Argument[]): Argument[] {
+export function toList(args: Record<string, string> | Argument[]): Argument[] {
   return Array.isArray(args) ? args : Object.entries(args).map(([name, value]) => ({ name, value }));
+}
+
+/** A kubelet sees its host's size, whatever its container's is. What the user reserves comes on top. */
+function withReservation(args: Argument[], { beyondSize = {} }: NodeFacts): Argument[] {
+  const { cpus, memoryBytes } = beyondSize;
+  if (!cpus && !memoryBytes) return args;
+  const isReservation = ({ name }: Argument): boolean => name === "system-reserved";
+  const pairs = args.filter(isReservation).flatMap(({ value }) => String(value).split(",").filter(Boolean));
+  const reserved = new Map(
+    pairs.map((pair) => pair.split("=").map((part) => part.trim()) as [string, string]),
+  );
+  const given = (name: string): number => parseQuantity(reserved.get(name) ?? 0) ?? 0;
+  if (cpus) reserved.set("cpu", formatCores(cpus + given("cpu")));
+  if (memoryBytes) reserved.set("memory", formatBytes(memoryBytes + given("memory")));
+  const value = [...reserved].map((pair) => pair.join("=")).join(",");
+  return [...args.filter((arg) => !isReservation(arg)), { name: "system-reserved", value }];
 }
 
 function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
@@ -93,7 +111,8 @@ function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
     "provider-id": node.providerID,
     ...nodeIp(given, node),
   };
-  const args = [...given, ...toList(defaults).filter(({ name }) => !given.some((arg) => arg.name === name))];
+  const missing = toList(defaults).filter(({ name }) => !given.some((arg) => arg.name === name));
+  const args = withReservation([...given, ...missing], node);
   if (!node.rootless) return args;
   const gates = args.filter(({ name }) => name === "feature-gates").map(({ value }) => value);
   const value = ["KubeletInUserNamespace=true", ...gates].join(",");

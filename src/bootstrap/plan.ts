@@ -84,4 +84,6 @@ export interface NodeFacts {
   clusterAddresses?: readonly string[];
   /** The engine runs without root, so the kubelet is in a user namespace. */
   rootless: boolean;
+  /** What its host has beyond the container's limits. */
+  beyondSize?: { cpus?: number; memoryBytes?: number };
 }

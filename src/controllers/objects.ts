@@ -62,11 +62,16 @@ export async function hold(env: Environment, object: WithConditions, why: Hold, 
 export async function claim(
   env: Environment,
   object: KubeObject,
-  mark: { finalizer: string; id?: string; suffix?: string },
+  mark: { finalizer: string; id?: string; suffix?: string; ordinal?: number },
   ctx: Context,
 ): Promise<void> {
   const finalizers = [...new Set([...(object.metadata.finalizers ?? []), mark.finalizer])];
-  const annotations = { [OURS.format]: OBJECT_FORMAT, [OURS.id]: mark.id, [OURS.nameSuffix]: mark.suffix };
+  const annotations = {
+    [OURS.format]: OBJECT_FORMAT,
+    [OURS.id]: mark.id,
+    [OURS.nameSuffix]: mark.suffix,
+    [OURS.ordinal]: mark.ordinal?.toString(),
+  };
   await env.client.patch(resourceOf(object), object, { metadata: { finalizers, annotations } }, ctx);
 }
 

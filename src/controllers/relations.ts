@@ -3,7 +3,7 @@ import { MACHINES, type Cluster, type Machine, type Reference } from "../api/cor
 import { GROUP, kindIn, type InfraCluster, type InfraMachine } from "../api/kinds.js";
 import { CORE, OURS } from "../api/names.js";
 import { isContainerOf, isLoadBalancerOf } from "../api/ownership.js";
-import { clusterSettings } from "../api/settings.js";
+import { clusterSettings, isSimulated } from "../api/settings.js";
 import { LABEL, type ClusterIdentity } from "../base/labels.js";
 import { ownerOf, siblingKey, type KubeObject, type Resource } from "../base/objects.js";
 import { digest } from "../base/text.js";
@@ -70,6 +70,7 @@ export function identityOf(
 }
 
 export function containerOf(env: Environment, infraMachine: InfraMachine): Container | undefined {
+  if (isSimulated(infraMachine)) return undefined;
   return env.inventory.list().find((container) => isContainerOf(infraMachine, container));
 }
 

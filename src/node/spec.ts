@@ -4,7 +4,7 @@ import type { Variables } from "../base/variables.js";
 import type { Placement, PortRequest } from "../network/launch.js";
 import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
 import type { Login } from "../runtime/credentials.js";
-import type { FileEntry, Labels, Mount, Network } from "../runtime/types.js";
+import type { ContainerSpec, FileEntry, Labels, Mount, Network } from "../runtime/types.js";
 import { CONTAINERD_CONFIG, loginFiles, mirrorFiles, type Mirror } from "./registries.js";
 
 const API_PORT = 6443;
@@ -34,6 +34,7 @@ export interface NodeRequest {
   losesFiles?: boolean;
   /** On a control plane, an entry for the API's port replaces ours. */
   ports?: readonly PortRequest[];
+  limits?: ContainerSpec["limits"];
   /** Further labels for the container. Ours win over them. */
   labels?: Labels;
   mirrors?: readonly Mirror[];
@@ -75,6 +76,7 @@ export function nodePlacement(request: NodeRequest): Placement {
       "net.ipv4.ip_forward": "1",
       ...(request.ipv6 && { "net.ipv6.conf.all.disable_ipv6": "0", "net.ipv6.conf.all.forwarding": "1" }),
     },
+    limits: request.limits,
     restart: true,
     access: "system" as const,
   };

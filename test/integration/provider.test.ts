@@ -6,6 +6,7 @@ import { bootstrapCases } from "./cases/bootstrap.js";
 import { crashCases } from "./cases/crashes.js";
 import { deletionCases } from "./cases/deletion.js";
 import { familyCases } from "./cases/families.js";
+import { faultCases } from "./cases/faults.js";
 import { identityCases } from "./cases/identity.js";
 import { loadBalancerCases } from "./cases/load-balancer.js";
 import { machineCases } from "./cases/machines.js";
@@ -14,6 +15,7 @@ import { manifestCases } from "./cases/manifests.js";
 import { nodeCases } from "./cases/nodes.js";
 import { poolCases } from "./cases/pools.js";
 import { remediationCases } from "./cases/remediation.js";
+import { sizeCases } from "./cases/sizes.js";
 
 // A plane takes some ten seconds to start, so all cases share one, each in a namespace of its own.
 describe.skipIf(!hasLabPrograms())("on a real API server with Cluster API's controllers", () => {
@@ -32,6 +34,8 @@ describe.skipIf(!hasLabPrograms())("on a real API server with Cluster API's cont
     ["families and versions", familyCases],
     ["deletion", deletionCases],
     ["remediation", remediationCases],
+    ["sizes", sizeCases],
+    ["faults", faultCases],
     ["users' manifests", manifestCases],
     ["the manager", managerCases],
     ["crashes", crashCases],

@@ -14,6 +14,7 @@ export class FakeEngine extends FakeRuntime {
   readonly loaded = new Map<string, string[]>();
   readonly podNetworks = new Map<string, string[]>();
   readonly imports = new Map<string, string[]>();
+  readonly cutOff = new Set<string>();
   /** What a bootstrap step does. */
   onStep: (container: string, script: string) => Promise<{ code: number; output: string } | void> =
     async () => {};
@@ -61,6 +62,10 @@ export class FakeEngine extends FakeRuntime {
     switch (name) {
       case "capd-pod-network":
         note(this.podNetworks, spec.name, process.argv[4]);
+        return 0;
+      case "capd-cut":
+        if (directory === "cut") this.cutOff.add(spec.name);
+        else this.cutOff.delete(spec.name);
         return 0;
       case "capd-import-image":
         note(this.imports, spec.name, /"RepoTags":\["(.*?)"/.exec(process.stdin.toString())[1]);

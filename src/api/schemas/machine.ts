@@ -15,7 +15,9 @@ const fault = z.object({
 const delayed = fault.extend({ delay: text(64).describe("Such as 90s.") });
 
 const faults = z.object({
-  seed: text(256).describe("With a machine's name, it decides which faults strike that machine.").optional(),
+  seed: text(256)
+    .describe("The same seed gives a group's first, second and further machines the same faults.")
+    .optional(),
   slowProvisioning: delayed.describe("The machine is made this long after it was asked for.").optional(),
   outOfCapacity: fault
     .extend({

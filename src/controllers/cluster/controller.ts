@@ -1,9 +1,10 @@
 import * as objects from "../objects.js";
 import type { Cluster } from "../../api/core.js";
+import { isSimulated } from "../../api/settings.js";
 import { keyOf } from "../../base/objects.js";
 import type { ControllerFactory } from "../environment.js";
 import { Operations } from "../operations.js";
-import { clusterOf, isExternallyManaged, keyIn } from "../relations.js";
+import { clusterOf, infraMachineOf, isExternallyManaged, keyIn } from "../relations.js";
 import { reconcile } from "./reconcile.js";
 import { Templates } from "./templates.js";
 
@@ -24,8 +25,12 @@ export const clusterController: ControllerFactory = (env, family, wake) => {
     wake(keyOf(object.metadata));
   });
   env.clusters.onChange(({ object }) => wakeFor(object));
-  for (const informer of [env.machines, ...env.each("machines")])
-    informer.onChange(({ object }) => wakeFor(clusterOf(env, object)));
+  // A simulated machine is no backend.
+  env.machines.onChange(
+    ({ object }) => isSimulated(infraMachineOf(env, object)) || wakeFor(clusterOf(env, object)),
+  );
+  for (const informer of env.each("machines"))
+    informer.onChange(({ object }) => isSimulated(object) || wakeFor(clusterOf(env, object)));
   for (const inventory of [env.inventory, env.planeParts]) inventory?.onChange(() => keys().forEach(wake));
   return {
     kind: family.clusters.kind,

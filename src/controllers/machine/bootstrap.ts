@@ -1,20 +1,21 @@
 import { primaryFirst } from "../../api/cluster-facts.js";
 import { providerIdOf } from "../../api/names.js";
 import { machineSettings } from "../../api/settings.js";
+import { sizeOf } from "../../api/size.js";
 import type { Context } from "../../base/context.js";
 import { parseDuration } from "../../base/duration.js";
 import { CapdError } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
 import { digest, fromBase64 } from "../../base/text.js";
 import { compilePlan } from "../../bootstrap/compile.js";
-import type { BootstrapPlan } from "../../bootstrap/plan.js";
+import type { BootstrapPlan, NodeFacts } from "../../bootstrap/plan.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { recordEvent } from "../../kube/events.js";
 import { bootstrapNode, type BootstrapResult } from "../../node/bootstrap.js";
 import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
 import type { Task } from "../operations.js";
-import { dataSecretOf, type Complete } from "./subject.js";
+import { dataSecretOf, type Complete, type Subject } from "./subject.js";
 
 const DEFAULT_BOOTSTRAP_TIMEOUT_MS = 300_000;
 
@@ -31,7 +32,7 @@ export function bootstrapTask(env: Environment, subject: Complete): Task<Bootstr
       }
       const run = {
         container: container.name,
-        plan: () => readPlan(env, subject, ctx),
+        plan: async () => readPlan(env, subject, await factsOf(env, subject, ctx), ctx),
         timeoutMs:
           parseDuration(machineSettings(infraMachine.spec).bootstrapTimeout ?? "") ||
           DEFAULT_BOOTSTRAP_TIMEOUT_MS,
@@ -52,24 +53,38 @@ export function bootstrapTask(env: Environment, subject: Complete): Task<Bootstr
   };
 }
 
+async function factsOf(env: Environment, subject: Complete, ctx: Context): Promise<NodeFacts> {
+  const { infraMachine, cluster, container } = subject;
+  const host = await env.engineInfo(ctx);
+  const { cpus = host.cpus, memoryBytes = host.memoryBytes } = sizeOf(machineSettings(infraMachine.spec));
+  return {
+    hostname: container.name,
+    providerID: infraMachine.spec?.providerID ?? providerIdOf(container.name),
+    ipv4: container.addresses.ipv4,
+    clusterAddresses: primaryFirst(cluster).flatMap((family) => container.addresses[family] ?? []),
+    rootless: host.rootless,
+    beyondSize: {
+      cpus: Math.max(0, host.cpus - cpus),
+      memoryBytes: Math.max(0, host.memoryBytes - memoryBytes),
+    },
+  };
+}
+
 /** From the server and not the cache: a hand-made Secret may lack our label, and a join token is short-lived. */
-async function readPlan(env: Environment, subject: Complete, ctx: Context): Promise<BootstrapPlan> {
-  const { infraMachine, machine, cluster, container } = subject;
+export async function readPlan(
+  env: Environment,
+  subject: Subject,
+  facts: NodeFacts,
+  ctx: Context,
+): Promise<BootstrapPlan> {
   const name = dataSecretOf(subject) ?? "";
   const { data } =
-    (await env.client.get(SECRETS, { name, namespace: machine.metadata.namespace }, ctx)) ?? {};
+    (await env.client.get(SECRETS, { name, namespace: subject.infraMachine.metadata.namespace }, ctx)) ?? {};
   if (data?.value === undefined) {
     throw new CapdError("NotFound", `there is no Secret ${name} with the key "value"`, {
       remedy: "Create it, or correct the Machine's spec.bootstrap.dataSecretName.",
     });
   }
-  const facts = {
-    hostname: container.name,
-    providerID: infraMachine.spec?.providerID ?? providerIdOf(container.name),
-    ipv4: container.addresses.ipv4,
-    clusterAddresses: primaryFirst(cluster).flatMap((family) => container.addresses[family] ?? []),
-    rootless: (await env.engineInfo(ctx)).rootless,
-  };
   return compilePlan(
     { format: fromBase64(data.format ?? ""), value: Buffer.from(data.value, "base64") },
     facts,

@@ -3,7 +3,9 @@ import type { Machine } from "../../api/core.js";
 import { FAMILIES, type InfraMachine } from "../../api/kinds.js";
 import { OURS } from "../../api/names.js";
 import { isContainerOf } from "../../api/ownership.js";
-import { clusterSettings, machineSettings } from "../../api/settings.js";
+import { clusterSettings, machineSettings, settingsPath } from "../../api/settings.js";
+import { excessOf, sizeOf } from "../../api/size.js";
+import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { ownerOf } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
@@ -12,7 +14,7 @@ import type { PortRequest } from "../../network/ports.js";
 import { nodeImage, nodePlacement } from "../../node/spec.js";
 import { isRefusedPull } from "../../runtime/credentials.js";
 import { nodeName, suffixFor } from "../../runtime/names.js";
-import type { Container, Labels } from "../../runtime/types.js";
+import type { Container, ContainerSpec, Labels } from "../../runtime/types.js";
 import { createContainer, ensureClusterNetwork, nameTaken, refuseInMemory } from "../containers.js";
 import type { Environment } from "../environment.js";
 import { loginsOf } from "../logins.js";
@@ -36,6 +38,22 @@ function withImageRemedy(error: unknown): never {
     remedy:
       "Choose a Kubernetes version that has a node image, load that image into the engine, or name another in spec.customImage.",
     retryable: error.retryable,
+  });
+}
+
+async function limitsOf(
+  env: Environment,
+  { kind, spec }: InfraMachine,
+  ctx: Context,
+): Promise<ContainerSpec["limits"]> {
+  const size = sizeOf(machineSettings(spec));
+  const { cpus, memoryBytes } = size;
+  if (!cpus && !memoryBytes) return undefined;
+  const excess = excessOf(size, await env.engineInfo(ctx));
+  if (!excess) return { cpus, memoryBytes };
+  throw new CapdError("InvalidInput", `${settingsPath(kind)}.resources ${excess}`, {
+    remedy: "Use a template with a smaller size, or a simulated one, which may have any.",
+    retryable: false,
   });
 }
 
@@ -67,6 +85,7 @@ export function createTask(env: Environment, subject: Subject): Task | undefined
         failureDomain: failureDomainOf(subject),
         ipv6: familiesOf(cluster).includes("ipv6"),
         extraMounts,
+        limits: await limitsOf(env, infraMachine, ctx),
         ports: ports.map((port): PortRequest => ({
           ...port,
           protocol: port.protocol === "UDP" ? "udp" : "tcp",

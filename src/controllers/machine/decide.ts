@@ -8,6 +8,8 @@ export interface Observed extends Standing {
   engineDown: boolean;
   /** The removal of its container has succeeded. */
   removed: boolean;
+  /** The deadline of an interruption has come. */
+  takenAway?: boolean;
   container?: Container["state"];
   hasProviderId: boolean;
   /** The container's present boot has been seen to finish. */
@@ -25,6 +27,8 @@ export type Step =
   | "release"
   | "awaitCluster"
   | "claim"
+  | "takeAway"
+  | "takenAway"
   | "create"
   | "missing"
   | "stopped"
@@ -44,6 +48,7 @@ export function decide(seen: Observed): Step {
   if (seen.deleting) return "remove";
   if (!seen.hasId && !seen.clusterHasId) return "awaitCluster";
   if (!seen.hasFinalizer || !seen.hasId) return "claim";
+  if (seen.takenAway) return seen.container ? "takeAway" : "takenAway";
 
   if (seen.container === undefined || seen.container === "created") {
     // Once core knows it by its providerID, a new container would be another machine under the old name.

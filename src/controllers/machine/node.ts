@@ -1,6 +1,8 @@
 import { isControlPlane, podRanges, serviceRanges } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
 import { containerNameOf, MACHINE_CONDITION, OURS, providerIdOf, STUCK_REASON } from "../../api/names.js";
+import { isSimulated, machineSettings } from "../../api/settings.js";
+import { sizeLabels, sizeOf } from "../../api/size.js";
 import type { Context } from "../../base/context.js";
 import { toCapdError } from "../../base/errors.js";
 import { isDeleting, keyOf } from "../../base/objects.js";
@@ -10,23 +12,18 @@ import { faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions
 import { applyPodNetwork, type Member } from "../../network/pod-network.js";
 import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
+import { advertised } from "../faults/declared.js";
 import { failureVerdict } from "../objects.js";
-import type { Operations } from "../operations.js";
-import { machinesOf } from "../relations.js";
-import type { Workload, Workloads } from "../workload/connections.js";
+import { infraMachineOf, machinesOf } from "../relations.js";
+import { nodeOf, type Workload } from "../workload/connections.js";
 import { nodeChanges, type NodeChanges } from "../workload/node-changes.js";
 import { addressesOf, failureDomainOf, type Complete } from "./subject.js";
+import type { Tools } from "./tools.js";
 
 /** What a machine does for its Node in the workload cluster: the hand-off, and the built-in pod network. */
 
 export const NODE_OPERATIONS = ["node", "pod-network"];
 const TYPE = MACHINE_CONDITION.podNetwork;
-
-export interface Tools {
-  env: Environment;
-  operations: Operations;
-  workloads: Workloads;
-}
 
 export function hasBuiltinNetwork(env: Environment, cluster: Cluster): boolean {
   return (cluster.metadata.annotations?.[OURS.podNetwork] ?? env.settings.podNetwork) === "builtin";
@@ -44,7 +41,7 @@ export function serveNode(tools: Tools, subject: Complete, bootstrapped: boolean
   } catch (error) {
     return failureVerdict(TYPE, toCapdError(error), "NotReady");
   }
-  const node = workload && nodeOf(workload, subject);
+  const node = workload && nodeOf(workload, subject.infraMachine);
   if (workload && node) {
     if (bootstrapped) handOff(tools, workload, subject, ctx);
     if (hasBuiltinNetwork(env, subject.cluster)) return connect(tools, workload, subject, node, ctx);
@@ -58,25 +55,21 @@ export function serveNode(tools: Tools, subject: Complete, bootstrapped: boolean
   );
 }
 
-function nodeOf({ nodes }: Workload, { infraMachine, container }: Complete): Node | undefined {
-  const providerID = infraMachine.spec?.providerID;
-  return (
-    nodes.list().find((node) => providerID && node.spec?.providerID === providerID) ??
-    nodes.get(container.name)
-  );
-}
-
 function takesPods(env: Environment, { cluster, machine }: Complete): boolean | undefined {
   if (!isControlPlane(machine) || cluster.metadata.annotations?.[OURS.controlPlanePods] !== "without-workers")
     return undefined;
-  // A worker that is leaving does not count: its Pods need somewhere to go.
-  return machinesOf(env, cluster).every((other) => isControlPlane(other) || isDeleting(other));
+  // A worker that is leaving or simulated does not count: real Pods need somewhere to go.
+  return machinesOf(env, cluster).every(
+    (other) => isControlPlane(other) || isDeleting(other) || isSimulated(infraMachineOf(env, other)),
+  );
 }
 
-function handOff({ env, operations }: Tools, workload: Workload, subject: Complete, ctx: Context): void {
+function handOff(tools: Tools, workload: Workload, subject: Complete, ctx: Context): void {
+  const { env, operations } = tools;
+  const size = sizeOf(machineSettings(subject.infraMachine.spec));
   const providerID = subject.infraMachine.spec?.providerID ?? providerIdOf(subject.container.name);
   const pending = (): (NodeChanges & { node: Node }) | undefined => {
-    const node = nodeOf(workload, subject);
+    const node = nodeOf(workload, subject.infraMachine);
     const changes =
       node &&
       nodeChanges(node, {
@@ -84,17 +77,17 @@ function handOff({ env, operations }: Tools, workload: Workload, subject: Comple
         addresses: addressesOf(subject),
         takesPods: takesPods(env, subject),
         zone: failureDomainOf(subject),
+        labels: sizeLabels(size),
+        extended: advertised(tools, subject.infraMachine, size.extended, node, ctx),
       });
     return changes && { ...changes, node };
   };
   if (!pending()) return;
   const work = async (within: Context): Promise<void> => {
-    const { node, addresses, patch } = pending() ?? {};
-    if (!node || !patch) return;
-    const addressed = addresses
-      ? await workload.client.patchStatus(NODES, node, { addresses }, within)
-      : node;
-    await workload.client.patch(NODES, addressed, patch, within);
+    const { node, status, patch } = pending() ?? {};
+    if (!node) return;
+    const reported = status ? await workload.client.patchStatus(NODES, node, status, within) : node;
+    if (patch) await workload.client.patch(NODES, reported, patch, within);
   };
   operations.run(keyOf(subject.infraMachine.metadata), { name: "node", input: workload.revision, work }, ctx);
 }

@@ -1,15 +1,20 @@
 import type { InfraMachine } from "../../api/kinds.js";
 import { FINALIZER, MACHINE_CONDITION, OURS, providerIdOf } from "../../api/names.js";
+import { machineSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { LABEL } from "../../base/labels.js";
 import { keyOf, resourceOf } from "../../base/objects.js";
 import { readyFrom, unmet, type Verdict } from "../../kube/conditions.js";
 import type { BootstrapResult } from "../../node/bootstrap.js";
+import { beforeBootstrap, beforeCreation, beforeRemoval } from "../faults/declared.js";
+import { interruption, INTERRUPTION_OPERATIONS } from "../faults/interruption.js";
+import { containerFault, FAULT_OPERATION } from "../faults/live.js";
 import type { Task } from "../operations.js";
 import { bootstrapTask } from "./bootstrap.js";
+import { claimMachine } from "./claim.js";
 import { createTask } from "./create.js";
 import { decide, type Step } from "./decide.js";
-import { hasBuiltinNetwork, NODE_OPERATIONS, serveNode, type Tools } from "./node.js";
+import { hasBuiltinNetwork, NODE_OPERATIONS, serveNode } from "./node.js";
 import {
   addressesOf,
   dataSecretOf,
@@ -19,18 +24,42 @@ import {
   type Subject,
 } from "./subject.js";
 import { bootTask, preloadTask, removeTask } from "./tasks.js";
+import type { Tools } from "./tools.js";
 import { ladderVerdicts, recordedBootstrap } from "./verdicts.js";
 import * as objects from "../objects.js";
 
 /** In these the node is up, and may have registered. */
 const SERVING: readonly Step[] = ["bootstrap", "rest"];
+/** In these a live fault is put on or taken off, or found to have no container to act on. */
+const FAULTABLE: readonly Step[] = [
+  "create",
+  "missing",
+  "stopped",
+  "boot",
+  "preload",
+  "awaitData",
+  "bootstrap",
+  "failed",
+  "rest",
+];
 
 export async function reconcile(tools: Tools, infraMachine: InfraMachine, ctx: Context): Promise<void> {
   const { env, operations } = tools;
   const key = keyOf(infraMachine.metadata);
   const subject = subjectOf(env, infraMachine);
-  const { step, task, bootstrap } = observe(tools, subject);
-  operations.stopAllBut(key, SERVING.includes(step) ? [step, ...NODE_OPERATIONS] : [step]);
+  const { machine, cluster } = subject;
+  const standing = objects.standingOf(infraMachine, cluster, FINALIZER.machine, Boolean(machine && cluster));
+  const interrupted = objects.heldBy(standing) ? undefined : interruption(tools, subject, ctx);
+  const takenAway = interrupted?.over;
+  const { step, task, bootstrap } = observe(tools, subject, { ...standing, takenAway });
+  const held = takenAway ? undefined : heldByFault(tools, subject, step, ctx);
+  const faultable = !interrupted && FAULTABLE.includes(step);
+  operations.stopAllBut(key, [
+    ...(held ? [] : [step]),
+    ...(SERVING.includes(step) ? NODE_OPERATIONS : []),
+    ...(interrupted ? INTERRUPTION_OPERATIONS : []),
+    ...(faultable ? [FAULT_OPERATION] : []),
+  ]);
 
   switch (step) {
     case "ignore":
@@ -38,34 +67,52 @@ export async function reconcile(tools: Tools, infraMachine: InfraMachine, ctx: C
       return objects.hold(env, infraMachine, step, ctx);
     case "release":
       return objects.release(env, infraMachine, FINALIZER.machine, ctx);
-    case "claim": {
-      const id = infraMachine.metadata.annotations?.[OURS.id] ?? subject.identity?.id ?? "";
-      return objects.claim(env, infraMachine, { finalizer: FINALIZER.machine, id }, ctx);
-    }
+    case "claim":
+      return claimMachine(tools, subject, ctx);
     case "publish": {
       const spec = { providerID: providerIdOf(subject.container?.name ?? "") };
       await env.client.patch(resourceOf(infraMachine), infraMachine, { spec }, ctx);
       return;
     }
     default: {
-      const progress = task && operations.run(key, task, ctx);
-      const ladder = ladderVerdicts({ step, subject, progress, bootstrap, engineError: env.inventory.error });
+      const progress = task && !held ? operations.run(key, task, ctx) : undefined;
+      const ladder = ladderVerdicts({
+        step,
+        subject,
+        progress,
+        bootstrap,
+        held,
+        engineError: env.inventory.error,
+      });
       const parts = ladder && [...ladder, ...networkVerdicts(tools, subject, step, ctx)];
-      const verdicts = [...(parts ? [...parts, readyFrom(parts)] : []), objects.pausedVerdict(false)];
+      const fault = faultable ? containerFault(tools, subject, ctx) : interrupted?.verdict;
+      const verdicts = [
+        ...(parts ? [...parts, readyFrom(parts)] : []),
+        objects.pausedVerdict(false),
+        ...(fault ? [fault] : []),
+      ];
       return objects.writeStatus(env, infraMachine, { verdicts, ...statusFields(subject) }, ctx);
     }
   }
 }
 
+function heldByFault(tools: Tools, subject: Subject, step: Step, ctx: Context): Verdict | undefined {
+  if (step === "create") return beforeCreation(tools, subject, ctx);
+  if (step === "bootstrap") return beforeBootstrap(subject);
+  return step === "remove" ? beforeRemoval(tools, subject, ctx) : undefined;
+}
+
 function observe(
   { env, operations }: Tools,
   subject: Subject,
+  standing: objects.Standing & { takenAway?: boolean },
 ): { step: Step; task?: Task; bootstrap?: BootstrapResult } {
-  const { infraMachine, machine, cluster, container } = subject;
+  const { infraMachine, machine, container } = subject;
   const result = <T>(task: Task<T> | undefined): { value: T } | undefined =>
     task && operations.result(keyOf(infraMachine.metadata), task);
   const tasks = {
     remove: removeTask(env, subject),
+    takeAway: { ...removeTask(env, subject), name: "takeAway" },
     create: createTask(env, subject),
     ...(isComplete(subject) && {
       boot: bootTask(env, subject),
@@ -78,7 +125,7 @@ function observe(
     ? { state: "succeeded" }
     : (recordedBootstrap(infraMachine) ?? result(tasks.bootstrap)?.value);
   const step = decide({
-    ...objects.standingOf(infraMachine, cluster, FINALIZER.machine, Boolean(machine && cluster)),
+    ...standing,
     hasId: OURS.id in (infraMachine.metadata.annotations ?? {}),
     clusterHasId: subject.identity !== undefined,
     engineDown: env.inventory.error !== undefined,
@@ -111,6 +158,7 @@ function statusFields(subject: Subject): InfraMachine["status"] {
   return {
     addresses: [{ type: "Hostname", address: container.name }, ...addresses],
     failureDomain: failureDomainOf(subject),
+    interruptible: machineSettings(infraMachine.spec).interruptible,
     initialization: infraMachine.spec?.providerID ? { provisioned: true } : undefined,
   };
 }

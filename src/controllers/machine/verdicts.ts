@@ -17,12 +17,25 @@ const LADDER = [
   { type: TYPE.bootstrap, done: "Completed", blocking: "", lasting: true },
 ];
 
+export const AWAITING_CLUSTER = unmet(
+  TYPE.container,
+  "WaitingForClusterInfrastructureReady",
+  "Waiting for the Cluster's infrastructure",
+);
+export const TAKEN_AWAY = faulted(
+  TYPE.container,
+  STUCK_REASON.missing,
+  "It was taken away at the deadline of its interruption.",
+);
+
 export interface Situation {
   step: Step;
   subject: Subject;
   progress?: Progress;
   bootstrap?: BootstrapResult;
   engineError?: CapdError;
+  /** A declared fault that holds the step back. */
+  held?: Verdict;
 }
 
 /** How the bootstrap ended according to the object's own status, which saves asking the node again. */
@@ -45,7 +58,7 @@ export function ladderVerdicts(situation: Situation): Verdict[] | undefined {
   ) {
     return undefined;
   }
-  const current = currentVerdict(situation);
+  const current = situation.held ?? currentVerdict(situation);
   const at = current ? LADDER.findIndex(({ type }) => type === current.type) : LADDER.length;
   return LADDER.map(({ type, done, lasting }, index) => {
     if (index < at) return met(type, done);
@@ -69,11 +82,11 @@ function currentVerdict({ step, subject, progress, bootstrap, engineError }: Sit
     case "remove":
       return underWay(TYPE.container, "Deleting", "Removing the container");
     case "awaitCluster":
-      return unmet(
-        TYPE.container,
-        "WaitingForClusterInfrastructureReady",
-        "Waiting for the Cluster's infrastructure",
-      );
+      return AWAITING_CLUSTER;
+    case "takeAway":
+      return underWay(TYPE.container, "Deleting", "Removing the container of an interrupted machine");
+    case "takenAway":
+      return TAKEN_AWAY;
     case "create":
       return underWay(TYPE.container, "NotProvisioned", "Creating the container");
     case "missing":
@@ -106,7 +119,7 @@ function currentVerdict({ step, subject, progress, bootstrap, engineError }: Sit
   }
 }
 
-function awaitedForData({ machine, cluster }: Subject): Verdict {
+export function awaitedForData({ machine, cluster }: Subject): Verdict {
   const { infrastructureProvisioned, controlPlaneInitialized } = cluster?.status?.initialization ?? {};
   if (!infrastructureProvisioned) {
     return unmet(TYPE.bootstrap, "WaitingForClusterInfrastructureReady", "Waiting for the load balancer");

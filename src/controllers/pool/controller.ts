@@ -1,5 +1,6 @@
 import type { InfraPool } from "../../api/kinds.js";
 import { CORE, FINALIZER, POOL_CONDITION as TYPE } from "../../api/names.js";
+import { poolSettings } from "../../api/settings.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
@@ -97,6 +98,11 @@ async function converge(env: Environment, pool: OwnedPool, ctx: Context): Promis
     // Each write wakes the pool again.
     if (writes.length > 0) return;
   }
-  const fields = { ...statusFields(env, pool, roster), ...(await offerOf(env, pool.infraPool.status, ctx)) };
+  // Unlike a template, a pool may lose a resource, and a merge patch removes only what it names.
+  const stale = Object.fromEntries(
+    Object.keys(pool.infraPool.status?.capacity ?? {}).map((name) => [name, null]),
+  );
+  const offer = await offerOf(env, poolSettings(pool.infraPool.spec), stale, ctx);
+  const fields = { ...statusFields(env, pool, roster), ...offer };
   await report(env, pool, replicasVerdict(env, pool, roster), fields, ctx);
 }

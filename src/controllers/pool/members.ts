@@ -2,7 +2,8 @@ import { isSizedFromOutside } from "../../api/cluster-facts.js";
 import type { MachinePool } from "../../api/core.js";
 import type { InfraMachine, MachineSpec, NodeSettings } from "../../api/kinds.js";
 import { CORE, MACHINE_CONDITION, OBJECT_FORMAT, OURS, STUCK_REASON } from "../../api/names.js";
-import { machineSettings, machineSpecFor, poolSettings } from "../../api/settings.js";
+import { exactSettings, machineSettings, machineSpecFor, poolSettings } from "../../api/settings.js";
+import { sizeOf } from "../../api/size.js";
 import { isDeleting, referenceTo, sameContent, type Metadata } from "../../base/objects.js";
 import { randomId } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
@@ -53,10 +54,24 @@ export function newMember(
   return { metadata, spec: machineSpecFor(family, memberSettings(pool)) };
 }
 
+function shapeOf(settings: NodeSettings): object {
+  const { preLoadImages, extraMounts, ports, interruptible, simulated } = settings;
+  return {
+    preLoadImages,
+    extraMounts,
+    ports,
+    interruptible,
+    simulated,
+    ...sizeOf(settings),
+    ...exactSettings(settings),
+  };
+}
+
 /** Upstream's members name no image and have none of our annotations. What is not known is no reason to replace one. */
 export function isCurrent(env: Environment, pool: OwnedPool, infraMachine: InfraMachine): boolean {
   const wanted = memberSettings(pool);
-  const { customImage, preLoadImages, extraMounts, ports } = machineSettings(infraMachine.spec);
+  const settings = machineSettings(infraMachine.spec);
+  const { customImage } = settings;
   const image = customImage || containerOf(env, infraMachine)?.image;
   // Upstream adds a digest to the images that it knows.
   const sameImage =
@@ -66,7 +81,7 @@ export function isCurrent(env: Environment, pool: OwnedPool, infraMachine: Infra
   const { failureDomains = [] } = pool.machinePool.spec;
   return (
     sameImage &&
-    sameContent({ preLoadImages, extraMounts, ports }, { ...wanted, customImage: undefined }) &&
+    sameContent(shapeOf(settings), shapeOf(wanted)) &&
     (bootstrap === undefined || bootstrap === bootstrapOf(pool.machinePool)) &&
     (domain === undefined || failureDomains.length === 0 || failureDomains.includes(domain))
   );

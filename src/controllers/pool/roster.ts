@@ -60,15 +60,19 @@ function rosterOf(
   const ours = machines.filter(
     (machine) => isNear(machine) && machine.spec.infrastructureRef.kind === family.machines.kind,
   );
+  const byMember = new Map(
+    ours.toReversed().map((machine) => [machine.spec.infrastructureRef.name, machine]),
+  );
   const entries = infraMachines
     .filter((object) => isNear(object) && isMember(object))
     .toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))
     .map((infraMachine) => ({
       infraMachine,
-      machine: ours.find(({ spec }) => spec.infrastructureRef.name === infraMachine.metadata.name),
+      machine: byMember.get(infraMachine.metadata.name),
     }));
+  const matched = new Set(entries.map(({ machine }) => machine));
   const isStray = (machine: Machine): boolean =>
-    isLabelled(machine) && !isDeleting(machine) && !entries.some((entry) => entry.machine === machine);
+    isLabelled(machine) && !isDeleting(machine) && !matched.has(machine);
   return { entries, strays: ours.filter(isStray) };
 }
 

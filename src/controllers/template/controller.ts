@@ -1,4 +1,5 @@
 import { CLUSTERS } from "../../api/core.js";
+import { machineSettings } from "../../api/settings.js";
 import { isDeleting, keyOf, ownerOf, siblingKey } from "../../base/objects.js";
 import type { ControllerFactory } from "../environment.js";
 import { isPaused, isWatched, writeStatus } from "../objects.js";
@@ -18,8 +19,9 @@ export const templateController: ControllerFactory = (env, family, wake) => {
       const template = templates.get(key);
       if (!template || !isWatched(env, template) || isDeleting(template)) return;
       const cluster = env.clusters.get(siblingKey(template, ownerOf(template, CLUSTERS)?.name ?? ""));
-      if (!isPaused(template, cluster))
-        await writeStatus(env, template, await offerOf(env, template.status, ctx), ctx);
+      if (isPaused(template, cluster)) return;
+      const settings = machineSettings(template.spec?.template.spec);
+      await writeStatus(env, template, await offerOf(env, settings, template.status?.capacity, ctx), ctx);
     },
   };
 };

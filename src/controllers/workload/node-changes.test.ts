@@ -18,7 +18,7 @@ test("missing addresses go after those that the kubelet gave, and core's own tai
     status: { addresses: [given] },
   };
   expect(nodeChanges(node, wishes)).toEqual({
-    addresses: [given, { type: "InternalIP", address: "127.0.0.2" }],
+    status: { addresses: [given, { type: "InternalIP", address: "127.0.0.2" }] },
     patch: { metadata: {}, spec: { providerID: "ours", taints: [core] } },
   });
 });
@@ -32,4 +32,15 @@ test("the failure domain becomes the zone, unless the Node has one or no label c
     undefined,
     undefined,
   ]);
+});
+
+test("extended resources are written until the Node has them, however it spells the number", () => {
+  const extended = { "example.com/token": "2000" };
+  const changesAt = (count) =>
+    nodeChanges(
+      { metadata: {}, spec: { providerID: "p" }, status: { capacity: { "example.com/token": count } } },
+      { ...wishes, extended },
+    );
+  const write = { status: { capacity: extended, allocatable: extended } };
+  expect([undefined, "0", "2k"].map(changesAt)).toEqual([write, write, undefined]);
 });

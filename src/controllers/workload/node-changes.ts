@@ -1,5 +1,6 @@
 import { OURS } from "../../api/names.js";
 import { isLabelValue } from "../../base/objects.js";
+import { parseQuantity } from "../../base/quantity.js";
 import type { Node, Taint } from "../../kube/builtins.js";
 
 export interface NodeWishes {
@@ -9,17 +10,21 @@ export interface NodeWishes {
   takesPods?: boolean;
   /** Its failure domain. */
   zone?: string;
+  /** Those that it has already keep their values. */
+  labels?: Record<string, string>;
+  /** Extended resources. A kubelet that restarts may set them to zero. */
+  extended?: Record<string, string>;
 }
 
 export interface NodeChanges {
-  /** Written first: the taint that asks for them goes with the patch. */
-  addresses?: { type: string; address: string }[];
-  patch: { metadata?: object; spec: object };
+  /** Written first: the taint that asks for its addresses goes with the patch. */
+  status?: object;
+  patch?: { metadata?: object; spec: object };
 }
 
 /** A kubelet run with cloud-provider=external sets it, and waits for a cloud's controller. We stand in for that. */
 const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
-const ZONE = "topology.kubernetes.io/zone";
+export const ZONE = "topology.kubernetes.io/zone";
 const CONTROL_PLANE: Taint = { key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" };
 
 /** What to write to a machine's Node, or undefined if it is as it should be. */
@@ -33,9 +38,13 @@ export function nodeChanges(node: Node, wishes: NodeWishes): NodeChanges | undef
   // Only what we took off is put back: the user may have removed the taint for good.
   const retaint = wishes.takesPods === false && OURS.untainted in (node.metadata.annotations ?? {});
   // A zone that the user gave the kubelet stands, and a failure domain may have a name that no label can.
-  const zone =
-    wishes.zone && isLabelValue(wishes.zone) && !(ZONE in (node.metadata.labels ?? {})) && wishes.zone;
-  if (node.spec?.providerID && !initialize && !untaint && !retaint && !zone) return undefined;
+  const zone = wishes.zone && isLabelValue(wishes.zone) && { [ZONE]: wishes.zone };
+  const labels = Object.entries({ ...zone, ...wishes.labels }).filter(
+    ([key]) => !(key in (node.metadata.labels ?? {})),
+  );
+  const status = statusChanges(node, wishes, initialize);
+  if (node.spec?.providerID && !initialize && !untaint && !retaint && labels.length === 0)
+    return status && { status };
 
   const taints = stored.filter(
     (taint) => taint.key !== UNINITIALIZED && !(untaint && isControlPlaneTaint(taint)),
@@ -44,15 +53,24 @@ export function nodeChanges(node: Node, wishes: NodeWishes): NodeChanges | undef
   const spec = { providerID: node.spec?.providerID || wishes.providerID, taints };
   const metadata = {
     ...((untaint || retaint) && { annotations: { [OURS.untainted]: untaint ? "true" : null } }),
-    ...(zone && { labels: { [ZONE]: zone } }),
+    ...(labels.length > 0 && { labels: Object.fromEntries(labels) }),
   };
+  return { ...(status && { status }), patch: { metadata, spec } };
+}
 
-  const listed = node.status?.addresses ?? [];
+function statusChanges({ status = {} }: Node, wishes: NodeWishes, initialize: boolean): object | undefined {
+  const { addresses: listed = [], capacity = {} } = status;
   const missing = wishes.addresses
     .filter((address) => !listed.some((entry) => entry.type === "InternalIP" && entry.address === address))
     .map((address) => ({ type: "InternalIP", address }));
-  return {
+  const { extended = {} } = wishes;
+  const lacking = Object.entries(extended).some(
+    ([name, count]) => parseQuantity(capacity[name] ?? "") !== Number(count),
+  );
+  const changes = {
     ...(initialize && missing.length > 0 && { addresses: [...listed, ...missing] }),
-    patch: { metadata, spec },
+    // The kubelet would copy them to allocatable only with its next report.
+    ...(lacking && { capacity: extended, allocatable: extended }),
   };
+  return Object.keys(changes).length > 0 ? changes : undefined;
 }

@@ -1,0 +1,141 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { LABEL } from "../src/base/labels.js";
+import { fromBase64, randomId } from "../src/base/text.js";
+import { runTask } from "../src/runtime/run.js";
+import { until } from "../test/support/context.js";
+import {
+  canRestartEngine,
+  ctx,
+  engineContents,
+  hasEngine,
+  restartEngine,
+  runtime,
+  TOOLS_IMAGE,
+} from "./support/engine.js";
+import { User } from "./support/user.js";
+
+/** A cluster with a load balancer and no machine. */
+const EMPTY = `
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata: { name: empty }
+spec:
+  infrastructureRef: { apiGroup: infrastructure.cluster.x-k8s.io, kind: DockerCluster, name: empty }
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: DockerCluster
+metadata: { name: empty }
+`;
+
+/** Prints the status of a request that brings no certificate, or the error's code. */
+const ASK = `const url = process.argv[1];
+require(url.split(":")[0]).get(url, { rejectUnauthorized: false }, (answer) => (console.log(answer.statusCode), process.exit()))
+  .on("error", (error) => console.log(error.code));`;
+
+// One story, in order. None of it needs a privileged container.
+describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
+  let user: User;
+  let before: string[];
+  let places: object;
+  let plane;
+
+  const part = (name: string) => `capd-plane-${plane.id.slice(0, 8)}-${name}`;
+  const containers = () => runtime.list({ [LABEL.plane]: plane.id }, ctx);
+  const placesNow = async () =>
+    Object.fromEntries(
+      (await containers()).map(({ name, addresses, ports, state }) => [name, { addresses, ports, state }]),
+    );
+  const asBefore = () => until(async () => expect(await placesNow()).toEqual(places), 90_000, 250);
+
+  beforeAll(async () => {
+    [before, user] = [await engineContents(), new User()];
+    await user.capd("up", "-f", user.write("empty.yaml", EMPTY), "--cni", "none", "--wait", "0");
+    plane = JSON.parse(readFileSync(join(user.env.CAPD_HOME, "plane.json"), "utf8"));
+    await until(async () => expect((await user.json("ls"))[0].endpoint).toBeDefined(), 60_000, 500);
+    places = await placesNow();
+  });
+  afterAll(() => user.leave());
+
+  test("from its network, the plane's API refuses an anonymous request, and its etcd a client with no certificate", async () => {
+    const name = `capd-visitor-${randomId()}`;
+    await runtime.create({ name, image: TOOLS_IMAGE, labels: {}, network: "capd", command: ["sleep", "300"] }, ctx);
+    try {
+      await runtime.start(name, ctx);
+      const ask = (url) => runTask(runtime, name, { purpose: "ask", argv: ["node", "-e", ASK, url] }, ctx);
+      for (const path of ["/version", "/healthz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"])
+        expect(await ask(`https://${plane.apiServer.address}:6443${path}`)).toBe("401\n");
+      const etcd = (await runtime.find(part("etcd"), ctx)).addresses.ipv4;
+      expect(await ask(`https://${etcd}:2379/version`)).toMatch(/CERTIFICATE|ECONNRESET|EPIPE/);
+      expect(await ask(`http://${etcd}:2380/members`)).toBe("ECONNREFUSED\n");
+    } finally {
+      await runtime.remove(name, ctx);
+    }
+  });
+
+  test("`doctor` passes every check, and leaves nothing", async () => {
+    const contents = await engineContents();
+    const findings = await user.json("doctor", "--workers", "0");
+    expect(findings.map(({ check, status }) => `${check} ${status}`)).toEqual(
+      ["engine", "containers", "cgroups", "inotify", "files", "memory", "disk", "subnets"].map(
+        (check) => `${check} ok`,
+      ),
+    );
+    expect(await engineContents()).toEqual(contents);
+  });
+
+  test("`logs` has the plane's consoles and objects and HAProxy's configuration, and no secret", async () => {
+    const { directory, files } = await user.json("logs", "report");
+    const read = (name) => readFileSync(join(directory, name), "utf8");
+    expect(read("clusters/default/empty/empty-lb/haproxy.cfg")).toContain("bind ");
+    expect(read("plane/objects/DockerCluster.yaml")).toContain("name: empty");
+    expect(read(`plane/${part("infrastructure-docker")}/console.log`)).toContain("reconciling");
+    const secrets = (await (await user.api("--management")).list("/api/v1/secrets")).flatMap(({ data }) =>
+      Object.entries(data).flatMap(([key, value]) => (["tls.key", "token"].includes(key) ? [value] : [])),
+    );
+    const wanted = [...secrets, ...secrets.map((value) => /\S{64}/.exec(fromBase64(value))[0])];
+    const all = files.map(read).join("\n");
+    expect([secrets.length, wanted.filter((secret) => all.includes(secret))]).toEqual([8, []]);
+  });
+
+  test("`stop --all` leaves nothing running, and `start --all` brings it all back", async () => {
+    await user.capd("stop", "--all");
+    expect(new Set((await containers()).map(({ state }) => state))).toEqual(new Set(["exited"]));
+    expect(await user.start("ls").done).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("capd start --all"),
+    });
+    await user.capd("start", "--all", "--wait", "0");
+    await asBefore();
+    expect(await user.json("ls")).toMatchObject([{ name: "empty", state: "Provisioning" }]);
+  });
+
+  test.runIf(canRestartEngine)("after a restart of the engine all comes back by itself", async () => {
+    const api = await user.api("--management");
+    const { startedAt } = await runtime.find("empty-lb", ctx);
+    await restartEngine();
+    await asBefore();
+    await until(async () => expect(await api.list("/apis/cluster.x-k8s.io/v1beta2/clusters")).toHaveLength(1), 90_000, 250);
+    expect((await runtime.find("empty-lb", ctx)).startedAt).not.toBe(startedAt);
+  });
+
+  test("any command repairs a plane whose containers were stopped or removed, and the plane its load balancer", async () => {
+    await runtime.stop(part("cluster-api"), ctx);
+    for (const name of [part("infrastructure-docker"), part("apiserver"), part("etcd"), "empty-lb"])
+      await runtime.remove(name, ctx);
+    expect(await user.json("ls")).toMatchObject([{ name: "empty" }]);
+    await asBefore();
+  });
+
+  test("N2: when CAPD_HOME is lost, `prune` lists its plane and cluster, and removes those that are named", async () => {
+    expect(await user.json("prune")).toEqual([]);
+    expect((await user.start("prune", plane.id).done).stderr).toContain("nothing was removed");
+    rmSync(user.env.CAPD_HOME, { recursive: true });
+    const leftovers = await user.json("prune");
+    expect(leftovers.map(({ kind, running }) => `${kind} ${running}`).toSorted()).toEqual(["cluster 1", "plane 7"]);
+    expect(await placesNow()).toEqual(places);
+    await user.capd("prune", ...leftovers.map(({ id }) => id));
+    expect(await engineContents()).toEqual(before);
+  });
+});
