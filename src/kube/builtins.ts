@@ -16,11 +16,24 @@ export interface Taint {
   effect: string;
 }
 
+/** A Node's or a Pod's. */
+export interface BuiltinCondition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+  lastHeartbeatTime?: string;
+}
+
 export interface Node extends KubeObject {
   spec?: { providerID?: string; podCIDRs?: string[]; taints?: Taint[] };
   status?: {
     addresses?: { type: string; address: string }[];
-    conditions?: { type: string; status: string; message?: string }[];
+    conditions?: BuiltinCondition[];
+    capacity?: Record<string, string>;
+    allocatable?: Record<string, string>;
+    nodeInfo?: Record<string, unknown>;
   };
 }
 

@@ -17,6 +17,8 @@ export type WatchEvent<T> =
 export interface Listing<T> {
   items: T[];
   resourceVersion: string;
+  /** Asks for the next page, if a `limit` cut this one short. */
+  continue?: string;
 }
 
 export function apiPath(apiVersion: string): string {
@@ -47,7 +49,7 @@ export class KubeClient implements Disposable {
 
   async list<T extends KubeObject>(
     resource: Resource<T>,
-    selection: Selection,
+    selection: Selection & { limit?: string; continue?: string },
     ctx: Context,
   ): Promise<Listing<T>> {
     const { namespace, ...query } = selection;
@@ -133,6 +135,14 @@ export class KubeClient implements Disposable {
     const body = resourceVersion ? { preconditions: { resourceVersion } } : undefined;
     await this.transport
       .text({ method: "DELETE", path: objectPath(resource, name), body }, ctx)
+      .catch(ignoring("NotFound"));
+  }
+
+  /** Deletes with no grace period. It rejects with `Conflict` if another object has taken the name. */
+  async deleteAtOnce(resource: Resource, { metadata }: KubeObject, ctx: Context): Promise<void> {
+    const body = { gracePeriodSeconds: 0, preconditions: { uid: metadata.uid } };
+    await this.transport
+      .text({ method: "DELETE", path: objectPath(resource, metadata), body }, ctx)
       .catch(ignoring("NotFound"));
   }
 

@@ -2,22 +2,29 @@ import { backoffDelay } from "../base/async.js";
 import { pause, scope, type Context } from "../base/context.js";
 import { CapdError, hasCode, toCapdError } from "../base/errors.js";
 import { keyOf, type KubeObject, type Resource } from "../base/objects.js";
-import type { KubeClient, Selection } from "./client.js";
+import type { KubeClient, Listing, Selection } from "./client.js";
 import { statusError } from "./transport.js";
 
 /** The server ends each watch after this long. If it has not, a little later, the connection is dead. */
 export const WATCH_SECONDS = 120;
 export const WATCH_GRACE_SECONDS = 10;
 const RETRY = { firstMs: 100, longestMs: 5000 };
+const PAGE_SIZE = 500;
 
 /** `before` is absent for a new object, and `after` for a deleted one. */
 export type Listener<T> = (change: { object: T; before?: T; after?: T }) => void;
+
+export interface InformerOptions<T> {
+  /** What to keep of each object: its name, namespace and version at least. Listings then come in pages. */
+  trim?(object: T): T;
+}
 
 /** A copy of a set of objects, kept current by a watch. It never gives up. */
 export class Informer<T extends KubeObject> {
   readonly #client: KubeClient;
   readonly #resource: Resource<T>;
   readonly #selection: Selection;
+  readonly #options: InformerOptions<T>;
   readonly #objects = new Map<string, T>();
   readonly #listeners: Listener<T>[] = [];
   readonly #errorListeners: (() => void)[] = [];
@@ -25,10 +32,16 @@ export class Informer<T extends KubeObject> {
   #synced = false;
   #error: CapdError | undefined;
 
-  constructor(client: KubeClient, resource: Resource<T>, selection: Selection = {}) {
+  constructor(
+    client: KubeClient,
+    resource: Resource<T>,
+    selection: Selection = {},
+    options: InformerOptions<T> = {},
+  ) {
     this.#client = client;
     this.#resource = resource;
     this.#selection = selection;
+    this.#options = options;
   }
 
   /** Whether a first listing has arrived. Until then an object's absence means nothing. */
@@ -84,12 +97,21 @@ export class Informer<T extends KubeObject> {
   }
 
   async #list(ctx: Context): Promise<string> {
-    const { items, resourceVersion } = await this.#client.list(this.#resource, this.#selection, ctx);
-    const listed = new Map(items.map((item) => [keyOf(item.metadata), item]));
+    const listed = new Map<string, T>();
+    const limit = this.#options.trim && String(PAGE_SIZE);
+    let page: Listing<T> | undefined;
+    do {
+      page = await this.#client.list(
+        this.#resource,
+        { ...this.#selection, limit, continue: page?.continue },
+        ctx,
+      );
+      for (const item of page.items) listed.set(keyOf(item.metadata), this.#trim(item));
+    } while (page.continue);
     this.#synced = true;
     this.#error = undefined;
     for (const key of new Set([...this.#objects.keys(), ...listed.keys()])) this.#store(key, listed.get(key));
-    return resourceVersion;
+    return page.resourceVersion;
   }
 
   async #watch(resourceVersion: string, ctx: Context): Promise<void> {
@@ -100,8 +122,15 @@ export class Informer<T extends KubeObject> {
       if (event.type === "ERROR") throw statusError(event.object);
       this.#version = event.object.metadata.resourceVersion;
       if (event.type === "BOOKMARK") continue;
-      this.#store(keyOf(event.object.metadata), event.type === "DELETED" ? undefined : event.object);
+      this.#store(
+        keyOf(event.object.metadata),
+        event.type === "DELETED" ? undefined : this.#trim(event.object),
+      );
     }
+  }
+
+  #trim(object: T): T {
+    return this.#options.trim?.(object) ?? object;
   }
 
   #store(key: string, after: T | undefined): void {

@@ -1,14 +1,10 @@
-import { spawn, type ChildProcess } from "node:child_process";
-import { once } from "node:events";
-import { mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Command } from "commander";
 import { eventually } from "../../src/base/async.js";
 import { scope, type Logger } from "../../src/base/context.js";
 import { packagePath } from "../../src/base/package.js";
 import { formatYaml } from "../../src/base/yaml.js";
-import { KubeClient } from "../../src/kube/client.js";
 import { connectionTo, kubeconfigFor } from "../../src/kube/kubeconfig.js";
 import { installObjects, tokenFor } from "../../src/local/components/install.js";
 import { objectsFor } from "../../src/local/components/objects.js";
@@ -16,54 +12,34 @@ import { argumentsOf, mountedFiles } from "../../src/local/components/pod.js";
 import { loadProviders } from "../../src/local/components/sources.js";
 import { applyAll } from "../../src/local/manifests/apply.js";
 import { parseManifests } from "../../src/local/manifests/parse.js";
-import * as credentials from "../../src/local/plane/credentials.js";
-import { apiServerFlags, controllerManagerFlags, etcdFlags } from "../../src/local/plane/server-flags.js";
+import { controllerManagerFlags } from "../../src/local/plane/server-flags.js";
 import { addEngineOptions, addManagerOptions } from "../../src/manager/options.js";
 import { runManager } from "../../src/manager/run.js";
 import { THIS_HOST } from "../../src/runtime/remote/host.js";
-import { rootContext, until } from "./context.js";
 import { freePort } from "./http.js";
 import { FakeEngine } from "./fake-images.js";
+import { HostServers, KUBERNETES_BIN, LOOPBACK } from "./host-servers.js";
 import { LAB } from "./prerequisites.js";
-
-const LOOPBACK = "127.0.0.1";
 
 /**
  * A management plane of processes: real etcd, API server and Cluster API controllers, set up by the components
  * runner's own code. Our manager runs in this process, with its own ServiceAccount's rights, on a fake engine.
  */
-export class HostPlane {
-  readonly ctx = rootContext();
+export class HostPlane extends HostServers {
   readonly engine = new FakeEngine();
-  readonly directory = mkdtempSync(join(tmpdir(), "capd-plane-"));
   /** Everything that the manager has logged. */
   readonly log: string[] = [];
-  client: KubeClient;
-  access;
   managerAccess;
   #managerArguments: string[];
   #manager;
-  #processes: ChildProcess[] = [];
+
+  constructor() {
+    super("capd-plane-");
+  }
 
   async start() {
     const { ctx, directory: pki } = this;
-    const keys = await credentials.createCredentials(ctx.clock);
-    const [etcdPort, peerPort, port] = [await freePort(), await freePort(), await freePort()];
-    const server = `https://${LOOPBACK}:${port}`;
-    this.#write(pki, {
-      ...(await credentials.etcdFiles(keys, LOOPBACK, ctx.clock)),
-      ...(await credentials.apiServerFiles(keys, LOOPBACK, ctx.clock)),
-      ...credentials.controllerManagerFiles(keys, server),
-    });
-    const etcd = `${LOOPBACK}:${etcdPort}`;
-    this.#spawn(
-      "tools/usr/bin/etcd",
-      etcdFlags({ pki, data: join(pki, "etcd"), listen: etcd, peer: `${LOOPBACK}:${peerPort}` }),
-    );
-    const flags = apiServerFlags({ pki, etcd, address: LOOPBACK, port });
-    this.#spawn("k8s-1.33.4/bin/kube-apiserver", [...flags, `--advertise-address=${LOOPBACK}`]);
-    this.access = { server, ca: keys.authority.cert, ...keys.admin };
-    this.client = new KubeClient(connectionTo(this.access));
+    const keys = await this.startServers();
 
     const session = { home: pki, env: { CAPD_COMPONENTS: join(LAB, "components") } };
     const providers = [];
@@ -80,13 +56,13 @@ export class HostPlane {
         objects: await objectsFor(provider, { address: LOOPBACK, port }, keys.authority, ctx.clock),
       });
     }
-    await until(() => this.client.transport.text({ method: "GET", path: "/readyz" }, ctx), 90_000);
+    await this.untilServing();
     await installObjects(
       this.client,
       providers.flatMap(({ objects }) => objects),
       ctx,
     );
-    this.#spawn("k8s-1.33.4/bin/kube-controller-manager", controllerManagerFlags({ pki }));
+    this.spawn(`${KUBERNETES_BIN}/kube-controller-manager`, controllerManagerFlags({ pki }));
     for (const entry of providers) await this.#startProvider(entry);
 
     const clusterClass = parseManifests(
@@ -110,7 +86,7 @@ export class HostPlane {
     const files = Object.fromEntries(
       mountedFiles(provider, objects).map(({ path, content }) => [basename(path), content]),
     );
-    this.#write(directory, { ...files, kubeconfig: formatYaml(kubeconfigFor("plane", access)) });
+    this.write(directory, { ...files, kubeconfig: formatYaml(kubeconfigFor("plane", access)) });
     const args = [...argumentsOf(provider), `--webhook-port=${port}`, `--webhook-cert-dir=${directory}`];
     args.push("--health-addr=0", "--diagnostics-address=0");
     const program = {
@@ -118,7 +94,7 @@ export class HostPlane {
       "bootstrap-kubeadm": "bootstrap",
       "control-plane-kubeadm": "control-plane",
     }[provider.name];
-    if (program) return this.#spawn(`bin/capi-${program}`, [...args, `--kubeconfig=${directory}/kubeconfig`]);
+    if (program) return this.spawn(`bin/capi-${program}`, [...args, `--kubeconfig=${directory}/kubeconfig`]);
     this.managerAccess = access;
     this.#managerArguments = args;
     this.startManager();
@@ -147,22 +123,8 @@ export class HostPlane {
     await this.#manager?.stop();
   }
 
-  async stop() {
+  override async stop() {
     await this.stopManager();
-    this.ctx.abort();
-    this.client?.[Symbol.dispose]();
-    const alive = this.#processes.filter((child) => child.exitCode === null && child.kill("SIGKILL"));
-    await Promise.all(alive.map((child) => once(child, "exit")));
-    if (!process.env.CAPD_KEEP_LOGS) rmSync(this.directory, { recursive: true, force: true });
-  }
-
-  #write(directory: string, files: Record<string, string | Buffer>) {
-    mkdirSync(directory, { recursive: true });
-    for (const [name, content] of Object.entries(files)) writeFileSync(join(directory, name), content);
-  }
-
-  #spawn(program: string, args: string[]) {
-    const log = openSync(join(this.directory, `${basename(program)}.log`), "a");
-    this.#processes.push(spawn(join(LAB, program), args, { stdio: ["ignore", log, log], env: {} }));
+    await super.stop();
   }
 }

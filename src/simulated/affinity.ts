@@ -1,0 +1,31 @@
+import { SIMULATED } from "./names.js";
+
+interface Term {
+  matchExpressions?: { key: string; operator: string }[];
+  matchFields?: object[];
+}
+
+export interface Steerable {
+  affinity?: {
+    nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: { nodeSelectorTerms: Term[] } };
+  };
+}
+
+const NOT_SIMULATED = { key: SIMULATED, operator: "DoesNotExist" };
+
+/** A merge patch that keeps a Pod off simulated Nodes and changes nothing else, or undefined if none is needed. */
+export function steeredAway({ affinity }: Steerable): Steerable | undefined {
+  const stored = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const admits = ({ matchExpressions = [], matchFields = [] }: Term): boolean =>
+    // An empty term matches no Node, and with our expression would match every real one.
+    matchExpressions.length + matchFields.length > 0 &&
+    !matchExpressions.some(({ key, operator }) => key === SIMULATED && operator === NOT_SIMULATED.operator);
+  if (stored && !stored.some(admits)) return undefined;
+  // Terms are alternatives, so each needs the expression.
+  const nodeSelectorTerms = stored?.map((term) =>
+    admits(term) ? { ...term, matchExpressions: [...(term.matchExpressions ?? []), NOT_SIMULATED] } : term,
+  ) ?? [{ matchExpressions: [NOT_SIMULATED] }];
+  return {
+    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+  };
+}
