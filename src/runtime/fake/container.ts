@@ -152,7 +152,7 @@ export class FakeContainer {
   }
 
   #program(name = ""): Program | undefined {
-    return this.#image.programs?.[name] ?? BUILT_IN[name];
+    return new Map(Object.entries({ ...BUILT_IN, ...this.#image.programs })).get(name);
   }
 
   async #run(

@@ -1,0 +1,16 @@
+import { casesOf, type ContractCase } from "./case.js";
+import { engine } from "./engine.js";
+import { files } from "./files.js";
+import { setUp, type RuntimeHarness } from "./fixture.js";
+import { lifecycle } from "./lifecycle.js";
+import { limits } from "./limits.js";
+import { networks } from "./networks.js";
+import { hostPorts } from "./ports.js";
+import { processes } from "./processes.js";
+
+/** What every `ContainerRuntime` has to do. Each case calls `open` once. */
+export function runtimeContract(open: () => RuntimeHarness | Promise<RuntimeHarness>): ContractCase[] {
+  return [engine, lifecycle, processes, files, limits, hostPorts, networks].flatMap((topic) =>
+    casesOf(topic, open, setUp),
+  );
+}
