@@ -148,7 +148,7 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 256
-                          description: With a machine's name, it decides which faults strike that machine.
+                          description: The same seed gives a group's first, second and further machines the same faults.
                         slowProvisioning:
                           type: object
                           properties:

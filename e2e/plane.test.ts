@@ -60,7 +60,10 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
 
   test("from its network, the plane's API refuses an anonymous request, and its etcd a client with no certificate", async () => {
     const name = `capd-visitor-${randomId()}`;
-    await runtime.create({ name, image: TOOLS_IMAGE, labels: {}, network: "capd", command: ["sleep", "300"] }, ctx);
+    await runtime.create(
+      { name, image: TOOLS_IMAGE, labels: {}, network: "capd", command: ["sleep", "300"] },
+      ctx,
+    );
     try {
       await runtime.start(name, ctx);
       const ask = (url) => runTask(runtime, name, { purpose: "ask", argv: ["node", "-e", ASK, url] }, ctx);
@@ -116,7 +119,11 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     const { startedAt } = await runtime.find("empty-lb", ctx);
     await restartEngine();
     await asBefore();
-    await until(async () => expect(await api.list("/apis/cluster.x-k8s.io/v1beta2/clusters")).toHaveLength(1), 90_000, 250);
+    await until(
+      async () => expect(await api.list("/apis/cluster.x-k8s.io/v1beta2/clusters")).toHaveLength(1),
+      90_000,
+      250,
+    );
     expect((await runtime.find("empty-lb", ctx)).startedAt).not.toBe(startedAt);
   });
 
@@ -133,7 +140,10 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     expect((await user.start("prune", plane.id).done).stderr).toContain("nothing was removed");
     rmSync(user.env.CAPD_HOME, { recursive: true });
     const leftovers = await user.json("prune");
-    expect(leftovers.map(({ kind, running }) => `${kind} ${running}`).toSorted()).toEqual(["cluster 1", "plane 7"]);
+    expect(leftovers.map(({ kind, running }) => `${kind} ${running}`).toSorted()).toEqual([
+      "cluster 1",
+      "plane 7",
+    ]);
     expect(await placesNow()).toEqual(places);
     await user.capd("prune", ...leftovers.map(({ id }) => id));
     expect(await engineContents()).toEqual(before);

@@ -9,13 +9,7 @@ import { importArchive } from "../../src/node/preload.js";
 import { runTask } from "../../src/runtime/run.js";
 import { until } from "../../test/support/context.js";
 import { Api } from "../support/api.js";
-import {
-  canRestartEngine,
-  ctx,
-  hasEngine,
-  restartEngine,
-  runtime,
-} from "../support/engine.js";
+import { canRestartEngine, ctx, hasEngine, restartEngine, runtime } from "../support/engine.js";
 import { deployWeb, fetchFrom, loadTools } from "../support/pods.js";
 import { twoPlatformArchive } from "../support/two-platforms.js";
 import { User } from "../support/user.js";

@@ -33,7 +33,7 @@ export interface Node extends KubeObject {
     conditions?: BuiltinCondition[];
     capacity?: Record<string, string>;
     allocatable?: Record<string, string>;
-    nodeInfo?: Record<string, unknown>;
+    nodeInfo?: Record<string, string>;
   };
 }
 

@@ -129,11 +129,11 @@ export class Workloads {
   ): ReturnType<Fleet["state"]> {
     const connection = workload as Connection;
     const { client, nodes, simulated, life } = connection;
-    if (!connection.fleet) {
-      connection.fleet = new Fleet(client, nodes, (name) => this.#wake.one(simulated.get(name) ?? ""));
-      void connection.fleet.start(life);
-    }
-    const [{ fleet }, { name }, key] = [connection, node, keyOf(infraMachine.metadata)];
+    const fleet =
+      connection.fleet ?? new Fleet(client, nodes, (name) => this.#wake.one(simulated.get(name) ?? ""));
+    if (!connection.fleet) void fleet.start(life);
+    connection.fleet = fleet;
+    const [{ name }, key] = [node, keyOf(infraMachine.metadata)];
     simulated.set(name, key);
     this.#dismissals.set(key, () => {
       simulated.delete(name);
