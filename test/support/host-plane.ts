@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Command } from "commander";
+import { DOCKER_CLUSTERS } from "../../src/api/kinds.js";
 import { eventually } from "../../src/base/async.js";
 import { scope, type Logger } from "../../src/base/context.js";
 import { packagePath } from "../../src/base/package.js";
@@ -16,6 +17,7 @@ import { controllerManagerFlags } from "../../src/local/plane/server-flags.js";
 import { addEngineOptions, addManagerOptions } from "../../src/manager/options.js";
 import { runManager } from "../../src/manager/run.js";
 import { THIS_HOST } from "../../src/runtime/remote/host.js";
+import { until } from "./context.js";
 import { freePort } from "./http.js";
 import { FakeEngine } from "./fake-images.js";
 import { HostServers, KUBERNETES_BIN, LOOPBACK } from "./host-servers.js";
@@ -117,6 +119,18 @@ export class HostPlane extends HostServers {
 
   startManager(args: string[] = []) {
     this.#manager = this.runManager(args);
+  }
+
+  /** Resolves once the new manager's webhooks answer. */
+  async restartManager(args: string[] = []) {
+    await this.stopManager();
+    this.startManager(args);
+    const path = "/apis/infrastructure.cluster.x-k8s.io/v1beta2/namespaces/default/dockerclusters";
+    const { apiVersion, kind } = DOCKER_CLUSTERS;
+    const body = { apiVersion, kind, metadata: { name: "probe" } };
+    await until(() =>
+      this.client.transport.json({ method: "POST", path: `${path}?dryRun=All`, body }, this.ctx),
+    );
   }
 
   async stopManager() {

@@ -24,7 +24,7 @@ export function bootstrapCases(plane: HostPlane) {
     await plane.stopManager();
     second.open();
     await until(() => expect(engine.steps.get(name)).toContain("three"));
-    plane.startManager();
+    await plane.restartManager();
     await stage.ready("m");
     expect(engine.steps.get(name)).toEqual(["files", "one", "two", "three"]);
   });

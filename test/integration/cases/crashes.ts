@@ -127,14 +127,12 @@ export function crashCases(plane: HostPlane) {
   let restore;
   beforeAll(async () => {
     // The plane's own manager serves the webhooks, and no more.
-    await plane.stopManager();
-    plane.startManager(["--namespace=none"]);
+    await plane.restartManager(["--namespace=none"]);
     restore = interceptWrites();
   });
   afterAll(async () => {
     restore();
-    await plane.stopManager();
-    plane.startManager();
+    await plane.restartManager();
   });
 
   test(
@@ -150,7 +148,7 @@ export function crashCases(plane: HostPlane) {
         // Two control planes and three members of the pool.
         expect({ plan, steps, left }).toEqual({
           plan,
-          steps: Array(5).fill(["before", "kubeadm", "after"]),
+          steps: Array(5).fill(["files", "before", "kubeadm", "after"]),
           left: ["capd"],
         });
         const methods = new Set(points.map((point) => point.split(" ")[0]));

@@ -145,8 +145,7 @@ export function faultCases(plane: HostPlane) {
         value: "true",
         effect: "NoSchedule",
       });
-      await plane.stopManager();
-      plane.startManager();
+      await plane.restartManager();
 
       const { lastTransitionTime } = await state("m", "ContainerProvisioned", { reason: "ContainerMissing" });
       expect(seconds(deadline, lastTransitionTime)).toBeGreaterThan(-1);
@@ -203,7 +202,7 @@ export function faultCases(plane: HostPlane) {
       expect(seen).toEqual({ fault, state: containerState, cutOff });
     }
     await stage.ready("m");
-    expect(engine.steps.get(name)).toEqual(["join"]);
+    expect(engine.steps.get(name)).toEqual(["files", "join"]);
     // S1 holds again: a container that its user stops is left so.
     await engine.stop(name, ctx);
     await state("m", "ContainerProvisioned", { reason: "ContainerStopped" });

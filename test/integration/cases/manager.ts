@@ -40,8 +40,8 @@ export function managerCases(plane: HostPlane) {
     engine.before = (method, container) => {
       if (container.startsWith(stage.name)) calls.push(`${method} ${container}`);
     };
-    plane.startManager([`--namespace=${stage.namespace}`, "--sync-period=100ms"]);
-    onTestFinished(async () => (await plane.stopManager(), plane.startManager()));
+    await plane.restartManager([`--namespace=${stage.namespace}`, "--sync-period=100ms"]);
+    onTestFinished(() => plane.restartManager());
     await until(() => expect(calls).toContain(`exec ${name}`));
     await sleep(500, ctx);
     calls.length = 0;
@@ -52,9 +52,8 @@ export function managerCases(plane: HostPlane) {
 
   test("with --namespace and --watch-filter, objects elsewhere or without the label are not touched", async () => {
     const [stage, elsewhere] = [await Stage.open(plane), await Stage.open(plane)];
-    await plane.stopManager();
-    plane.startManager([`--namespace=${stage.namespace}`, "--watch-filter=mine"]);
-    onTestFinished(async () => (await plane.stopManager(), plane.startManager()));
+    await plane.restartManager([`--namespace=${stage.namespace}`, "--watch-filter=mine"]);
+    onTestFinished(() => plane.restartManager());
     const labelled = (filter) => ({ metadata: { labels: { "cluster.x-k8s.io/watch-filter": filter } } });
     await until(() => elsewhere.cluster({ infra: labelled("mine") }));
     await stage.cluster({ infra: labelled("mine") });

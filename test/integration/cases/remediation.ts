@@ -70,7 +70,7 @@ export function remediationCases(plane: HostPlane) {
       reason: "WaitingForRemediation",
     });
     expect(holders).toEqual(Array(4).fill(expect.stringMatching(/^capd-remediation-/)));
-    expect([await boots(), await lease(), engine.steps.get(name)]).toEqual([3, undefined, ["join"]]);
+    expect([await boots(), await lease(), engine.steps.get(name)]).toEqual([3, undefined, ["files", "join"]]);
     await stage.delete(MACHINES, "m");
     await stage.gone(REMEDIATIONS, "m");
   });
