@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { SERVICE_ACCOUNTS } from "../../src/kube/builtins.js";
 import { until } from "./context.js";
-import { HostServers, KUBERNETES_BIN } from "./host-servers.js";
+import { HostServers, KUBERNETES_BIN, type Front } from "./host-servers.js";
 import { LAB } from "./prerequisites.js";
 
 export interface HostClusterOptions {
@@ -11,12 +11,14 @@ export interface HostClusterOptions {
   nodeMonitorGraceSeconds?: number;
   /** One for each family. The default is 10.128.0.0/12, which has room for 4,096 Nodes. */
   podRanges?: string[];
+  front?: Front;
 }
 
 /** A workload cluster's control plane, as processes. It has no kubelet, and so no Node until one is registered. */
 export class HostCluster extends HostServers {
   /** The administrator's, like `access` and `client`. */
   readonly kubeconfigPath = join(this.directory, "admin.conf");
+  authority;
   readonly #options: HostClusterOptions;
 
   constructor(options: HostClusterOptions = {}) {
@@ -26,8 +28,8 @@ export class HostCluster extends HostServers {
 
   /** Resolves once Pods can be made in the namespaces `default` and `kube-system`. */
   async start() {
-    const { nodeMonitorGraceSeconds: grace, podRanges = ["10.128.0.0/12"] } = this.#options;
-    await this.startServers(["--allow-privileged"]);
+    const { nodeMonitorGraceSeconds: grace, podRanges = ["10.128.0.0/12"], front } = this.#options;
+    this.authority = (await this.startServers(["--allow-privileged"], front)).authority;
     await this.untilServing();
     const common = [
       `--kubeconfig=${this.kubeconfigPath}`,

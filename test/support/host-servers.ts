@@ -14,6 +14,12 @@ import { LAB } from "./prerequisites.js";
 export const LOOPBACK = "127.0.0.1";
 export const KUBERNETES_BIN = "k8s-1.33.4/bin";
 
+/** A load balancer at `address` sends requests to `port`. The server then listens everywhere, so only for the lab's network. */
+export interface Front {
+  address: string;
+  port: number;
+}
+
 /** The lab's etcd and API server as processes on loopback, and whichever programs a subclass runs beside them. */
 export class HostServers {
   readonly ctx = rootContext();
@@ -21,7 +27,8 @@ export class HostServers {
   readonly directory: string;
   client: KubeClient;
   access;
-  #processes: ChildProcess[] = [];
+  /** By the program's name. */
+  readonly processes = new Map<string, ChildProcess>();
 
   constructor(prefix: string) {
     this.directory = mkdtempSync(join(tmpdir(), prefix));
@@ -30,20 +37,26 @@ export class HostServers {
   async stop() {
     this.ctx.abort();
     this.client?.[Symbol.dispose]();
-    const alive = this.#processes.filter((child) => child.exitCode === null && child.kill("SIGKILL"));
+    const alive = [...this.processes.values()].filter(
+      (child) => child.exitCode === null && child.kill("SIGKILL"),
+    );
     await Promise.all(alive.map((child) => once(child, "exit")));
     if (!process.env.CAPD_KEEP_LOGS) rmSync(this.directory, { recursive: true, force: true });
   }
 
   /** Does not wait for the servers: `untilServing` does. Of a flag that is given twice, the later counts. */
-  protected async startServers(moreFlags: string[] = []) {
+  protected async startServers(moreFlags: string[] = [], front?: Front) {
     const { ctx, directory: pki } = this;
     const keys = await credentials.createCredentials(ctx.clock);
-    const [etcdPort, peerPort, port] = [await freePort(), await freePort(), await freePort()];
+    const [etcdPort, peerPort, port] = [
+      await freePort(),
+      await freePort(),
+      front?.port ?? (await freePort()),
+    ];
     const server = `https://${LOOPBACK}:${port}`;
     this.write(pki, {
       ...(await credentials.etcdFiles(keys, LOOPBACK, ctx.clock)),
-      ...(await credentials.apiServerFiles(keys, LOOPBACK, ctx.clock)),
+      ...(await credentials.apiServerFiles(keys, front?.address ?? LOOPBACK, ctx.clock)),
       ...credentials.controllerManagerFiles(keys, server),
     });
     const etcd = `${LOOPBACK}:${etcdPort}`;
@@ -52,7 +65,7 @@ export class HostServers {
       etcdFlags({ pki, data: join(pki, "etcd"), listen: etcd, peer: `${LOOPBACK}:${peerPort}` }),
     );
     this.spawn(`${KUBERNETES_BIN}/kube-apiserver`, [
-      ...apiServerFlags({ pki, etcd, address: LOOPBACK, port }),
+      ...apiServerFlags({ pki, etcd, address: front ? "0.0.0.0" : LOOPBACK, port }),
       `--advertise-address=${LOOPBACK}`,
       ...moreFlags,
     ]);
@@ -72,6 +85,9 @@ export class HostServers {
 
   protected spawn(program: string, args: string[]) {
     const log = openSync(join(this.directory, `${basename(program)}.log`), "a");
-    this.#processes.push(spawn(join(LAB, program), args, { stdio: ["ignore", log, log], env: {} }));
+    this.processes.set(
+      basename(program),
+      spawn(join(LAB, program), args, { stdio: ["ignore", log, log], env: {} }),
+    );
   }
 }
