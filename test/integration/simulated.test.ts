@@ -78,7 +78,8 @@ describe.skipIf(!hasLabPrograms())("simulated Nodes under the real scheduler and
     await ready("ordinary", 1);
     await eventually(async () => {
       const reasons = (await podsOf("coredns")).map((pod) => conditionOf(pod, "PodScheduled")?.message);
-      expect(reasons).toEqual(Array(2).fill(expect.stringContaining("didn't match Pod's node affinity")));
+      // With no real Node to run on, the rollout stays at its surge of one.
+      expect(reasons).toEqual(Array(3).fill(expect.stringContaining("didn't match Pod's node affinity")));
     });
     expect(await cluster.kubectl("get", "events", "-n", "kube-system")).not.toContain(
       "Successfully assigned",

@@ -19,7 +19,8 @@ export function faultCases(plane: HostPlane) {
   /** The plane's own API server plays the cluster, and each `join` adds a Ready Node. */
   async function setUp(simulated: boolean) {
     const stage = await Stage.open(plane);
-    engine.onStep = async (name) => {
+    engine.onStep = async (name, script) => {
+      if (script !== "join") return;
       const ready = { type: "Ready", status: "True", lastTransitionTime: new Date().toISOString() };
       const node = {
         metadata: { name },
