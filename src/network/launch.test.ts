@@ -48,6 +48,16 @@ test("a network that many make at once is made once, dual-stack, with nothing le
   expect(await networks()).toEqual(["net"]);
 });
 
+test("the probe of an attempt that was cut off goes with the next", async () => {
+  const { runtime, ctx, networks } = engine();
+  const remove = runtime.removeNetwork.bind(runtime);
+  runtime.removeNetwork = () => Promise.reject(new CapdError("EngineUnavailable", "gone"));
+  await expect(ensureNetwork(runtime, "net", ctx)).rejects.toThrow("gone");
+  runtime.removeNetwork = remove;
+  await ensureNetwork(runtime, "net", ctx);
+  expect(await networks()).toEqual(["net"]);
+});
+
 test("an engine without IPv6 gets a network for IPv4 alone", async () => {
   const { runtime, start } = engine();
   const create = runtime.createNetwork.bind(runtime);

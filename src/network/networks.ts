@@ -34,6 +34,8 @@ async function create(
   ctx: Context,
 ): Promise<Network> {
   const cidr = await freeSubnet(runtime, name, ctx);
+  // Before the network is made, since nobody comes here afterwards.
+  await removeProbes(runtime, name, ctx);
   const ipv4: Subnet = { cidr, dynamicRange: lowerHalf(cidr) };
   const hash = digest([name, attempt], 14);
   const ipv6: Subnet = {
@@ -75,6 +77,12 @@ async function probeSubnet(runtime: ContainerRuntime, name: string, ctx: Context
   const subnet = probe.subnets.find(({ cidr }) => !cidr.includes(":"));
   if (!subnet) throw new CapdError("EngineError", "the engine gave a new network no IPv4 subnet");
   return subnet.cidr;
+}
+
+/** Those of an attempt that was cut off. To one that is under way, its probe's removal does no harm. */
+async function removeProbes(runtime: ContainerRuntime, name: string, ctx: Context): Promise<void> {
+  for (const network of await runtime.listNetworks(OURS, ctx))
+    if (network.name.startsWith(probePrefix(name))) await runtime.removeNetwork(network.name, ctx);
 }
 
 function probePrefix(name: string): string {
