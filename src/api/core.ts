@@ -69,6 +69,9 @@ export interface KubeadmControlPlane extends KubeObject {
     replicas?: number;
     version?: string;
     machineTemplate?: { spec?: { infrastructureRef?: Reference } };
+    kubeadmConfigSpec?: {
+      clusterConfiguration?: { controllerManager?: { extraArgs?: { name: string; value: string }[] } };
+    };
   };
   status?: { conditions?: Condition[] };
 }
@@ -83,4 +86,6 @@ export const CONTROL_PLANES = resource<KubeadmControlPlane>(
   "controlplane.cluster.x-k8s.io/v1beta2",
   "KubeadmControlPlane",
 );
+export const KUBEADM_CONFIGS = resource("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfig");
+export const KUBEADM_CONFIG_TEMPLATES = resource(KUBEADM_CONFIGS.apiVersion, "KubeadmConfigTemplate");
 export const RESOURCE_SETS = resource("addons.cluster.x-k8s.io/v1beta2", "ClusterResourceSet");

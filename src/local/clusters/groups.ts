@@ -3,6 +3,7 @@ import {
   CONTROL_PLANES,
   MACHINE_DEPLOYMENTS,
   MACHINE_POOLS,
+  MACHINES,
   type Cluster,
   type KubeadmControlPlane,
   type Machine,
@@ -13,6 +14,7 @@ import type { InfraPool } from "../../api/kinds.js";
 import { CORE } from "../../api/names.js";
 import { isDeleting, isKind, ofKind } from "../../base/objects.js";
 import type { WithConditions } from "../../kube/conditions.js";
+import { GROUP_LABEL } from "../groups/names.js";
 import type { MachineView } from "./machine-view.js";
 import { referred, referredInfra, type Snapshot } from "./snapshot.js";
 
@@ -34,6 +36,20 @@ export function groupsOf(snapshot: Snapshot, cluster: Cluster): WorkerGroup[] {
   );
 }
 
+export function machinesOf(snapshot: Snapshot, cluster: Cluster): Machine[] {
+  return ofKind(snapshot, MACHINES).filter((machine) => belongsTo(machine, cluster));
+}
+
+/** Its name, if `capd scale --group` added it. */
+export function addedName({ metadata }: WorkerGroup): string | undefined {
+  return metadata.labels?.[GROUP_LABEL];
+}
+
+/** What the user calls it. */
+export function groupNameOf(cluster: Cluster, group: WorkerGroup): string {
+  return addedName(group) ?? entryOf(cluster, group)?.group.name ?? group.metadata.name;
+}
+
 export interface TopologyEntry {
   field: keyof typeof TOPOLOGY_NAME;
   group: TopologyGroup;
@@ -47,6 +63,10 @@ export function topologyGroups({ spec }: Cluster): TopologyEntry[] {
 
 function madeFrom({ field, group }: TopologyEntry, { metadata }: WorkerGroup): boolean {
   return metadata.labels?.[TOPOLOGY_NAME[field]] === group.name;
+}
+
+export function entryOf(cluster: Cluster, group: WorkerGroup): TopologyEntry | undefined {
+  return topologyGroups(cluster).find((entry) => madeFrom(entry, group));
 }
 
 export function controlPlaneOf(snapshot: Snapshot, cluster: Cluster): KubeadmControlPlane | undefined {

@@ -8,7 +8,7 @@ export interface Size {
 export const DEFAULT_NAME = "capd";
 export const DEFAULT_VERSION = "v1.33.4";
 
-export function checkName(name: string, what: "cluster name" | "namespace"): string {
+export function checkName(name: string, what: "cluster name" | "namespace" | "group name"): string {
   if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name)) return name;
   throw new CapdError("Usage", `${JSON.stringify(name)} is not a valid ${what}`, {
     remedy:

@@ -1,53 +1,53 @@
-import { isSizedFromOutside } from "../../api/cluster-facts.js";
 import { CLUSTERS, CONTROL_PLANES, type Cluster } from "../../api/core.js";
-import { CORE } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { resourceOf } from "../../base/objects.js";
 import { KubeClient } from "../../kube/client.js";
+import { boundsOf } from "../groups/find.js";
+import { checkReplicas, refuseOutsideSize, setReplicas, withEntry } from "../groups/replicas.js";
+import { checkPodRange } from "../groups/room.js";
 import { changeCluster, needsManifests } from "./change.js";
-import { controlPlaneOf, groupsOf, topologyGroups } from "./groups.js";
+import { addedName, controlPlaneOf, entryOf, groupsOf, topologyGroups } from "./groups.js";
 import type { Size } from "./request.js";
 import type { Snapshot } from "./snapshot.js";
 
-function onlyGroup<T>(cluster: Cluster, groups: readonly T[]): T {
+function onlyGroup<T>({ metadata: { name } }: Cluster, groups: readonly T[]): T {
   const [group] = groups;
-  if (group === undefined || groups.length > 1)
-    throw needsManifests(cluster, `has ${groups.length} groups of workers, and --workers needs exactly one`);
-  return group;
+  if (group !== undefined && groups.length === 1) return group;
+  throw new CapdError(
+    "InvalidInput",
+    `the cluster ${name} has ${groups.length} groups of workers, and --workers needs exactly one`,
+    {
+      remedy: `Run \`capd scale ${name} --group GROUP --replicas N\`, or change its manifests and run \`capd up -f\` again.`,
+    },
+  );
 }
 
-/** Sets the numbers that are given, wherever this cluster keeps them. It does not wait for the machines. */
+/**
+ * Sets the numbers that are given, wherever this cluster keeps them. It does not wait for the machines.
+ * Groups that `--group` added are not among the workers that it means.
+ */
 export function resize(client: KubeClient, cluster: Cluster, size: Size, ctx: Context): Promise<void> {
-  const change = (latest: Cluster, snapshot: Snapshot): Promise<void> => {
-    const outside = groupsOf(snapshot, latest).find(isSizedFromOutside);
-    if (outside && size.workers !== undefined) {
-      throw new CapdError(
-        "InvalidInput",
-        `the size of the ${outside.kind} ${outside.metadata.name} is managed from outside`,
-        {
-          remedy: `Scale its infra pool with kubectl, or remove its annotation ${CORE.replicasManagedBy}.`,
-        },
-      );
-    }
-    return latest.spec?.topology
-      ? resizeTopology(client, latest, size, ctx)
-      : resizeObjects(client, snapshot, latest, size, ctx);
-  };
+  const change = (latest: Cluster, snapshot: Snapshot): Promise<void> =>
+    (latest.spec?.topology ? resizeTopology : resizeObjects)(client, snapshot, latest, size, ctx);
   return changeCluster(client, cluster, change, ctx);
 }
 
 async function resizeTopology(
   client: KubeClient,
+  snapshot: Snapshot,
   cluster: Cluster,
   { controlPlanes, workers }: Size,
   ctx: Context,
 ): Promise<void> {
-  const entry = workers === undefined ? undefined : onlyGroup(cluster, topologyGroups(cluster));
-  const topology = {
-    ...(controlPlanes !== undefined && { controlPlane: { replicas: controlPlanes } }),
-    ...(entry && { workers: { [entry.field]: [{ ...entry.group, replicas: workers }] } }),
-  };
+  const topology = controlPlanes === undefined ? {} : { controlPlane: { replicas: controlPlanes } };
+  if (workers !== undefined) {
+    const entry = onlyGroup(cluster, topologyGroups(cluster));
+    const group = groupsOf(snapshot, cluster).find((each) => entryOf(cluster, each));
+    if (group) checkReplicas(snapshot, cluster, group, workers);
+    if (group && boundsOf(entry.group)) await setReplicas(client, cluster, group, workers, ctx);
+    else Object.assign(topology, withEntry(cluster, entry, { ...entry.group, replicas: workers }));
+  }
   await client.patch(CLUSTERS, cluster, { spec: { topology } }, ctx);
 }
 
@@ -58,7 +58,12 @@ async function resizeObjects(
   size: Size,
   ctx: Context,
 ): Promise<void> {
-  const group = size.workers === undefined ? undefined : onlyGroup(cluster, groupsOf(snapshot, cluster));
+  const own = groupsOf(snapshot, cluster).filter((each) => !addedName(each));
+  const group = size.workers === undefined ? undefined : onlyGroup(cluster, own);
+  if (group) {
+    refuseOutsideSize(group);
+    checkPodRange(snapshot, cluster, group, size.workers ?? 0);
+  }
   if (size.controlPlanes !== undefined) {
     const controlPlane = controlPlaneOf(snapshot, cluster);
     if (!controlPlane) throw needsManifests(cluster, "has no KubeadmControlPlane");

@@ -50,7 +50,7 @@ export async function installObjects(
 /** A token of the provider's own ServiceAccount, so that it has the rights that its RBAC gives it and no more. */
 export async function tokenFor(
   client: KubeClient,
-  { pod, namespace }: Provider,
+  { pod, namespace }: { pod: Pick<Provider["pod"], "serviceAccountName">; namespace: string },
   ctx: Context,
 ): Promise<string> {
   const path = `${objectPath(SERVICE_ACCOUNTS, { name: pod.serviceAccountName ?? "default", namespace })}/token`;

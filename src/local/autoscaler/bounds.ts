@@ -1,0 +1,71 @@
+import { CLUSTERS, type Cluster, type WorkerGroup } from "../../api/core.js";
+import type { Context } from "../../base/context.js";
+import { resourceOf } from "../../base/objects.js";
+import type { KubeClient } from "../../kube/client.js";
+import { changeCluster } from "../clusters/change.js";
+import { entryOf, groupNameOf, groupsOf } from "../clusters/groups.js";
+import type { Snapshot } from "../clusters/snapshot.js";
+import { boundsOf, requireGroup, type Bounds } from "../groups/find.js";
+import { isKarpenters, withdrawalFromKarpenter } from "../groups/karpenter.js";
+import { BOUNDS } from "../groups/names.js";
+import { withEntry } from "../groups/replicas.js";
+
+/** A topology's entry comes first: the object that is made from it follows a moment later. */
+export function presentBounds(cluster: Cluster, group: WorkerGroup): Bounds | undefined {
+  return boundsOf(entryOf(cluster, group)?.group ?? {}) ?? boundsOf(group);
+}
+
+export function autoscaledNames(snapshot: Snapshot, cluster: Cluster): string[] {
+  return groupsOf(snapshot, cluster)
+    .filter((group) => presentBounds(cluster, group))
+    .map((group) => groupNameOf(cluster, group));
+}
+
+/**
+ * Hands a group to the autoscaler and brings its size within the bounds. With none, takes it back at the size
+ * that it has. Either way it is no longer Karpenter's.
+ */
+export async function setBounds(
+  client: KubeClient,
+  cluster: Cluster,
+  name: string,
+  bounds: Bounds | undefined,
+  ctx: Context,
+): Promise<void> {
+  const annotations = { [BOUNDS.min]: bounds?.min.toString(), [BOUNDS.max]: bounds?.max.toString() };
+  const inTopology = async (latest: Cluster, snapshot: Snapshot): Promise<unknown> => {
+    const group = requireGroup(snapshot, latest, name);
+    const entry = entryOf(latest, group);
+    if (!entry) return undefined;
+    const all = Object.entries({ ...entry.group.metadata?.annotations, ...annotations });
+    const kept = all.filter((pair): pair is [string, string] => pair[1] !== undefined);
+    const metadata = {
+      ...entry.group.metadata,
+      annotations: kept.length > 0 ? Object.fromEntries(kept) : undefined,
+    };
+    const changed = {
+      ...entry.group,
+      // Cluster API refuses an empty one.
+      metadata: Object.values(metadata).some(Boolean) ? metadata : undefined,
+      replicas: bounds ? undefined : (entry.group.replicas ?? group.spec.replicas),
+    };
+    return client.patch(CLUSTERS, latest, { spec: { topology: withEntry(latest, entry, changed) } }, ctx);
+  };
+  const onObject = (latest: Cluster, snapshot: Snapshot): Promise<unknown> => {
+    const group = requireGroup(snapshot, latest, name);
+    const withdrawal = isKarpenters(group) ? withdrawalFromKarpenter() : undefined;
+    const metadata = {
+      labels: withdrawal?.labels,
+      annotations: {
+        ...withdrawal?.annotations,
+        [BOUNDS.min]: annotations[BOUNDS.min] ?? null,
+        [BOUNDS.max]: annotations[BOUNDS.max] ?? null,
+      },
+    };
+    const replicas = bounds && Math.min(Math.max(group.spec.replicas ?? 0, bounds.min), bounds.max);
+    return client.patch(resourceOf(group), group, { metadata, spec: { replicas } }, ctx);
+  };
+  // The object of a topology gets them too, so that they hold by the time that we return.
+  await changeCluster(client, cluster, inTopology, ctx);
+  await changeCluster(client, cluster, onObject, ctx);
+}
