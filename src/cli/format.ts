@@ -1,6 +1,7 @@
 import { formatDuration } from "../base/duration.js";
 import type { Wait } from "../local/clusters/machine-view.js";
 import type { ClusterView, Count } from "../local/clusters/view.js";
+import type { GroupView } from "../local/groups/view.js";
 import { printJson, type Io } from "./io.js";
 
 /** Lines whose cells are padded into columns. */
@@ -53,7 +54,13 @@ export function clusterTree(view: ClusterView): string {
     { title: "Control plane", role: "control-plane", count: view.controlPlanes, branch: "├─ ", stem: "│  " },
     { title: "Workers", role: "worker", count: view.workers, branch: "└─ ", stem: "   " },
   ];
-  const rows = columns(view.machines.map(({ name, state, address = "" }) => [name, state, address]));
+  const rows = columns(
+    view.machines.map(({ name, state, address = "", simulated }) => [
+      name,
+      state,
+      simulated ? "simulated" : address,
+    ]),
+  );
   const lines = [
     [`Cluster ${view.name}`, view.state, view.version, view.endpoint].filter(Boolean).join("   "),
     ...waitLines(view.waitingFor, "│  "),
@@ -67,7 +74,28 @@ export function clusterTree(view: ClusterView): string {
       lines.push(...waitLines(machine.waitingFor, `${stem}${last ? " " : "│"}    `));
     }
   }
-  return `${lines.join("\n")}\n`;
+  const { groups: all = [] } = view;
+  // The line of the workers says all about a lone group of a fixed size.
+  const plain = all.length < 2 && all.every((group) => groupNotes(group) === "");
+  return `${lines.join("\n")}\n${plain ? "" : `\n${groupTable(all)}`}`;
+}
+
+/** What sets a group apart: who sizes it, and its machines' shape. */
+export function groupNotes({ autoscale, karpenter, simulated, spot, resources = {} }: GroupView): string {
+  return [
+    autoscale && `autoscaled ${autoscale.min} to ${autoscale.max}`,
+    karpenter && "Karpenter's",
+    simulated && "simulated",
+    spot && "spot",
+    ...Object.entries(resources).map(([name, quantity]) => `${name}=${quantity}`),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+export function groupTable(groups: readonly GroupView[]): string {
+  const rows = groups.map((group) => [group.name, group.kind, ratio(group), groupNotes(group)]);
+  return `${columns([["GROUP", "KIND", "READY", "NOTES"], ...rows]).join("\n")}\n`;
 }
 
 /** What a command that changes one cluster prints at its end. */

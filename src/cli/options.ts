@@ -48,3 +48,11 @@ export function refuseNameWithAll(name: string | undefined, all: boolean | undef
       remedy: "Give one or the other.",
     });
 }
+
+/** A flag that may be given several times, and so has a list as its value. */
+export function repeatable(flags: string, help: string): Option {
+  return new Option(flags, `${help} (repeatable)`).argParser((value, before?: string[]) => [
+    ...(before ?? []),
+    value,
+  ]);
+}

@@ -65,15 +65,25 @@ export async function openCluster(
 }
 
 /** Runs `change` on the cluster's objects as they now are, and again if it meets someone else's write. */
-export function changeCluster(
+export async function changeCluster(
   client: KubeClient,
-  { metadata }: Cluster,
+  cluster: Cluster,
   change: (latest: Cluster, snapshot: Snapshot) => Promise<unknown>,
   ctx: Context,
 ): Promise<void> {
-  const attempt = async (): Promise<void> => {
+  await withLatest(client, cluster, change, ctx);
+}
+
+/** The same, for a change whose result is wanted. */
+export function withLatest<T>(
+  client: KubeClient,
+  { metadata }: Cluster,
+  change: (latest: Cluster, snapshot: Snapshot) => Promise<T>,
+  ctx: Context,
+): Promise<T> {
+  const attempt = async (): Promise<T> => {
     const snapshot = await takeSnapshot(client, ctx);
-    await change(requireCluster(ofKind(snapshot, CLUSTERS), metadata), snapshot);
+    return change(requireCluster(ofKind(snapshot, CLUSTERS), metadata), snapshot);
   };
   // Controllers write to these objects all the time, and after a restart their webhooks take a moment.
   return eventually(attempt, { codes: ["Conflict", "ApiUnavailable"], timeoutMs: 30_000 }, ctx);

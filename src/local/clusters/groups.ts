@@ -11,7 +11,7 @@ import {
   type WorkerGroup,
 } from "../../api/core.js";
 import type { InfraPool } from "../../api/kinds.js";
-import { CORE } from "../../api/names.js";
+import { CORE, poolLabelValue } from "../../api/names.js";
 import { isDeleting, isKind, ofKind } from "../../base/objects.js";
 import type { WithConditions } from "../../kube/conditions.js";
 import { GROUP_LABEL } from "../groups/names.js";
@@ -38,6 +38,11 @@ export function groupsOf(snapshot: Snapshot, cluster: Cluster): WorkerGroup[] {
 
 export function machinesOf(snapshot: Snapshot, cluster: Cluster): Machine[] {
   return ofKind(snapshot, MACHINES).filter((machine) => belongsTo(machine, cluster));
+}
+
+export function isMember({ metadata }: Machine, group: WorkerGroup): boolean {
+  const label = isKind(group, MACHINE_POOLS) ? CORE.poolName : CORE.deploymentName;
+  return metadata.labels?.[label] === poolLabelValue(group.metadata.name);
 }
 
 /** Its name, if `capd scale --group` added it. */

@@ -1,7 +1,8 @@
 import { isControlPlane } from "../../api/cluster-facts.js";
 import type { Machine } from "../../api/core.js";
-import { roleOf } from "../../api/kinds.js";
-import { containerNameOf, isStuck, MACHINE_CONDITION } from "../../api/names.js";
+import { roleOf, type InfraMachine } from "../../api/kinds.js";
+import { containerNameOf, FAULT_CONDITION, isStuck, MACHINE_CONDITION } from "../../api/names.js";
+import { isSimulated } from "../../api/settings.js";
 import { isDeleting } from "../../base/objects.js";
 import { conditionOf, isTrue, type WithConditions } from "../../kube/conditions.js";
 import { referredInfra, type Snapshot } from "./snapshot.js";
@@ -22,11 +23,15 @@ export interface MachineView {
   name: string;
   role: "control-plane" | "worker";
   state: "Provisioning" | "Ready" | "Failed" | "Stopped" | "Deleting";
+  /** It has no container, and no address. */
+  simulated?: true;
   container?: string;
   address?: string;
   node?: string;
   waitingFor?: Wait;
 }
+
+const SIMULATED_STEPS = [MACHINE_CONDITION.container, MACHINE_CONDITION.bootstrap];
 
 /** The object's condition as a wait. `otherwise` is the message while it has none. */
 export function waitOn(object: WithConditions, type: string, otherwise: string): Wait {
@@ -63,6 +68,7 @@ export function machineView(snapshot: Snapshot, machine: Machine, needsReadyNode
         : waitingFor.stuck
           ? "Failed"
           : "Provisioning",
+    simulated: isSimulated(infraMachine) || undefined,
     container: containerNameOf(infraMachine?.spec?.providerID),
     address: infraMachine?.status?.addresses?.find(({ type }) => type === "InternalIP")?.address,
     node: machine.status?.nodeRef?.name,
@@ -70,9 +76,10 @@ export function machineView(snapshot: Snapshot, machine: Machine, needsReadyNode
   };
 }
 
-function deletionWait(machine: Machine, infraMachine: WithConditions | undefined): Wait {
+function deletionWait(machine: Machine, infraMachine: InfraMachine | undefined): Wait {
   if (infraMachine && isDeleting(infraMachine)) {
-    return { ...waitOn(infraMachine, MACHINE_CONDITION.container, "Removing the container"), stuck: false };
+    const removal = `Removing the ${isSimulated(infraMachine) ? "Node" : "container"}`;
+    return { ...waitOn(infraMachine, MACHINE_CONDITION.container, removal), stuck: false };
   }
   const heading = {
     DrainingNode: "Draining the Node",
@@ -85,14 +92,18 @@ function deletionWait(machine: Machine, infraMachine: WithConditions | undefined
 
 function creationWait(
   machine: Machine,
-  infraMachine: WithConditions | undefined,
+  infraMachine: InfraMachine | undefined,
   needsReadyNode: boolean,
 ): Wait | undefined {
   if (!infraMachine) {
     if (!isTrue(machine, "InfrastructureReady"))
       return waitOn(machine, "InfrastructureReady", "Waiting for its infrastructure");
+  } else if (isTrue(infraMachine, FAULT_CONDITION)) {
+    const wait = waitOn(infraMachine, FAULT_CONDITION, "");
+    return { ...wait, stuck: wait.reason !== "Interrupted" };
   } else if (!isTrue(infraMachine, "Ready")) {
-    const type = Object.values(MACHINE_CONDITION).find((step) => !isTrue(infraMachine, step)) ?? "Ready";
+    const steps = isSimulated(infraMachine) ? SIMULATED_STEPS : Object.values(MACHINE_CONDITION);
+    const type = steps.find((step) => !isTrue(infraMachine, step)) ?? "Ready";
     const wait = waitOn(infraMachine, type, "Waiting for the provider");
     // The bootstrap provider says why there is no data yet.
     const reason =

@@ -16,7 +16,7 @@ export interface ScaleRequest extends ClusterName, Size {
 export async function scale(session: Session, request: ScaleRequest, ctx: Context): Promise<ClusterView[]> {
   if (request.workers === undefined && request.controlPlanes === undefined) {
     throw new CapdError("Usage", "there is nothing to change", {
-      remedy: "Give --workers, --control-planes or both.",
+      remedy: "Give --workers, --control-planes or both, or else --group.",
     });
   }
   checkSize(request);

@@ -1,4 +1,4 @@
-import { CLUSTERS, CONTROL_PLANES, type Cluster } from "../../api/core.js";
+import { CLUSTERS, CONTROL_PLANES, type Cluster, type WorkerGroup } from "../../api/core.js";
 import { kindIn } from "../../api/kinds.js";
 import { machineSettings, poolSettings } from "../../api/settings.js";
 import { allSettled } from "../../base/async.js";
@@ -7,10 +7,11 @@ import { CapdError } from "../../base/errors.js";
 import { resourceOf, type KubeObject } from "../../base/objects.js";
 import { KubeClient } from "../../kube/client.js";
 import { nodeImage } from "../../node/spec.js";
+import { storedShape } from "../groups/shape.js";
 import { explainingPlane } from "../plane/connect.js";
 import type { Session } from "../session.js";
 import { changeCluster, needsManifests, openCluster } from "./change.js";
-import { controlPlaneOf, groupsOf, infraPoolOf } from "./groups.js";
+import { addedName, controlPlaneOf, groupsOf, infraPoolOf } from "./groups.js";
 import { fetchNodeImages } from "./images.js";
 import { checkVersion } from "./request.js";
 import { settle } from "./settle.js";
@@ -38,16 +39,18 @@ export async function upgrade(
   const present = topology?.version ?? controlPlaneOf(snapshot, cluster)?.spec.version;
   if (!present) throw needsManifests(cluster, "has neither a topology nor a KubeadmControlPlane");
   checkStep(present, version);
-  if (!topology && request.waitMs === 0) {
+  const apart = groupsOf(snapshot, cluster).filter(addedName);
+  if ((!topology || apart.length > 0) && request.waitMs === 0) {
     throw new CapdError(
       "Usage",
-      `the cluster ${request.name} has no topology, so capd itself has to start its workers' turn`,
+      `the cluster ${request.name} has ${topology ? "groups outside its topology" : "no topology"}, so capd itself has to start its workers' turn`,
       {
         remedy: "Leave out --wait 0.",
       },
     );
   }
   if (!topology) await refusePinnedImages(client, snapshot, cluster, ctx);
+  else apart.forEach(refusePinnedGroup);
   // A class of the user's may name images of its own.
   if (!topology || topology.classRef.name.startsWith("capd-"))
     await fetchNodeImages(session, engine, [nodeImage(version)], ctx);
@@ -59,18 +62,27 @@ export async function upgrade(
     const waitMs = request.waitMs && Math.max(1, deadline - ctx.clock.now());
     return (await settle(session, plane, engine, [cluster], waitMs, ctx)).map(({ view }) => view);
   };
-  if (topology)
-    return roll(request.name, (latest) =>
+  const rollGroups = (what: string, due: (group: WorkerGroup) => unknown): Promise<ClusterView[]> => {
+    const patch = { spec: { template: { spec: { version } } } };
+    return roll(what, (latest, objects) =>
+      allSettled(
+        groupsOf(objects, latest)
+          .filter(due)
+          .map((group) => client.patch(resourceOf(group), group, patch, ctx)),
+      ),
+    );
+  };
+  if (topology) {
+    const views = await roll(request.name, (latest) =>
       client.patch(CLUSTERS, latest, { spec: { topology: { version } } }, ctx),
     );
+    return apart.length > 0 ? rollGroups("the added groups", addedName) : views;
+  }
   await roll("the control plane", async (latest, objects) => {
     const controlPlane = controlPlaneOf(objects, latest);
     return controlPlane && client.patch(CONTROL_PLANES, controlPlane, { spec: { version } }, ctx);
   });
-  const patch = { spec: { template: { spec: { version } } } };
-  return roll("the workers", (latest, objects) =>
-    allSettled(groupsOf(objects, latest).map((group) => client.patch(resourceOf(group), group, patch, ctx))),
-  );
+  return rollGroups("the workers", () => true);
 }
 
 /** kubeadm takes one minor version at a time, and forward only. */
@@ -92,6 +104,14 @@ export function checkStep(from: string, to: string): void {
   if (nextMajor === major && nextMinor <= minor + 1) return;
   throw new CapdError("InvalidInput", `${to} is more than one minor version after the cluster's ${from}`, {
     remedy: `Upgrade to a version of v${major}.${minor + 1} first.`,
+  });
+}
+
+function refusePinnedGroup(group: WorkerGroup): void {
+  const image = storedShape(group)?.settings.customImage;
+  if (!image) return;
+  throw new CapdError("InvalidInput", `the group ${addedName(group)} has the customImage ${image}`, {
+    remedy: "Take it away with `capd scale --group GROUP --remove`, and add it again after the upgrade.",
   });
 }
 

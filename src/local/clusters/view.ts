@@ -4,6 +4,7 @@ import { OURS } from "../../api/names.js";
 import { isDeleting, ofKind } from "../../base/objects.js";
 import { hostPort } from "../../base/text.js";
 import { conditionOf } from "../../kube/conditions.js";
+import { groupViews, type GroupView } from "../groups/view.js";
 import { foundationWait, sizeWait, upgradeWait } from "./cluster-wait.js";
 import { desiredCounts } from "./groups.js";
 import { machineView, type MachineView, type Wait } from "./machine-view.js";
@@ -27,6 +28,8 @@ export interface ClusterView {
   createdAt?: string;
   controlPlanes: Count;
   workers: Count;
+  /** Absent if it has no group of workers. */
+  groups?: GroupView[];
   machines: MachineView[];
   /** What holds up the cluster as a whole. Each machine has its own. */
   waitingFor?: Wait;
@@ -74,6 +77,7 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
       ({ name, state, role }) => state === "Failed" && (surplus(role) <= 0 || isReplacement(name)),
     );
   const ready = !waitingFor && machines.every(({ state }) => state === "Ready");
+  const groups = groupViews(snapshot, cluster, machines);
   const { host, port } = cluster.spec?.controlPlaneEndpoint ?? {};
   return {
     name: cluster.metadata.name,
@@ -85,6 +89,7 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
     createdAt: cluster.metadata.creationTimestamp,
     controlPlanes: count("control-plane"),
     workers: count("worker"),
+    groups: groups.length > 0 ? groups : undefined,
     machines,
     waitingFor,
   };

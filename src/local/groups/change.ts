@@ -3,8 +3,9 @@ import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { isDeleting, isKind, ofKind, resourceOf, type KubeObject } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
-import { changeCluster, needsManifests } from "../clusters/change.js";
+import { withLatest, needsManifests } from "../clusters/change.js";
 import { addedName } from "../clusters/groups.js";
+import { checkName } from "../clusters/request.js";
 import type { Snapshot } from "../clusters/snapshot.js";
 import { findGroup, requireGroup } from "./find.js";
 import { objectNameOf, type Blueprint } from "./objects.js";
@@ -29,9 +30,9 @@ export function changeGroup(
   change: GroupChange,
   host: Host,
   ctx: Context,
-): Promise<void> {
+): Promise<WorkerGroup> {
   const { replicas, shape } = change;
-  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<unknown> => {
+  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<WorkerGroup> => {
     const existing = findGroup(snapshot, latest, change.group);
     if (existing && change.pool && !isKind(existing, MACHINE_POOLS)) {
       throw new CapdError("InvalidInput", `the group ${change.group} is a MachineDeployment, not a pool`, {
@@ -39,8 +40,10 @@ export function changeGroup(
       });
     }
     if (!existing || replicas !== undefined) checkReplicas(snapshot, latest, existing, replicas ?? 1);
-    if (existing && !changesShape(shape))
-      return replicas !== undefined && setReplicas(client, latest, existing, replicas, ctx);
+    if (existing && !changesShape(shape)) {
+      if (replicas !== undefined) await setReplicas(client, latest, existing, replicas, ctx);
+      return existing;
+    }
     const before = existing
       ? blueprintOf(latest, existing, change.group)
       : await newBlueprint(client, snapshot, latest, change, ctx);
@@ -54,7 +57,7 @@ export function changeGroup(
       uninterruptible(ctx),
     );
   };
-  return changeCluster(client, cluster, attempt, ctx);
+  return withLatest(client, cluster, attempt, ctx);
 }
 
 function blueprintOf(cluster: Cluster, existing: WorkerGroup, called: string): Blueprint {
@@ -82,7 +85,7 @@ async function newBlueprint(
   { group, pool = false }: GroupChange,
   ctx: Context,
 ): Promise<Blueprint> {
-  const [name, family] = [objectNameOf(cluster, group), familyOf(cluster)];
+  const [name, family] = [objectNameOf(cluster, checkName(group, "group name")), familyOf(cluster)];
   if (name.length > 63) {
     throw new CapdError("InvalidInput", `the name ${name} has more than 63 characters`, {
       remedy: "Give the group a shorter name.",
@@ -111,8 +114,13 @@ async function newBlueprint(
 }
 
 /** Asks for the deletion of a group that `changeGroup` added, with all that it refers to. */
-export function removeGroup(client: KubeClient, cluster: Cluster, name: string, ctx: Context): Promise<void> {
-  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<void> => {
+export function removeGroup(
+  client: KubeClient,
+  cluster: Cluster,
+  name: string,
+  ctx: Context,
+): Promise<WorkerGroup> {
+  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<WorkerGroup> => {
     const group = requireGroup(snapshot, latest, name);
     const added = addedName(group);
     if (!added)
@@ -120,6 +128,7 @@ export function removeGroup(client: KubeClient, cluster: Cluster, name: string, 
     const whole = uninterruptible(ctx);
     await client.delete(resourceOf(group), group.metadata, whole);
     await sweepParts(client, latest, added, whole);
+    return group;
   };
-  return changeCluster(client, cluster, attempt, ctx);
+  return withLatest(client, cluster, attempt, ctx);
 }

@@ -40,6 +40,11 @@ export interface Bounds {
   max: number;
 }
 
+/** A topology's entry comes first: the object that is made from it follows a moment later. */
+export function presentBounds(cluster: Cluster, group: WorkerGroup): Bounds | undefined {
+  return boundsOf(entryOf(cluster, group)?.group ?? {}) ?? boundsOf(group);
+}
+
 /** Between which an autoscaler may size it. Undefined if none may. */
 export function boundsOf({
   metadata,

@@ -5,9 +5,10 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { isKind } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
-import { groupNameOf } from "../clusters/groups.js";
+import { addedName, entryOf, groupNameOf } from "../clusters/groups.js";
 import { CAPACITY, GPU, KARPENTER_LABEL } from "./names.js";
-import { formatLabels } from "./node-labels.js";
+import { formatLabels, nodeLabelsOf } from "./node-labels.js";
+import { storedShape } from "./shape.js";
 
 /** Karpenter's provider takes each MachineDeployment with its label for an instance type, and reads no template. */
 
@@ -17,20 +18,24 @@ export function isKarpenters({ metadata }: WorkerGroup): boolean {
   return KARPENTER_LABEL in (metadata.labels ?? {});
 }
 
-export function checkForKarpenter(group: WorkerGroup): void {
+export function checkForKarpenter(cluster: Cluster, group: WorkerGroup): void {
   const reference = group.spec.template?.spec?.infrastructureRef;
-  if (isKind(group, MACHINE_DEPLOYMENTS) && kindIn("machineTemplates", reference)) return;
+  const reason = !isKind(group, MACHINE_DEPLOYMENTS)
+    ? "it is a pool"
+    : entryOf(cluster, group)
+      ? "the cluster's topology would put its size back"
+      : !kindIn("machineTemplates", reference) && `capd does not know the size of a ${reference?.kind}`;
+  if (!reason) return;
   throw new CapdError(
     "Unsupported",
-    `the ${group.kind} ${group.metadata.name} of a ${reference?.kind} cannot be given to Karpenter`,
-    { remedy: "Name a MachineDeployment, such as one that `capd scale --group` adds without --pool." },
+    `the group ${groupNameOf(cluster, group)} cannot be given to Karpenter: ${reason}`,
+    {
+      remedy: "Name a group that `capd scale --group` has added without --pool.",
+    },
   );
 }
 
-/**
- * Copies what the group's template offers into its annotations. All goes on the object itself: a topology would
- * pass the label on to the Machines, where it means that Karpenter has claimed them.
- */
+/** Copies what the group's template offers into its annotations. */
 export function offerToKarpenter(
   client: KubeClient,
   cluster: Cluster,
@@ -72,10 +77,15 @@ export function offerToKarpenter(
 }
 
 /** The metadata patch that undoes it. A size that stayed behind would override that of a later template. */
-export function withdrawalFromKarpenter(): { labels: object; annotations: object } {
+export function withdrawalFromKarpenter(group: WorkerGroup): { labels: object; annotations: object } {
   const sizes = [CAPACITY.cpu, CAPACITY.memory, CAPACITY.gpuType, CAPACITY.gpuCount];
+  const [name, shape] = [addedName(group), storedShape(group)];
   return {
     labels: { [KARPENTER_LABEL]: null },
-    annotations: Object.fromEntries(sizes.map((key) => [key, null])),
+    annotations: {
+      ...Object.fromEntries(sizes.map((key) => [key, null])),
+      // Only Karpenter gives a Node its instance type.
+      ...(name && shape && { [CAPACITY.labels]: formatLabels(nodeLabelsOf(name, shape)) }),
+    },
   };
 }

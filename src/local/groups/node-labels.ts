@@ -1,6 +1,7 @@
-import { GPU_LABEL, OURS } from "../../api/names.js";
+import { OURS } from "../../api/names.js";
+import { sizeLabels, sizeOf } from "../../api/size.js";
 import type { Taint } from "../../kube/builtins.js";
-import { GPU, GROUP_LABEL, INTERRUPTIBLE_LABEL } from "./names.js";
+import { GROUP_LABEL, INTERRUPTIBLE_LABEL } from "./names.js";
 import type { Shape } from "./shape.js";
 
 /** The labels and taints that a group's Nodes get, and how each reaches them. */
@@ -26,7 +27,7 @@ export function nodeLabelsOf(group: string, { settings, labels }: Shape): Record
     ...labels,
     [GROUP_LABEL]: group,
     ...(settings.simulated && { [OURS.simulated]: "true" }),
-    ...(settings.resources?.[GPU] !== undefined && { [GPU_LABEL]: "capd" }),
+    ...sizeLabels(sizeOf(settings)),
     ...(settings.interruptible && { [INTERRUPTIBLE_LABEL]: "" }),
   };
 }

@@ -1,8 +1,9 @@
 import { familyOf, podRanges } from "../../api/cluster-facts.js";
 import type { Cluster, WorkerGroup } from "../../api/core.js";
 import type { NodeSettings } from "../../api/kinds.js";
+import { OURS } from "../../api/names.js";
+import { excessOf, sizeOf } from "../../api/size.js";
 import { CapdError } from "../../base/errors.js";
-import { formatBytes, formatCores, parseQuantity } from "../../base/quantity.js";
 import { plural } from "../../base/text.js";
 import type { EngineInfo } from "../../runtime/types.js";
 import { controlPlaneOf, desiredCounts, machinesOf } from "../clusters/groups.js";
@@ -12,24 +13,17 @@ import type { Snapshot } from "../clusters/snapshot.js";
 
 export type Host = Pick<EngineInfo, "cpus" | "memoryBytes">;
 
-export function checkHost({ simulated, resources = {} }: NodeSettings, host: Host): void {
-  const limits = [
-    ["cpu", host.cpus, formatCores(host.cpus)],
-    ["memory", host.memoryBytes, formatBytes(host.memoryBytes - (host.memoryBytes % 2 ** 20))],
-  ] as const;
-  for (const [name, most, shown] of simulated ? [] : limits) {
-    if ((parseQuantity(resources[name] ?? 0) ?? 0) <= most) continue;
-    throw new CapdError(
-      "InvalidInput",
-      `a machine cannot have ${name} ${resources[name]}: the engine's host has ${shown}`,
-      { remedy: `Give --${name} ${shown} or less, or use --simulated, whose Nodes may have any size.` },
-    );
-  }
+export function checkHost(settings: NodeSettings, host: Host): void {
+  const excess = !settings.simulated && excessOf(sizeOf(settings), host);
+  if (!excess) return;
+  throw new CapdError("InvalidInput", `each machine of the group ${excess}`, {
+    remedy: "Give a smaller size, or use --simulated, whose Nodes may have any.",
+  });
 }
 
 const NODE_MASK = { ipv4: 24, ipv6: 64 };
 
-/** Each Node takes a block of each Pod range, and one that gets none never runs a Pod. */
+/** Each Node takes a block of each Pod range, and the built-in pod network cannot serve one that gets none. */
 export function checkPodRange(
   snapshot: Snapshot,
   cluster: Cluster,
@@ -37,7 +31,7 @@ export function checkPodRange(
   size: number,
 ): void {
   const growth = size - (group?.spec.replicas ?? 0);
-  if (growth <= 0) return;
+  if (growth <= 0 || cluster.metadata.annotations?.[OURS.podNetwork] !== "builtin") return;
   const desired = desiredCounts(snapshot, cluster, machinesOf(snapshot, cluster));
   const nodes = desired["control-plane"] + desired.worker + growth;
   const { extraArgs = [] } =

@@ -1,4 +1,4 @@
-import type { WorkerGroup } from "../../api/core.js";
+import { MACHINE_DEPLOYMENTS, MACHINE_POOLS, type WorkerGroup } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { resourceOf } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
@@ -16,21 +16,28 @@ export async function writeGroup(
   existing: WorkerGroup | undefined,
   replicas: number | undefined,
   ctx: Context,
-): Promise<void> {
+): Promise<WorkerGroup> {
   const { cluster } = blueprint;
   const { parts, group } = objectsOf(blueprint);
   const located = parts.map((object) => ({ object, where: `the group ${blueprint.group}` }));
+  let stored: WorkerGroup;
   try {
     await applyChecked(client, located, cluster.metadata.namespace ?? "", ctx);
     if (existing) {
       // With no precondition: its status changes all the time, not least in answer to its new parts.
       const latest = { ...existing, metadata: { ...existing.metadata, resourceVersion: undefined } };
-      await client.patch(resourceOf(existing), latest, patchFor(existing, group, replicas), ctx);
-    } else await client.create(resourceOf(group), { ...group, spec: { ...group.spec, replicas } }, ctx);
+      stored = await client.patch(resourceOf(existing), latest, patchFor(existing, group, replicas), ctx);
+    } else
+      stored = await client.create(
+        blueprint.pool ? MACHINE_POOLS : MACHINE_DEPLOYMENTS,
+        { ...group, spec: { ...group.spec, replicas } },
+        ctx,
+      );
   } finally {
     await sweepParts(client, cluster, blueprint.group, ctx);
   }
   if (existing && isKarpenters(existing)) await offerToKarpenter(client, cluster, existing, ctx);
+  return stored;
 }
 
 function patchFor(
