@@ -15,11 +15,13 @@ export const LABEL = {
   plane: "capd.cluster.x-k8s.io/plane",
   /** Which part of a management plane it is. */
   part: "capd.cluster.x-k8s.io/part",
+  /** On an autoscaler, which is a part of a plane: the name of its Cluster. */
+  autoscales: "capd.cluster.x-k8s.io/autoscales",
   /** A digest of what a part of a plane was made from. */
   revision: "capd.cluster.x-k8s.io/revision",
 } as const;
 
-/** The parts of a plane that are Kubernetes' own servers. All others are providers. */
+/** The parts of a plane that are Kubernetes' own servers. All others are providers and autoscalers. */
 export const SERVER_PARTS: readonly string[] = ["etcd", "apiserver", "controller-manager"];
 
 export const LABEL_FORMAT = "1";

@@ -1,8 +1,10 @@
 import { Command, CommanderError } from "commander";
 import { toCapdError } from "../base/errors.js";
 import { packageVersion } from "../base/package.js";
+import { addAutoscale } from "./commands/autoscale.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addDown } from "./commands/down.js";
+import { addFault } from "./commands/fault.js";
 import { addKubeconfig } from "./commands/kubeconfig.js";
 import { addLogs } from "./commands/logs.js";
 import { addManager } from "./commands/manager.js";
@@ -22,6 +24,8 @@ const COMMANDS = [
   addStatus,
   addKubeconfig,
   addScale,
+  addAutoscale,
+  addFault,
   addUpgrade,
   addStop,
   addStart,

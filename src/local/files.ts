@@ -7,6 +7,8 @@ import { LARGEST_TEXT, tooLarge } from "../base/limits.js";
 import { collectUpTo } from "../base/streams.js";
 import { randomId } from "../base/text.js";
 
+const STALE_LOCK_MS = 15_000;
+
 export function fileError(verb: string, path: string, cause: unknown): CapdError {
   const reason = messageOf(cause).replace(/^E[A-Z]+: |, \w+( '.*)?$/gs, "");
   return new CapdError("InvalidInput", `cannot ${verb} ${path}: ${reason}`, {
@@ -64,7 +66,7 @@ export async function withLock<T>(
     let release: () => Promise<void>;
     try {
       await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      release = await lockfile.lock(path, { realpath: false, stale: 15_000, onCompromised });
+      release = await lockfile.lock(path, { realpath: false, stale: STALE_LOCK_MS, onCompromised });
     } catch (cause) {
       if (systemCode(cause) === "ENOTDIR" && messageOf(cause).includes("rmdir")) {
         throw new CapdError("InvalidInput", `another program has left the lock ${path}.lock behind`, {
@@ -82,4 +84,10 @@ export async function withLock<T>(
       await release().catch(onCompromised);
     }
   }
+}
+
+/** Whether someone is within `withLock` for this path. */
+export async function isLocked(path: string): Promise<boolean> {
+  const { default: lockfile } = await import("proper-lockfile");
+  return lockfile.check(path, { realpath: false, stale: STALE_LOCK_MS });
 }

@@ -1,6 +1,9 @@
 import type { Command } from "commander";
+import { scope } from "../../base/context.js";
 import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import type { LiveView } from "../../local/clusters/watch.js";
 import { addEngineOptions } from "../../manager/options.js";
+import { changeLines } from "../changes.js";
 import { clusterTable, clusterTree } from "../format.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, withExamples, type CommonOptions } from "../options.js";
@@ -24,10 +27,15 @@ export function addStatus(program: Command, io: Io): void {
     .command("status")
     .description("show a cluster's machines, and what each waits for")
     .argument("[name]", "the cluster's name", DEFAULT_NAME)
+    .option(
+      "-w, --watch",
+      "until Ctrl-C, print a line for each change to its groups, pending Pods and machines",
+    )
     .addOption(namespaceOption())
     .addOption(outputOption());
-  withExamples(addEngineOptions(command), "capd status").action(
-    async (name: string, options: CommonOptions) => {
+  withExamples(addEngineOptions(command), "capd status", "capd status --watch").action(
+    async (name: string, options: CommonOptions & { watch?: boolean }) => {
+      if (options.watch) return watch(io, name, options);
       const { viewOf } = await import("../../local/clusters/report.js");
       const view = await inSession(io, options, (session, ctx) =>
         viewOf(session, { name, namespace: options.namespace }, ctx),
@@ -36,4 +44,31 @@ export function addStatus(program: Command, io: Io): void {
       else io.stdout.write(clusterTree(view));
     },
   );
+}
+
+/** Ctrl-C is its ordinary end. */
+async function watch(io: Io, name: string, options: CommonOptions): Promise<void> {
+  const { watchStatus } = await import("../../local/clusters/watch.js");
+  const linesOf = changeLines();
+  const show = (view: LiveView): void => {
+    const time = new Date().toTimeString().slice(0, 8);
+    const lines =
+      options.output === "json" ? [JSON.stringify(view)] : linesOf(view).map((line) => `${time}  ${line}`);
+    if (lines.length > 0) io.stdout.write(`${lines.join("\n")}\n`);
+  };
+  await inSession(io, options, async (session, ctx) => {
+    using watching = scope(ctx);
+    // A reader such as `grep -m 1` may have seen enough.
+    io.stdout.on("error", () => watching.abort());
+    // A spinner would never end.
+    const progress = {
+      ...session.progress,
+      phase: (message: string) => void io.stderr.write(`${message}\n`),
+    };
+    await watchStatus({ ...session, progress }, { name, namespace: options.namespace }, show, watching).catch(
+      (error: unknown) => {
+        if (!watching.signal.aborted) throw error;
+      },
+    );
+  });
 }

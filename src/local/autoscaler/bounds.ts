@@ -1,25 +1,14 @@
-import { CLUSTERS, type Cluster, type WorkerGroup } from "../../api/core.js";
+import { CLUSTERS, type Cluster } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { resourceOf } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
 import { changeCluster } from "../clusters/change.js";
-import { entryOf, groupNameOf, groupsOf } from "../clusters/groups.js";
+import { entryOf } from "../clusters/groups.js";
 import type { Snapshot } from "../clusters/snapshot.js";
-import { boundsOf, requireGroup, type Bounds } from "../groups/find.js";
+import { requireGroup, type Bounds } from "../groups/find.js";
 import { isKarpenters, withdrawalFromKarpenter } from "../groups/karpenter.js";
 import { BOUNDS } from "../groups/names.js";
 import { withEntry } from "../groups/replicas.js";
-
-/** A topology's entry comes first: the object that is made from it follows a moment later. */
-export function presentBounds(cluster: Cluster, group: WorkerGroup): Bounds | undefined {
-  return boundsOf(entryOf(cluster, group)?.group ?? {}) ?? boundsOf(group);
-}
-
-export function autoscaledNames(snapshot: Snapshot, cluster: Cluster): string[] {
-  return groupsOf(snapshot, cluster)
-    .filter((group) => presentBounds(cluster, group))
-    .map((group) => groupNameOf(cluster, group));
-}
 
 /**
  * Hands a group to the autoscaler and brings its size within the bounds. With none, takes it back at the size
@@ -53,7 +42,7 @@ export async function setBounds(
   };
   const onObject = (latest: Cluster, snapshot: Snapshot): Promise<unknown> => {
     const group = requireGroup(snapshot, latest, name);
-    const withdrawal = isKarpenters(group) ? withdrawalFromKarpenter() : undefined;
+    const withdrawal = isKarpenters(group) ? withdrawalFromKarpenter(group) : undefined;
     const metadata = {
       labels: withdrawal?.labels,
       annotations: {

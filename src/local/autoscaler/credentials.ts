@@ -2,9 +2,10 @@ import type { Cluster, WorkerGroup } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { referenceTo, resourceOf, type Manifest, type Metadata } from "../../base/objects.js";
+import { formatYaml } from "../../base/yaml.js";
 import { SERVICE_ACCOUNTS } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
-import type { Access } from "../../kube/kubeconfig.js";
+import { kubeconfigFor, type Access } from "../../kube/kubeconfig.js";
 import { tokenFor } from "../components/install.js";
 import { managementRules, WORKLOAD_RULES, WORKLOAD_SYSTEM_RULES, type Rule } from "./rights.js";
 
@@ -89,4 +90,8 @@ export function revokeWorkload(workload: KubeClient, ctx: Context): Promise<void
 /** The same server, with nothing of the administrator's. */
 export function withToken({ server, serverName, ca }: Access, token: string): Access {
   return { server, serverName, ca, token };
+}
+
+export function kubeconfigText(name: string, access: Access): string {
+  return formatYaml(kubeconfigFor(name, access));
 }

@@ -19,11 +19,9 @@ export function imageFor(version: string | undefined): string {
   );
 }
 
-/** Where the two kubeconfigs are. */
-export interface Kubeconfigs {
-  management: string;
-  workload: string;
-}
+/** The two clusters that it talks to. */
+export const SIDES = ["management", "workload"] as const;
+export type Sides<T> = Record<(typeof SIDES)[number], T>;
 
 /** Seconds where the defaults have minutes. A machine still has time to boot on a busy host. */
 const TIMERS = {
@@ -39,7 +37,23 @@ const TIMERS = {
   "max-node-group-backoff-duration": "5m",
 };
 
-export function autoscalerFlags({ metadata }: Cluster, { management, workload }: Kubeconfigs): string[] {
+/** The user's flags as arguments. Each is `NAME` or `NAME=VALUE`, with or without its dashes. */
+export function parseFlags(given: readonly string[]): string[] {
+  return given.map((text) => {
+    const [, flag] = /^-{0,2}([a-z][\w.-]*(?:=.*)?)$/is.exec(text) ?? [];
+    if (flag) return `--${flag}`;
+    throw new CapdError("Usage", `--flag ${JSON.stringify(text)} is not a flag`, {
+      remedy: "Give NAME=VALUE, such as --flag scan-interval=5s.",
+    });
+  });
+}
+
+/** Its arguments, given the paths of its kubeconfigs. Each of `own` takes the place of ours of the same name. */
+export function autoscalerFlags(
+  { metadata }: Cluster,
+  { management, workload }: Sides<string>,
+  own: readonly string[] = [],
+): string[] {
   const flags = {
     "cloud-provider": "clusterapi",
     kubeconfig: workload,
@@ -59,5 +73,8 @@ export function autoscalerFlags({ metadata }: Cluster, { management, workload }:
     "kube-client-burst": 200,
     ...TIMERS,
   };
-  return Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
+  const kept = Object.entries(flags).filter(
+    ([name]) => !own.some((flag) => flag.split("=")[0] === `--${name}`),
+  );
+  return [...kept.map(([name, value]) => `--${name}=${value}`), ...own];
 }

@@ -6,6 +6,7 @@ import { CapdError, ignoring } from "../../base/errors.js";
 import type { KubeObject } from "../../base/objects.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { Discovery } from "../../kube/discovery.js";
+import { removeAutoscaler } from "../autoscaler/hooks.js";
 import { warnOfClustersMade } from "../management/made.js";
 import { explainingPlane, type Plane } from "../plane/connect.js";
 import { connectEngine } from "../plane/engine.js";
@@ -55,6 +56,7 @@ export async function down(
     await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
   }
   const namespace = cluster?.metadata.namespace ?? request.namespace;
+  await removeAutoscaler(session.home, { plane, engine }, { name: request.name, namespace }, ctx);
   await forgetContexts(
     session.env,
     { plane: state.id, cluster: request.name, ...(namespace && { namespace }) },

@@ -10,6 +10,7 @@ import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
 import { waitForBoot } from "../../node/boot.js";
 import { runTask } from "../../runtime/run.js";
+import { startAutoscaler } from "../autoscaler/hooks.js";
 import { explainingPlane } from "../plane/connect.js";
 import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
@@ -60,6 +61,7 @@ export async function startCluster(
     );
   }
   await endStop(held, cluster, ctx);
+  await startAutoscaler(held, cluster, ctx);
 }
 
 /** Whether the user has paused it, apart from any stop. */

@@ -7,6 +7,7 @@ import { CapdError, ignoring } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
 import { isTrue } from "../../kube/conditions.js";
 import { awaitBootstrapEnd } from "../../node/bootstrap.js";
+import { stopAutoscaler } from "../autoscaler/hooks.js";
 import { explainingPlane } from "../plane/connect.js";
 import { connectEngine } from "../plane/engine.js";
 import { stopPlane } from "../plane/resume.js";
@@ -47,6 +48,7 @@ async function stopCluster(held: Held, cluster: Cluster, ctx: Context): Promise<
     );
   };
   await changeCluster(plane.client, cluster, pause, ctx);
+  await stopAutoscaler(held, cluster, ctx);
 
   const noticed = async (): Promise<void> => {
     const infraCluster = referredInfra(

@@ -19,7 +19,7 @@ import { applyClass, CLASS_NAME } from "./classes.js";
 import { openPlane, planeDown, type Plane } from "./connect.js";
 import { createCredentials } from "./credentials.js";
 import { ensureImages, recordOf, type Engine } from "./engine.js";
-import { Parts } from "./parts.js";
+import { AUTOSCALER_PART, Parts } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
 import { API_PORT, readState, STATE_FORMAT, withPlaneLock, writeState, type PlaneState } from "./state.js";
 
@@ -150,7 +150,7 @@ async function install(
       applyClass(client, CLASS_NAME, ctx),
       publishClusterInfo(client, server, state.authority.cert, ctx),
     ]);
-  await parts.await(finish, () => true, ctx);
+  await parts.await(finish, (part) => !part.startsWith(AUTOSCALER_PART), ctx);
 }
 
 /** Where programs that run in a workload cluster, such as the autoscaler's tests, look for the way here. */

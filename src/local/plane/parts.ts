@@ -9,6 +9,9 @@ import { planeDown } from "./connect.js";
 /** All planes on an engine share it, and so do their clusters. */
 export const NETWORK = "capd";
 
+/** Begins the part of a cluster's autoscaler, which the plane does not depend on. */
+export const AUTOSCALER_PART = "autoscaler-";
+
 const START_TIMEOUT_MS = 180_000;
 const CHECK_EVERY_MS = 1000;
 /** A part may well fail once or twice while what it needs is still starting. */

@@ -7,6 +7,7 @@ import { LABEL } from "../../base/labels.js";
 import type { KubeObject } from "../../base/objects.js";
 import { releaseNetwork } from "../../network/networks.js";
 import type { Container } from "../../runtime/types.js";
+import { autoscalersDirectory } from "../autoscaler/files.js";
 import { claimedContainers } from "../clusters/containers.js";
 import { listAll } from "../clusters/snapshot.js";
 import { providersDirectory } from "../components/sources.js";
@@ -56,6 +57,7 @@ export function removePlane(
 
     await forgetContexts(session.env, { plane: state.id }, ctx);
     await rm(providersDirectory(session.home), { recursive: true, force: true });
+    await rm(autoscalersDirectory(session.home), { recursive: true, force: true });
     await rm(statePath(session.home));
     return true;
   };
