@@ -6,7 +6,7 @@ import { fromBase64, randomId } from "../src/base/text.js";
 import { runTask } from "../src/runtime/run.js";
 import { until } from "../test/support/context.js";
 import {
-  canRestartEngine,
+  isLabEngine,
   ctx,
   engineContents,
   hasEngine,
@@ -114,7 +114,7 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     expect(await user.json("ls")).toMatchObject([{ name: "empty", state: "Provisioning" }]);
   });
 
-  test.runIf(canRestartEngine)("after a restart of the engine all comes back by itself", async () => {
+  test.runIf(isLabEngine)("after a restart of the engine all comes back by itself", async () => {
     const api = await user.api("--management");
     const { startedAt } = await runtime.find("empty-lb", ctx);
     await restartEngine();

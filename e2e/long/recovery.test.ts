@@ -9,7 +9,7 @@ import { importArchive } from "../../src/node/preload.js";
 import { runTask } from "../../src/runtime/run.js";
 import { until } from "../../test/support/context.js";
 import { Api } from "../support/api.js";
-import { canRestartEngine, ctx, hasEngine, restartEngine, runtime } from "../support/engine.js";
+import { isLabEngine, ctx, hasEngine, restartEngine, runtime } from "../support/engine.js";
 import { deployWeb, fetchFrom, loadTools } from "../support/pods.js";
 import { twoPlatformArchive } from "../support/two-platforms.js";
 import { User } from "../support/user.js";
@@ -115,7 +115,7 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     await expectAsBefore();
   });
 
-  test.runIf(canRestartEngine)(
+  test.runIf(isLabEngine)(
     "S2: after a restart of the engine all comes back by itself, with no manager to help",
     async () => {
       await runtime.stop(part("infrastructure-docker"), ctx);

@@ -8,7 +8,7 @@ import { DockerApi } from "../../src/runtime/docker/api.js";
 import { runTask } from "../../src/runtime/run.js";
 import { until } from "../../test/support/context.js";
 import {
-  canRestartEngine,
+  isLabEngine,
   ctx,
   engineContents,
   hasEngine,
@@ -98,7 +98,7 @@ test.runIf(hasEngine)(
       await during(each(figures.up, up));
       for (const { ports } of await runtime.list({ [LABEL.cluster]: true }, ctx))
         for (const { hostPort } of ports) figures.ports.add(hostPort);
-      if (round === ROUNDS.restartIn && canRestartEngine)
+      if (round === ROUNDS.restartIn && isLabEngine)
         await timed(figures.restart, () => restartEngine().then(() => user.capd("start", "--all")));
       for (const name of NAMES) expect((await (await user.api(name)).size()).notReady).toBe(0);
       if (round > ROUNDS.withKills) await stopAWorker();

@@ -24,11 +24,8 @@ export const hasEngine = available(
   "a container engine",
 );
 
-/** Only the lab's is ours to restart. */
-export const canRestartEngine = available(
-  location.socket === join(LAB, "docker.sock"),
-  "the lab's Docker, to restart it",
-);
+/** Only the lab's is ours to restart, and only its network is ours to listen in. */
+export const isLabEngine = available(location.socket === join(LAB, "docker.sock"), "the lab's Docker");
 
 export async function restartEngine() {
   await run(["bash", packagePath("scripts/lab.sh"), "restart"]);
