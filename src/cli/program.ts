@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { toCapdError } from "../base/errors.js";
 import { packageVersion } from "../base/package.js";
+import { addCheck } from "./commands/check.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addDown } from "./commands/down.js";
 import { addKubeconfig } from "./commands/kubeconfig.js";
@@ -28,6 +29,7 @@ const COMMANDS = [
   addDoctor,
   addPrune,
   addLogs,
+  addCheck,
   addManager,
 ];
 
