@@ -5,7 +5,7 @@ import { packagePath, packageVersion } from "../src/base/package.js";
 import { parseYaml } from "../src/base/yaml.js";
 import { scratch } from "../test/support/context.js";
 import { hasLabPrograms, LAB } from "../test/support/prerequisites.js";
-import { run, start } from "./support/user.js";
+import { CAPD, run, start } from "./support/user.js";
 
 const RELEASE = [process.execPath, packagePath("scripts/release.mjs")];
 const PROVIDER = `--infrastructure=docker:v${packageVersion()}`;
@@ -58,6 +58,17 @@ describe.runIf(hasLabPrograms())("clusterctl reads the release", () => {
       },
     });
   });
+});
+
+test("`capd check` finds nothing in the release", async () => {
+  const out = scratch();
+  await run([...RELEASE, "--out", out]);
+  const { stdout } = await run([
+    ...CAPD,
+    "check",
+    join(out, "infrastructure-docker", `v${packageVersion()}`),
+  ]);
+  expect(stdout).toBe("Checked 12 kinds in 5 files: 0 errors, 0 warnings.\n");
 });
 
 test.each(["capd:v1", "team/capd:v1", "registry.test/capd", "registry.test/capd:v1}"])(

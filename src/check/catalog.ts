@@ -2,7 +2,8 @@ export type Severity = "error" | "warning";
 
 /**
  * Every rule. An error is a "must" of Cluster API v1.14's contract, or something that its controllers or clusterctl
- * refuse. A warning is a "should". Scripts branch on these names, and docs/check.md explains each.
+ * refuse. A warning is a "should", or a "must" that v1.14 does not depend on and its own Docker provider breaks.
+ * Scripts branch on these names, and docs/check.md explains each.
  */
 export const RULES = {
   "crd-valid": "error",
@@ -37,6 +38,8 @@ export const RULES = {
   "core-rbac": "error",
   "control-plane-rbac": "warning",
 
+  yaml: "error",
+  "repeated-key": "warning",
   object: "error",
   "label-text": "error",
   "duplicate-object": "warning",

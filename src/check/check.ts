@@ -34,7 +34,7 @@ export interface Report {
   findings: Finding[];
 }
 
-/** Throws a CapdError only for a file that is not YAML, and for components that hold no object. */
+/** Throws a CapdError only for components that hold no object. */
 export function checkRelease(release: Release): Report {
   const { components, metadata, templates = [] } = release;
   const { file, entries, findings } = contentsOf(components);

@@ -1,8 +1,8 @@
 import { groupOf } from "../base/objects.js";
-import { parseYaml } from "../base/yaml.js";
 import { finding, type Finding, type Place } from "./catalog.js";
 import { at, listAt, textAt } from "./values.js";
 import { fillVariables } from "./variables.js";
+import { parse } from "./yaml.js";
 
 export interface SourceFile {
   /** Its path, for messages. */
@@ -23,16 +23,19 @@ export interface Entry extends Place {
 
 export interface Contents {
   file: string;
-  /** Absent if the variables keep the file from being read. */
+  /** Absent if the file cannot be parsed. */
   entries?: Entry[];
   variables: Map<string, number>;
   findings: Finding[];
 }
 
-/** The objects that clusterctl would find in a file. Throws a CapdError if it is not YAML. */
+/** The objects that clusterctl would find in a file. */
 export function contentsOf({ source: file, text }: SourceFile): Contents {
   const { text: filled, used: variables, findings } = fillVariables(text, file);
   if (filled === undefined) return { file, variables, findings };
+  const { documents, findings: problems } = parse(filled, file);
+  findings.push(...problems);
+  if (!documents) return { file, variables, findings };
   const entries: Entry[] = [];
 
   function add(body: unknown, line: number): void {
@@ -64,7 +67,7 @@ export function contentsOf({ source: file, text }: SourceFile): Contents {
     });
   }
 
-  for (const { value, line, itemLines } of parseYaml(filled, file)) {
+  for (const { value, line, itemLines } of documents) {
     const isList =
       Array.isArray(value) || (textAt(value, "kind").endsWith("List") && at(value, "items") !== undefined);
     if (!isList) {

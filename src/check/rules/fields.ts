@@ -1,6 +1,6 @@
 import type { Role } from "../../api/kinds.js";
 import { finding, type Finding, type Rule } from "../catalog.js";
-import type { Contract, Infrastructure } from "../definitions.js";
+import { contractLabel, type Contract, type Infrastructure } from "../definitions.js";
 import { fieldAt } from "../schema.js";
 
 interface Field {
@@ -128,13 +128,17 @@ function fieldsOf(role: Role, contract: Contract): Field[] {
 export function* checkFields({ entry, role, claims }: Infrastructure): Generator<Finding> {
   for (const { contract, version } of claims) {
     if (!version) continue;
+    // Core takes a template with no spec for one that has nothing to set.
+    if (role.endsWith("Template") && fieldAt(version.schema, "spec") === "absent") continue;
+    const otherwise =
+      contract === claims[0]?.contract ? "" : `, or take it out of the label ${contractLabel(contract)}`;
     const subject = `the version ${version.name}, under the contract ${contract},`;
     const broken = (rule: Rule, problem: string, path: string, type: string): Finding =>
       finding(
         rule,
         entry,
         `${subject} ${problem}`,
-        `Give ${version.name} the field ${shown(path)}, of type ${type}.`,
+        `Give ${version.name} the field ${shown(path)}, of type ${type}${otherwise}.`,
       );
     const mistyped = (path: string, type: string): Finding | undefined => {
       const field = fieldAt(version.schema, path);

@@ -27,7 +27,7 @@ export function* checkKinds(kinds: readonly Infrastructure[], file: string): Gen
     // A pool makes its own members, from no template.
     if (role.endsWith("Template") || kind.endsWith("PoolMachine")) continue;
     if (sibling(kinds, definition, `${kind}Template`)) continue;
-    const fix = `Add a CRD for ${kind}Template in ${group}, whose spec.template.spec is the spec of a ${kind}.`;
+    const fix = `Add a CRD for ${kind}Template in ${group}, whose spec.template.spec is the spec of ${kind}.`;
     yield role === "machine"
       ? finding(
           "machine-template",

@@ -1,8 +1,8 @@
-import { parseYaml } from "../../base/yaml.js";
 import { finding, type Finding } from "../catalog.js";
 import { contractLabel, CONTRACTS, type Infrastructure } from "../definitions.js";
 import type { SourceFile } from "../documents.js";
 import { at, listAt, some, textAt } from "../values.js";
+import { parse } from "../yaml.js";
 
 const API_VERSION = "clusterctl.cluster.x-k8s.io/v1alpha3";
 
@@ -25,7 +25,10 @@ export function* checkMetadata(
   kinds: readonly Infrastructure[],
   released?: Series,
 ): Generator<Finding> {
-  const { value, line = 1 } = parseYaml(text, file)[0] ?? {};
+  const { documents, findings } = parse(text, file);
+  yield* findings;
+  if (!documents) return;
+  const { value, line = 1 } = documents[0] ?? {};
   const place = { file, line };
   if (at(value, "apiVersion") !== API_VERSION)
     yield finding(

@@ -2,10 +2,11 @@ import { CORE } from "../../api/names.js";
 import { finding, wholeFile, type Finding } from "../catalog.js";
 import { entriesOfKind, labelOf, type Entry } from "../documents.js";
 import { entriesAt, some } from "../values.js";
+import { hasVariable } from "../variables.js";
 
 /** Kinds on which a namespace means nothing. Kustomize puts one on any kind that it does not know. */
 const CLUSTER_WIDE =
-  /^(Cluster(Role|RoleBinding|Issuer)|CustomResourceDefinition|Namespace|APIService|(Mutating|Validating)(WebhookConfiguration|AdmissionPolicy(Binding)?)|(Priority|Runtime|Storage)Class)$/;
+  /^(Cluster(Role|RoleBinding|Issuer)|CustomResourceDefinition|Namespace|APIService|PersistentVolume|CSIDriver|(Mutating|Validating)(WebhookConfiguration|AdmissionPolicy(Binding)?)|(Priority|Runtime|Storage|Ingress)Class)$/;
 
 /** clusterctl's rules for the objects of a components file, whatever their kinds. */
 export function* checkObjects(entries: readonly Entry[], file: string): Generator<Finding> {
@@ -58,8 +59,10 @@ function* checkNamespaces(entries: readonly Entry[], file: string): Generator<Fi
       `Keep only one, such as ${target?.name}.`,
     );
 
-  const placed = entries.filter(({ kind, namespace }) => namespace && !CLUSTER_WIDE.test(kind));
-  const home = target?.name ?? placed[0]?.namespace;
+  const placed = entries.filter(
+    ({ kind, namespace }) => namespace && !hasVariable(namespace) && !CLUSTER_WIDE.test(kind),
+  );
+  const home = target && !hasVariable(target.name) ? target.name : placed[0]?.namespace;
   for (const entry of placed.filter(({ namespace }) => namespace !== home)) {
     const message = `it is in ${entry.namespace}, and clusterctl would move it to the provider's namespace`;
     yield finding("target-namespace", entry, message, `Put it in ${home}.`);

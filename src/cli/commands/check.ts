@@ -1,6 +1,7 @@
 import type { Stats } from "node:fs";
 import { stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { addAbortSignal, Readable } from "node:stream";
 import type { Command } from "commander";
 import { CapdError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
@@ -29,6 +30,7 @@ export function addCheck(program: Command, io: Io): void {
     else io.stdout.write(describe(report, release));
     if (report.errors > 0) {
       throw new CapdError("InvalidInput", `${release.components.source} breaks Cluster API's contract`, {
+        remedy: "Each error in the report names its fix.",
         retryable: false,
       });
     }
@@ -39,8 +41,10 @@ async function readRelease(path: string, io: Io): Promise<Release> {
   const { readTextFile, readTextFiles } = await import("../../local/manifests/read.js");
   const { METADATA, releaseIn } = await import("../../check/release.js");
   const found = (name: string): Promise<Stats | undefined> => stat(name).catch(() => undefined);
-  const files = await readTextFiles([path], path === "-" ? io.stdin() : undefined);
-  const kind = path === "-" ? undefined : await found(path);
+  const stdin = path === "-" ? io.stdin() : undefined;
+  if (stdin instanceof Readable) addAbortSignal(io.signal, stdin);
+  const files = await readTextFiles([path], stdin);
+  const kind = stdin ? undefined : await found(path);
   // In a clusterctl repository, a release's directory is named after its version.
   if (kind?.isDirectory()) return { ...releaseIn(path, files), version: basename(resolve(path)) };
   const [components = { source: path, text: "" }] = files;
