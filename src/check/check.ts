@@ -1,5 +1,4 @@
 import { basename } from "node:path";
-import type { Role } from "../api/kinds.js";
 import { CapdError } from "../base/errors.js";
 import { finding, wholeFile, type Finding } from "./catalog.js";
 import {
@@ -8,6 +7,7 @@ import {
   type Contract,
   type Definition,
   type Infrastructure,
+  type Role,
 } from "./definitions.js";
 import { contentsOf, type Entry } from "./documents.js";
 import { COMPONENTS, METADATA, type Release } from "./release.js";

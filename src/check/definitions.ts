@@ -1,4 +1,3 @@
-import type { Role } from "../api/kinds.js";
 import { entriesOfKind, labelOf, type Entry } from "./documents.js";
 import { fieldAt } from "./schema.js";
 import { at, entriesAt, listAt, textAt } from "./values.js";
@@ -38,6 +37,9 @@ export interface Definition {
   claims: Claim[];
   unreferenced: boolean;
 }
+
+type Part = "cluster" | "machine" | "pool";
+export type Role = Part | `${Part}Template`;
 
 /** A kind to which the contract applies. */
 export interface Infrastructure extends Definition {
@@ -126,11 +128,7 @@ function declaresItself({ group, entry }: Definition): boolean {
   return /(^|\.)infrastructure\./.test(group) || labels.some(([key]) => /^cluster\.x-k8s\.io\/v\d/.test(key));
 }
 
-function roleOf(
-  kind: string,
-  own?: Definition,
-  template?: Definition,
-): "cluster" | "machine" | "pool" | undefined {
+function roleOf(kind: string, own?: Definition, template?: Definition): Part | undefined {
   const has = (path: string): boolean =>
     own?.versions.some(({ schema }) => typeof fieldAt(schema, path) === "object") ?? false;
   if (kind.endsWith("Cluster")) return "cluster";

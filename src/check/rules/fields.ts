@@ -1,6 +1,5 @@
-import type { Role } from "../../api/kinds.js";
 import { finding, type Finding, type Rule } from "../catalog.js";
-import { contractLabel, type Contract, type Infrastructure } from "../definitions.js";
+import { contractLabel, type Contract, type Infrastructure, type Role } from "../definitions.js";
 import { fieldAt } from "../schema.js";
 
 interface Field {
