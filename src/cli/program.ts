@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import { toCapdError } from "../base/errors.js";
 import { packageVersion } from "../base/package.js";
 import { addAutoscale } from "./commands/autoscale.js";
+import { addCheck } from "./commands/check.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addDown } from "./commands/down.js";
 import { addFault } from "./commands/fault.js";
@@ -32,6 +33,7 @@ const COMMANDS = [
   addDoctor,
   addPrune,
   addLogs,
+  addCheck,
   addManager,
 ];
 
