@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { LABEL } from "../src/base/labels.js";
 import { fromBase64, randomId } from "../src/base/text.js";
+import { SERVICE_ACCOUNT_DIRECTORY } from "../src/kube/find-connection.js";
 import { runTask } from "../src/runtime/run.js";
 import { until } from "../test/support/context.js";
 import {
@@ -95,11 +96,16 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     expect(read("plane/objects/DockerCluster.yaml")).toContain("name: empty");
     expect(read(`plane/${part("infrastructure-docker")}/console.log`)).toContain("reconciling");
     const secrets = (await (await user.api("--management")).list("/api/v1/secrets")).flatMap(({ data }) =>
-      Object.entries(data).flatMap(([key, value]) => (["tls.key", "token"].includes(key) ? [value] : [])),
+      Object.entries(data).flatMap(([key, value]) => (key === "tls.key" ? [value] : [])),
     );
     const wanted = [...secrets, ...secrets.map((value) => /\S{64}/.exec(fromBase64(value))[0])];
+    const tokens = await Promise.all(
+      (await containers()).map(({ name }) => runtime.getFile(name, `${SERVICE_ACCOUNT_DIRECTORY}/token`, ctx)),
+    );
+    wanted.push(...tokens.filter(Boolean).map(String));
     const all = files.map(read).join("\n");
-    expect([secrets.length, wanted.filter((secret) => all.includes(secret))]).toEqual([8, []]);
+    // For each of four providers: its key in two forms, and its token.
+    expect([wanted.length, wanted.filter((secret) => all.includes(secret))]).toEqual([12, []]);
   });
 
   test("`stop --all` leaves nothing running, and `start --all` brings it all back", async () => {

@@ -14,7 +14,7 @@ export interface InfoReply {
   MemTotal: number;
   Driver: string;
   CgroupVersion?: string;
-  CpuShares?: boolean;
+  CPUShares?: boolean;
   MemoryLimit?: boolean;
   PidsLimit?: boolean;
   SecurityOptions?: string[] | null;
@@ -58,7 +58,7 @@ export function toEngine(reply: InfoReply, client: Client): Engine {
     cgroups: {
       version: reply.CgroupVersion === "2" ? 2 : 1,
       controllers: Object.entries({
-        cpu: reply.CpuShares,
+        cpu: reply.CPUShares,
         memory: reply.MemoryLimit,
         pids: reply.PidsLimit,
       }).flatMap(([name, usable]) => (usable ? [name] : [])),
