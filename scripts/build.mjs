@@ -1,6 +1,7 @@
-// Compiles the package into dist/, with our components file and the manager as one file.
+// Compiles the package into dist/, with our components file, the manager as one file, and the bundled command line.
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { bundleCli } from "./lib/bundle-cli.mjs";
 import { compiled, ROOT, run, tool } from "./lib/run.mjs";
 
 process.chdir(ROOT);
@@ -31,3 +32,5 @@ await build({
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url), __dirname = import.meta.dirname;',
   },
 });
+
+await bundleCli();

@@ -50,7 +50,13 @@ export function setUp() {
   const sources = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8" })
     .filter((path) => path.endsWith(".ts") && !path.endsWith(".test.ts"))
     .map((path) => `src/${path}`);
-  const inputs = [...sources.toSorted(), "deploy/manager.yaml", "package-lock.json", "scripts/build.mjs"];
+  const inputs = [
+    ...sources.toSorted(),
+    "deploy/manager.yaml",
+    "package-lock.json",
+    "scripts/build.mjs",
+    "scripts/lib/bundle-cli.mjs",
+  ];
   unlessDone("dist/.built", inputs, () => {
     console.error("Building capd");
     run([process.execPath, "scripts/build.mjs"]);

@@ -20,6 +20,12 @@ async function capd(line, home = scratch()) {
 test.each([
   ["upp", "Did you mean up?"],
   ["up --worker 2", "Did you mean --workers?"],
+  ["up --worker=2", "Did you mean --workers?"],
+  ["up --kubeconfig -", "takes the path of a file"],
+  ["up --no-kubeconfig --context dev", "one or the other"],
+  ["up --context=", "not a valid name for a context"],
+  ["up --plane-only --context dev", "cannot be used with"],
+  ["completion tcsh", "Allowed choices are bash, zsh, fish"],
   ["up --workers two", "whole number from 0"],
   ["up --workers -1", "whole number from 0"],
   ["up --control-planes 2", "Give an odd number"],

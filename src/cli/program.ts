@@ -1,6 +1,7 @@
-import { Command, CommanderError } from "commander";
+import { CommanderError, type Command } from "commander";
 import { toCapdError } from "../base/errors.js";
 import { packageVersion } from "../base/package.js";
+import { addCompletion } from "./commands/completion.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addDown } from "./commands/down.js";
 import { addKubeconfig } from "./commands/kubeconfig.js";
@@ -13,6 +14,8 @@ import { addStart, addStop } from "./commands/stop-start.js";
 import { addUp } from "./commands/up.js";
 import { addUpgrade } from "./commands/upgrade.js";
 import type { Io } from "./io.js";
+import { withExamples } from "./options.js";
+import { SuggestingCommand } from "./suggestions.js";
 
 const EXIT = { failure: 1, usage: 2, interrupted: 130 };
 const COMMANDS = [
@@ -29,11 +32,12 @@ const COMMANDS = [
   addPrune,
   addLogs,
   addManager,
+  addCompletion,
 ];
 
 /** Each command loads its work only when it runs, so that the others and the help start fast. */
 export function createProgram(io: Io): Command {
-  const program = new Command("capd")
+  const program = new SuggestingCommand("capd")
     .description("Kubernetes clusters whose machines are containers, made by Cluster API.")
     .version(packageVersion())
     // Otherwise `capd up --version V` would print ours.
@@ -45,7 +49,7 @@ export function createProgram(io: Io): Command {
       writeErr: (text) => io.stderr.write(text),
     });
   for (const add of COMMANDS) add(program, io);
-  return program;
+  return withExamples(program, "capd up --workers 2", "capd status", "capd down --all");
 }
 
 /** Resolves to the exit code. */

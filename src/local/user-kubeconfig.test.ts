@@ -94,9 +94,10 @@ test.each([undefined, "", "# nothing yet\n", "clusters: null\nusers: []\n", "\uF
 test("a file in JSON stays JSON", async () => {
   const { merge, text } = kubeconfig(JSON.stringify(parse(THEIRS)));
   await merge("dev");
+  const extension = { format: 1, plane: "p1", namespace: "default", cluster: "dev" };
   expect(JSON.parse(text()).users).toEqual([
     { name: "work", user: { token: "0123" } },
-    { name: "capd-dev", user: { token: "p1" } },
+    { name: "capd-dev", user: { token: "p1", extensions: [{ name: "capd", extension }] } },
   ]);
 });
 

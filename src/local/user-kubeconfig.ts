@@ -1,107 +1,139 @@
 import { existsSync } from "node:fs";
-import { readlink, realpath, stat } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
-import { isCollection, isMap, isSeq, parseDocument, type Document } from "yaml";
+import { isMap, isSeq, parseDocument, type Document, type YAMLMap, type YAMLSeq } from "yaml";
 import type { Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
-import { isRecord } from "../base/objects.js";
-import { digest } from "../base/text.js";
+import { digest, shellQuote } from "../base/text.js";
 import type { Variables } from "../base/variables.js";
+import { formatYaml } from "../base/yaml.js";
 import { kubeconfigPaths } from "../kube/find-connection.js";
 import { kubeconfigFor, type Access } from "../kube/kubeconfig.js";
-import { withLock, writeWhole } from "./files.js";
-import { readTextFile } from "./manifests/read.js";
+import {
+  entriesOf,
+  markFor,
+  owns,
+  SECTIONS,
+  type Entry,
+  type Owner,
+  type Section,
+} from "./contexts/entries.js";
+import { checkWritable, editKubeconfig, readKubeconfig } from "./contexts/file.js";
 
-/** Whose a context is. It is kept in the context's extension "capd", which kubectl preserves. */
-export interface Owner {
-  plane: string;
-  namespace: string;
-  cluster: string;
+/** Where a context is to go. */
+export interface Destination {
+  /** In place of the file that kubectl would write to. */
+  path?: string;
+  /** In place of `capd-NAME`. */
+  context?: string;
 }
 
-const SECTIONS = ["clusters", "users", "contexts"] as const;
-const EXTENSION = "capd";
-
-interface ContextEntry {
-  name?: string;
-  context?: { extensions?: { name?: string; extension?: Partial<Owner> }[] };
+export interface Merged {
+  context: string;
+  path: string;
 }
 
-function contextsOf(document: Document): { name?: string; owner?: Partial<Owner> }[] {
-  const contexts = (document.toJS() as { contexts?: (ContextEntry | null)[] } | null)?.contexts ?? [];
-  return contexts.map((entry) => ({
-    name: entry?.name,
-    owner: entry?.context?.extensions?.find(({ name }) => name === EXTENSION)?.extension,
-  }));
-}
-
-function matches(owner: Partial<Owner> | undefined, wanted: Partial<Owner>): boolean {
-  return Object.entries(wanted).every(([key, value]) => owner?.[key as keyof Owner] === value);
-}
-
-function removeEntries(document: Document, name: string): void {
-  for (const section of SECTIONS) {
-    const list = document.get(section);
-    if (isSeq(list)) list.items = list.items.filter((item) => !isMap(item) || item.get("name") !== name);
-  }
-}
-
-/** As kubectl chooses where a new entry goes: the first file that exists, or else the last. */
-function targetPath(env: Variables): string {
+/** Unless one is named, as kubectl chooses where a new entry goes: the first file that exists, or else the last. */
+export function targetPath(env: Variables, { path }: Destination): string {
   const paths = kubeconfigPaths(env);
-  return paths.find((path) => existsSync(path)) ?? paths.at(-1) ?? "";
+  return path ?? paths.find((each) => existsSync(each)) ?? paths.at(-1) ?? "";
+}
+
+/** kubectl reads all files of KUBECONFIG as one, so an entry of ours would hide one of its name in another. */
+async function entriesBeside(env: Variables, path: string): Promise<Entry[]> {
+  const paths = kubeconfigPaths(env);
+  const others = paths.includes(path) ? paths.filter((each) => each !== path) : [];
+  const read = (other: string): Promise<Entry[]> => readKubeconfig(other).then(entriesOf, () => []);
+  return (await Promise.all(others.map(read))).flat();
+}
+
+function refuseTaken(entries: readonly Entry[], owner: Partial<Owner>, context: string | undefined): void {
+  const holder = entries.find(
+    (entry) => entry.section === "contexts" && entry.name === context && !owns(owner, entry.owner),
+  );
+  if (!holder) return;
+  const whose = holder.owner ? `that of another cluster, ${holder.owner.cluster}` : "not one of capd's";
+  throw new CapdError(
+    "InvalidInput",
+    `${holder.path} has a context ${holder.name} already, which is ${whose}`,
+    {
+      remedy: `Choose another name with --context, or free this one with \`kubectl --kubeconfig ${shellQuote(holder.path)} config delete-context ${shellQuote(holder.name)}\`.`,
+    },
+  );
 }
 
 /** Rejects now if merging would later, so that no cluster is made for nothing. */
-export async function checkUserKubeconfig(env: Variables): Promise<void> {
-  await read(targetPath(env));
+export async function checkUserKubeconfig(
+  env: Variables,
+  owner: Partial<Owner>,
+  destination: Destination,
+): Promise<void> {
+  const path = targetPath(env, destination);
+  const entries = entriesOf(await readKubeconfig(path));
+  await checkWritable(path);
+  refuseTaken([...entries, ...(await entriesBeside(env, path))], owner, destination.context);
 }
 
 /**
- * Adds the context `capd-NAME` to the user's kubeconfig and makes it the current one. If another of our
- * clusters has that name, this one gets a suffix. All other entries and comments stay.
+ * Adds a context to the user's kubeconfig and makes it the current one. If `capd-NAME` is someone else's, ours
+ * gets a suffix; a name that the user chose is refused instead. All other entries and comments stay.
  */
 export async function mergeContext(
   env: Variables,
   owner: Owner,
   access: Access,
   ctx: Context,
-): Promise<{ context: string; path: string }> {
-  const path = targetPath(env);
-  let context = `capd-${owner.cluster}`;
+  destination: Destination = {},
+): Promise<Merged> {
+  const path = targetPath(env, destination);
+  const beside = await entriesBeside(env, path);
+  let context = "";
   const change = (document: Document): boolean => {
-    const present = contextsOf(document);
-    const taken = present.some((entry) => entry.name === context && entry.owner);
-    context =
-      present.find((entry) => matches(entry.owner, owner))?.name ??
-      (taken ? `${context}-${digest(owner, 5)}` : context);
+    const present = entriesOf({ path, document });
+    const ours = present.filter((entry) => owns(owner, entry.owner));
+    const theirs = [...present, ...beside].filter((entry) => !owns(owner, entry.owner));
+    refuseTaken(theirs, owner, destination.context);
+    let free = `capd-${owner.cluster}`;
+    while (theirs.some(({ name }) => name === free)) free += `-${digest(owner, 5)}`;
 
-    const ours = kubeconfigFor(context, access);
-    // The user may have set a namespace in it since.
-    const kept = (document.toJS() as Partial<typeof ours> | null)?.contexts?.find(
-      (entry) => entry?.name === context,
-    )?.context;
-    const extensions = [{ name: EXTENSION, extension: { format: 1, ...owner } }];
-    const entries = {
-      ...ours,
-      contexts: ours.contexts.map((entry) => ({
-        ...entry,
-        context: { ...kept, ...entry.context, extensions },
-      })),
+    const ourEntry = (section: Section, name?: string): Entry | undefined =>
+      ours.find((entry) => entry.section === section && entry.name === name) ??
+      ours.find((entry) => entry.section === section);
+    const put = (section: Section, fields: object, wanted?: string): string => {
+      const existing = ourEntry(section, wanted);
+      const name = wanted ?? existing?.name ?? free;
+      putEntry(document, { section, name, owner }, fields, existing);
+      return name;
     };
-    if (!isMap(document.contents))
-      document.contents = document.createNode({ apiVersion: "v1", kind: "Config" });
-    removeEntries(document, context);
-    for (const section of SECTIONS) {
-      const list = document.get(section);
-      if (!isCollection(list) || list.items.length === 0) document.set(section, document.createNode([]));
-      document.addIn([section], document.createNode(entries[section][0]));
-    }
-    document.set("current-context", context);
+    const fields = fieldsFor(access);
+    // Those two keep their names, by which contexts that the user has made may refer to them.
+    const references = { cluster: put("clusters", fields.clusters), user: put("users", fields.users) };
+    context = put("contexts", references, destination.context);
+    document.set("current-context", nodeOf(context));
     return true;
   };
-  await edit(path, change, ctx);
-  return { context, path };
+  await editKubeconfig(path, change, ctx);
+  return { context: context || (destination.context ?? `capd-${owner.cluster}`), path };
+}
+
+/** Brings the address and credentials in a file up to date. It adds nothing, and the current context stays. */
+export async function refreshContext(
+  path: string,
+  owner: Owner,
+  access: Access,
+  ctx: Context,
+): Promise<void> {
+  const fields = fieldsFor(access);
+  const change = (document: Document): boolean => {
+    let changed = false;
+    for (const entry of entriesOf({ path, document })) {
+      if (entry.section === "contexts" || !owns(owner, entry.owner)) continue;
+      const wanted = fields[entry.section];
+      if (Object.entries(wanted).every(([key, value]) => entry.fields[key] === value)) continue;
+      putEntry(document, { ...entry, owner }, wanted, entry);
+      changed = true;
+    }
+    return changed;
+  };
+  await editIfNeeded(path, change, ctx);
 }
 
 /** Removes our contexts that match, with their cluster and user, from each of the user's files. */
@@ -110,57 +142,64 @@ export async function forgetContexts(
   wanted: Partial<Owner> & Pick<Owner, "plane">,
   ctx: Context,
 ): Promise<void> {
+  for (const path of kubeconfigPaths(env)) await forgetContextsIn(path, wanted, ctx);
+}
+
+/** The same for one file. A failure is a warning, since the cluster is gone either way, and resolves to false. */
+export async function forgetContextsIn(path: string, wanted: Partial<Owner>, ctx: Context): Promise<boolean> {
   const change = (document: Document): boolean => {
-    const names = contextsOf(document).flatMap(({ name, owner }) =>
-      name && matches(owner, wanted) ? [name] : [],
-    );
-    for (const name of names) removeEntries(document, name);
-    if (names.includes(document.get("current-context") as string)) document.set("current-context", "");
-    return names.length > 0;
-  };
-  for (const path of kubeconfigPaths(env).filter((candidate) => existsSync(candidate))) {
-    try {
-      // A first look without the lock, which a read-only file that holds nothing of ours would refuse.
-      if (change(await read(path))) await edit(path, change, ctx);
-    } catch (error) {
-      // The cluster is gone either way.
-      ctx.log.warn({ err: error }, `cannot remove the context from ${path}`);
+    const doomed = entriesOf({ path, document }).filter(({ owner }) => owns(wanted, owner));
+    for (const { section, name, index } of doomed.toReversed()) {
+      document.deleteIn([section, index]);
+      if (section === "contexts" && document.get("current-context") === name)
+        document.set("current-context", "");
     }
+    return doomed.length > 0;
+  };
+  try {
+    await editIfNeeded(path, change, ctx);
+    return true;
+  } catch (error) {
+    ctx.log.warn({ err: error }, `cannot remove the context from ${path}`);
+    return false;
   }
 }
 
-async function read(path: string): Promise<Document> {
-  const text = existsSync(path) ? (await readTextFile(path)).text : "";
-  const document = parseDocument(text);
-  const content: unknown = document.errors.length > 0 ? "" : (document.toJS() ?? {});
-  if (isRecord(content) && SECTIONS.every((section) => Array.isArray(content[section] ?? [])))
-    return document;
-  const line = document.errors[0]?.linePos?.[0].line;
-  throw new CapdError("InvalidInput", `${path}${line ? `:${line}` : ""}: not a valid kubeconfig`, {
-    remedy: "Correct it, or point KUBECONFIG at another file. It was left as it is.",
-  });
+/** With a first look without the lock, which a read-only file that holds nothing of ours would refuse. */
+async function editIfNeeded(
+  path: string,
+  change: (document: Document) => boolean,
+  ctx: Context,
+): Promise<void> {
+  if (change((await readKubeconfig(path)).document)) await editKubeconfig(path, change, ctx);
 }
 
-async function edit(path: string, change: (document: Document) => boolean, ctx: Context): Promise<void> {
-  // Through a symbolic link, even one whose target is yet to be made, and not in its place.
-  const linked = (): Promise<string> =>
-    readlink(path).then(
-      (target) => resolve(dirname(path), target),
-      () => path,
-    );
-  const real = await realpath(path).catch(linked);
-  const found = await stat(real).catch(() => undefined);
-  // KUBECONFIG=/dev/null is how people ask for none.
-  if (found && !found.isFile()) return;
-  const work = async (): Promise<void> => {
-    const document = await read(path);
-    if (!change(document)) return;
-    // kubectl reads a file that begins with a brace as JSON, so one that was JSON has to stay so.
-    const json = isMap(document.contents) && document.contents.flow;
-    const text = json
-      ? `${JSON.stringify(document, undefined, 2)}\n`
-      : document.toString({ lineWidth: 0, indentSeq: false });
-    await writeWhole(real, text, found ? found.mode & 0o777 : undefined);
-  };
-  await withLock(path, work, ctx);
+function fieldsFor(access: Access): Record<"clusters" | "users", object> {
+  const { clusters, users } = kubeconfigFor("", access);
+  return { clusters: clusters[0]?.cluster ?? {}, users: users[0]?.user ?? {} };
+}
+
+/** kubectl reads YAML 1.1, where a name such as `no` needs quotes. */
+function nodeOf(value: unknown): unknown {
+  return parseDocument(formatYaml(value)).contents;
+}
+
+/** kubectl refuses these beside the data that we embed. */
+const SUPERSEDED = ["insecure-skip-tls-verify", "certificate-authority", "client-certificate", "client-key"];
+
+/** What the user has set in `existing` since, such as a namespace or a proxy, stays. */
+function putEntry(
+  document: Document,
+  { section, name, owner }: { section: Section; name: string; owner: Owner },
+  fields: object,
+  existing: Entry | undefined,
+): void {
+  const kept = Object.entries(existing?.fields ?? {}).filter(([key]) => !SUPERSEDED.includes(key));
+  const content = { ...Object.fromEntries(kept), ...fields, extensions: markFor(owner, existing) };
+  const node = nodeOf({ name, [SECTIONS[section]]: content });
+  if (!isMap(document.contents)) document.contents = nodeOf({ apiVersion: "v1", kind: "Config" }) as YAMLMap;
+  const list = document.get(section);
+  if (!isSeq(list) || list.items.length === 0) document.set(section, document.createNode([]));
+  const { items } = document.get(section) as YAMLSeq;
+  items[existing?.index ?? items.length] = node;
 }

@@ -1,9 +1,12 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { plural } from "../../base/text.js";
+import { plural, shellQuote } from "../../base/text.js";
+import { kubeconfigPaths } from "../../kube/find-connection.js";
 import { DEFAULT_NAME, DEFAULT_VERSION, type Size } from "../../local/clusters/request.js";
 import type { UpResult } from "../../local/clusters/up.js";
 import { DEFAULT_CORE_VERSION, OLDEST_CORE_SERIES } from "../../local/components/core-version.js";
+import type { ContextWishes } from "../../local/contexts/record.js";
+import type { Merged } from "../../local/user-kubeconfig.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import {
@@ -16,7 +19,7 @@ import {
 } from "../options.js";
 import { inSession } from "../session.js";
 
-interface UpOptions extends CommonOptions, Size {
+interface UpOptions extends CommonOptions, Size, ContextWishes {
   version?: string;
   cni?: string;
   filename?: string[];
@@ -52,6 +55,12 @@ export function addUp(program: Command, io: Io): void {
       "--core-version <version>",
       `Cluster API's version, ${OLDEST_CORE_SERIES} or later (default: the last one chosen, or ${DEFAULT_CORE_VERSION})`,
     )
+    .option(
+      "--kubeconfig <file>",
+      "put the context into this file (default: the last one chosen, or kubectl's)",
+    )
+    .option("--no-kubeconfig", "put it into no file; `capd kubeconfig` prints one")
+    .option("--context <name>", "the context's name (default: the last one chosen, or capd-NAME)")
     .addOption(
       new Option("--plane-only", "start the management plane and no cluster").conflicts([
         "workers",
@@ -61,6 +70,8 @@ export function addUp(program: Command, io: Io): void {
         "filename",
         "namespace",
         "management",
+        "kubeconfig",
+        "context",
       ]),
     )
     .addOption(
@@ -74,6 +85,7 @@ export function addUp(program: Command, io: Io): void {
     "capd up ha --control-planes 3",
     "capd up -f my-cluster.yaml",
     "capd up hub --management",
+    "capd up dev --kubeconfig dev.conf --context dev",
   );
   command.action((name: string | undefined, options: UpOptions) => run(io, name, options));
 }
@@ -101,17 +113,40 @@ async function run(io: Io, name: string | undefined, options: UpOptions): Promis
     );
   else if (planeOnly)
     io.stderr.write("The management plane is up. `capd kubeconfig --management` gives access to it.\n");
-  else io.stderr.write(results.map((result) => summary(result, options)).join(""));
+  else io.stderr.write(results.map((result) => summary(io, result, options)).join(""));
 }
 
-function summary({ cluster, kubeconfig }: UpResult, { management }: UpOptions): string {
+function summary(io: Io, { cluster, kubeconfig }: UpResult, { management, wait }: UpOptions): string {
   const { name, machines } = cluster;
-  if (!kubeconfig)
+  if (wait === 0)
     return `The cluster ${name} is on its way. Run the command again without --wait 0 to wait for it and get its context.\n`;
   const state = cluster.podNetwork === "none" ? "up, to turn Ready once you install a pod network" : "Ready";
+  const { where, commands } = kubeconfig ? merged(io, kubeconfig) : unmerged(cluster);
   return `\nThe cluster ${name} has ${plural(machines.length, "node")} ${state}${management ? ", and its providers run" : ""}.
-Its context is now the current one in ${kubeconfig.path}. Try:
+${where}. Try:
 
-  kubectl --context ${kubeconfig.context} get ${management ? "providers --all-namespaces" : "nodes"}
+  ${commands} get ${management ? "providers --all-namespaces" : "nodes"}
 ${management ? `\nDelete the clusters that you make from it before you remove it: \`capd down\` leaves them running.\n` : ""}`;
+}
+
+/** `commands` end in a call of kubectl that reaches the cluster. */
+interface WayIn {
+  where: string;
+  commands: string;
+}
+
+function merged({ env }: Io, { path, context }: Merged): WayIn {
+  const file = kubeconfigPaths(env).includes(path) ? "" : ` --kubeconfig ${shellQuote(path)}`;
+  return {
+    where: `Its context is now the current one in ${path}`,
+    commands: `kubectl${file} --context ${shellQuote(context)}`,
+  };
+}
+
+function unmerged({ name, namespace }: UpResult["cluster"]): WayIn {
+  const choice = namespace === "default" ? name : `${name} --namespace ${namespace}`;
+  return {
+    where: "No kubeconfig was changed",
+    commands: `capd kubeconfig ${choice} > ${name}.conf\n  kubectl --kubeconfig ${name}.conf`,
+  };
 }

@@ -6,6 +6,7 @@ import { CapdError, ignoring } from "../../base/errors.js";
 import type { KubeObject } from "../../base/objects.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { Discovery } from "../../kube/discovery.js";
+import { forgetPlacements } from "../contexts/placement.js";
 import { warnOfClustersMade } from "../management/made.js";
 import { explainingPlane, type Plane } from "../plane/connect.js";
 import { connectEngine } from "../plane/engine.js";
@@ -30,11 +31,15 @@ export async function down(
   ctx: Context,
 ): Promise<CapdError | undefined> {
   const state = await readState(session.home);
-  if (!state) return noSuchCluster([], request);
+  if (!state) {
+    await forgetPlacements(session, { cluster: request.name, namespace: request.namespace }, ctx);
+    return noSuchCluster([], request);
+  }
   const engine = await connectEngine(session, ctx);
   if (!state.used || state.removing) {
     // All that an interrupted first `up`, or `down --all`, has left.
-    await removePlane(session, engine, ctx, { unlessUsed: true });
+    if (await removePlane(session, engine, ctx, { unlessUsed: true }))
+      await forgetPlacements(session, {}, ctx);
     return undefined;
   }
 
@@ -55,11 +60,9 @@ export async function down(
     await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
   }
   const namespace = cluster?.metadata.namespace ?? request.namespace;
-  await forgetContexts(
-    session.env,
-    { plane: state.id, cluster: request.name, ...(namespace && { namespace }) },
-    ctx,
-  );
+  const owner = { plane: state.id, cluster: request.name, namespace: namespace || undefined };
+  await forgetPlacements(session, owner, ctx);
+  await forgetContexts(session.env, owner, ctx);
   if (!cluster) return noSuchCluster(clusters, request);
   if (request.waitMs > 0) {
     await waitForClusters(
@@ -77,9 +80,14 @@ export async function down(
 /** Resolves to false if there was no plane. */
 export async function downAll(session: Session, ctx: Context): Promise<boolean> {
   const state = await readState(session.home);
-  if (!state) return false;
+  if (!state) {
+    // What an earlier call could not remove, or did not get to.
+    await forgetPlacements(session, {}, ctx);
+    return false;
+  }
   const engine = await connectEngine(session, ctx);
   const removed = await removePlane(session, engine, ctx);
+  await forgetPlacements(session, {}, ctx);
   await warnOfClustersMade(engine.runtime, state.id, undefined, ctx);
   return removed;
 }

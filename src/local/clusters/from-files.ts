@@ -95,6 +95,12 @@ export function recipeFromFiles(files: readonly TextFile[], wishes: Wishes, env:
   const objects = readObjects(files, wishes, env);
   const namespace = wishes.namespace ?? "default";
   return {
+    clusters: objects
+      .filter(({ object }) => isKind(object, CLUSTERS))
+      .map(({ object: { metadata } }) => ({
+        name: metadata.name,
+        namespace: metadata.namespace || namespace,
+      })),
     images: () => nodeImagesOf(objects.map(({ object }) => object)),
     async apply(plane, ctx) {
       const clusters = await listClusters(plane, ctx);

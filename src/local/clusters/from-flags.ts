@@ -17,6 +17,7 @@ import { clusterView } from "./view.js";
 export function recipeFromFlags(wishes: Wishes): Recipe {
   const { name = DEFAULT_NAME, namespace, version = DEFAULT_VERSION } = wishes;
   return {
+    clusters: [{ name, namespace }],
     images: (clusters) => (findCluster(clusters, { name, namespace }) ? [] : [nodeImage(version)]),
     async apply(plane, ctx, hosting) {
       const existing = findCluster(await listClusters(plane, ctx), { name, namespace });

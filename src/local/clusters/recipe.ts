@@ -7,6 +7,7 @@ import type { Hosting } from "../management/class.js";
 import type { Plane } from "../plane/connect.js";
 import type { Cni } from "./pod-network.js";
 import type { Size } from "./request.js";
+import type { ClusterName } from "./snapshot.js";
 
 /** What the user asked of a cluster, checked. What they did not say is absent. */
 export interface Wishes extends Size {
@@ -18,6 +19,7 @@ export interface Wishes extends Size {
 
 /** One way of getting Clusters into the plane. */
 export interface Recipe {
+  clusters: ClusterName[];
   /** The node images that it is sure to need, given the clusters that exist. They are fetched before anything is made. */
   images(clusters: readonly Cluster[]): string[];
   /** Resolves to the Clusters as stored. `hosting` is given for a management cluster. */

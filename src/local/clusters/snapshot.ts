@@ -3,6 +3,7 @@ import { kindIn, kindsOf, type Objects, type Role } from "../../api/kinds.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { keyOf, type KubeObject, type Resource } from "../../base/objects.js";
+import { similarTo } from "../../base/similar.js";
 import type { KubeClient } from "../../kube/client.js";
 import type { Plane } from "../plane/connect.js";
 
@@ -63,8 +64,19 @@ export function noSuchCluster(clusters: readonly core.Cluster[], wanted: Cluster
   const names = clusters.map(({ metadata }) =>
     metadata.namespace === "default" ? metadata.name : keyOf(metadata),
   );
+  const similar = similarTo(
+    wanted.name,
+    clusters.map(({ metadata }) => metadata.name),
+  );
+  const guesses = clusters
+    .filter(({ metadata }) => similar.includes(metadata.name))
+    .map(({ metadata: { name, namespace } }) =>
+      wanted.namespace && wanted.namespace !== namespace ? `${name} --namespace ${namespace}` : name,
+    );
+  const guess = guesses.length > 0 ? `Did you mean ${[...new Set(guesses)].join(" or ")}? ` : "";
   return new CapdError("NotFound", `there is no cluster ${keyOf(wanted)}`, {
-    remedy: names.length > 0 ? `The clusters are: ${names.join(", ")}.` : "Create one with `capd up`.",
+    remedy:
+      names.length > 0 ? `${guess}The clusters are: ${names.join(", ")}.` : "Create one with `capd up`.",
   });
 }
 

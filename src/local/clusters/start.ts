@@ -10,6 +10,8 @@ import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
 import { waitForBoot } from "../../node/boot.js";
 import { runTask } from "../../runtime/run.js";
+import { ownerIn } from "../contexts/entries.js";
+import { refreshContexts } from "../contexts/placement.js";
 import { explainingPlane } from "../plane/connect.js";
 import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
@@ -39,7 +41,10 @@ export async function start(
   const settling = clusters.map((cluster) =>
     settle(session, opened.plane, opened.engine, [cluster], staysPaused(cluster) ? 0 : waitMs, ctx),
   );
-  return (await allSettled(settling)).flat().map(({ view }) => view);
+  const settled = (await allSettled(settling)).flat();
+  for (const { view, access } of settled)
+    if (access) await refreshContexts(session, ownerIn(opened.plane.state, view), access, ctx);
+  return settled.map(({ view }) => view);
 }
 
 export async function startCluster(

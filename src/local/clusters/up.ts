@@ -5,6 +5,9 @@ import { CapdError } from "../../base/errors.js";
 import type { Bytes } from "../../base/streams.js";
 import { checkCoreVersion } from "../components/core-version.js";
 import { readProvider } from "../components/sources.js";
+import { ownerIn } from "../contexts/entries.js";
+import { checkPlacement, placeContext } from "../contexts/placement.js";
+import type { ContextWishes } from "../contexts/record.js";
 import { warnOfHost } from "../doctor/doctor.js";
 import { checkManagement, podImages, prepareManagement } from "../management/prepare.js";
 import { applyAll } from "../manifests/apply.js";
@@ -12,7 +15,7 @@ import { readTextFiles } from "../manifests/read.js";
 import { checkRootless, connectEngine, ensureImages } from "../plane/engine.js";
 import { ensurePlane, type PlaneWishes } from "../plane/ensure.js";
 import type { Session } from "../session.js";
-import { checkUserKubeconfig, mergeContext } from "../user-kubeconfig.js";
+import type { Merged } from "../user-kubeconfig.js";
 import { recipeFromFiles } from "./from-files.js";
 import { recipeFromFlags } from "./from-flags.js";
 import { fetchImages, retryMissingImages } from "./images.js";
@@ -29,7 +32,7 @@ export interface PlaneRequest {
   coreVersion?: string;
 }
 
-export interface UpRequest extends Omit<Wishes, "cni">, PlaneRequest {
+export interface UpRequest extends Omit<Wishes, "cni">, PlaneRequest, ContextWishes {
   /** `builtin`, `none` or a path. */
   cni?: string;
   /** Paths of manifests, in place of our own class. `-` reads `stdin`. */
@@ -43,8 +46,8 @@ export interface UpRequest extends Omit<Wishes, "cni">, PlaneRequest {
 
 export interface UpResult {
   cluster: ClusterView;
-  /** Where its context went. Absent if we did not wait for the cluster. */
-  kubeconfig?: { context: string; path: string };
+  /** Where its context went. Absent if we did not wait for the cluster, or if the user wants none. */
+  kubeconfig?: Merged;
 }
 
 /** Starts the plane if need be, then the clusters. After any failure or abort, calling it again goes on from there. */
@@ -57,7 +60,7 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
       ? recipeFromFiles(await readTextFiles(request.files, request.stdin), wishes, session.env)
       : recipeFromFlags(wishes);
   const { providers, coreVersion } = await checkPlaneWishes(session, request);
-  await checkUserKubeconfig(session.env);
+  await checkPlacement(session, recipe.clusters, request);
   const engine = await connectEngine(session, ctx);
   checkRootless(engine.info);
   if (request.management && !engine.runtime.capabilities.exportImage) {
@@ -83,6 +86,9 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
     ? await prepareManagement(session, engine, plane, providers, ctx)
     : undefined;
   const clusters = await recipe.apply(plane, ctx, management?.hosting);
+  // At once, so that the wishes hold for a later `up` even if this one does not get to its end.
+  for (const { metadata } of clusters)
+    await placeContext(session, ownerIn(plane.state, metadata), request, undefined, ctx);
   const stopped = clusters.filter(isStopped);
   if (stopped.length > 0)
     session.progress.phase(`Starting ${stopped.map(({ metadata }) => metadata.name).join(", ")}`);
@@ -101,10 +107,9 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
   const settled = await (management?.settle(clusters, request.waitMs) ??
     settle(session, plane, engine, clusters, request.waitMs, ctx));
   for (const { view, access } of settled) {
-    const owner = { plane: plane.state.id, namespace: view.namespace, cluster: view.name };
     results.push({
       cluster: view,
-      kubeconfig: access && (await mergeContext(session.env, owner, access, ctx)),
+      kubeconfig: access && (await placeContext(session, ownerIn(plane.state, view), request, access, ctx)),
     });
   }
   return results;

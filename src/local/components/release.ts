@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { scope, type Context } from "../../base/context.js";
-import { CapdError, messageOf } from "../../base/errors.js";
+import { CapdError, messageOf, toCapdError } from "../../base/errors.js";
 import { LARGEST_TEXT } from "../../base/limits.js";
-import { collectUpTo } from "../../base/streams.js";
 import { digest } from "../../base/text.js";
 import { readIfPresent, writeWhole } from "../files.js";
 import { readTextFile, type TextFile } from "../manifests/read.js";
 import type { Session } from "../session.js";
+import { downloadBytes } from "./download.js";
 
 const RELEASES = "https://github.com/kubernetes-sigs/cluster-api/releases";
 const DOWNLOAD_TIMEOUT_MS = 120_000;
@@ -37,7 +37,7 @@ export async function releaseFile(
   const kept = await readIfPresent(cached);
   if (kept) return { source, text: kept.toString() };
   session.progress.phase("Downloading Cluster API's components");
-  const text = await download(source, version, ctx);
+  const text = await download(session, source, version, ctx);
   await writeWhole(cached, text);
   return { source, text };
 }
@@ -46,20 +46,18 @@ export function componentsRemedy(version: string): string {
   return `Set CAPD_COMPONENTS to a directory or URL that holds the files of ${RELEASES}/tag/${version}.`;
 }
 
-async function download(url: string, version: string, ctx: Context): Promise<string> {
+async function download({ env }: Session, url: string, version: string, ctx: Context): Promise<string> {
   using limited = scope(ctx, { ms: DOWNLOAD_TIMEOUT_MS, error: () => new Error("it took too long") });
   try {
-    const response = await fetch(url, { signal: limited.signal });
-    if (!response.ok) throw new Error(`status ${response.status}`);
-    const text = response.body && (await collectUpTo(response.body, LARGEST_TEXT))?.toString();
+    const text = (await downloadBytes(url, LARGEST_TEXT, env, limited))?.toString();
     // A captive portal answers anything with its own page, which must not get into the cache.
     if (!text || !/^kind: Deployment\s*$/m.test(text)) throw new Error("the answer is not a components file");
     return text;
   } catch (error) {
     ctx.signal.throwIfAborted();
-    const reason = messageOf(error instanceof Error ? (error.cause ?? error) : error);
-    throw new CapdError("DownloadFailed", `cannot download ${url}: ${reason}`, {
-      remedy: `Check your network, and that ${version} is a release. Or: ${componentsRemedy(version)}`,
+    const { message, remedy } = toCapdError(error);
+    throw new CapdError("DownloadFailed", `cannot download ${url}: ${message}`, {
+      remedy: `${remedy ? `${remedy} ` : ""}Check your network, and that ${version} is a release. Or: ${componentsRemedy(version)}`,
     });
   }
 }

@@ -1,0 +1,103 @@
+import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import https from "node:https";
+import { isIP, type Socket } from "node:net";
+import tls from "node:tls";
+import { onAbort, scope, type Context } from "../../base/context.js";
+import { CapdError, messageOf, systemCode } from "../../base/errors.js";
+import { collectUpTo } from "../../base/streams.js";
+import type { Variables } from "../../base/variables.js";
+import { bareHost, proxyFor, type ProxySetting } from "./proxy.js";
+
+type RequestOptions = Omit<https.RequestOptions, "headers"> & { headers: OutgoingHttpHeaders };
+
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MOST_REDIRECTS = 20;
+
+/**
+ * The body at a URL, or undefined if it has more than `limit` bytes. Each redirect goes through the proxy that
+ * `env` gives for it, which Node's own `fetch` would not use. A remedy is given only where a proxy had a part.
+ */
+export async function downloadBytes(
+  address: string,
+  limit: number,
+  env: Variables,
+  ctx: Context,
+): Promise<Buffer | undefined> {
+  let url = new URL(address);
+  for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
+    // Its end closes the connection.
+    using request = scope(ctx);
+    const proxy = proxyFor(url, env);
+    try {
+      const response = await get(url, proxy, request.signal);
+      const { statusCode = 0, headers } = response;
+      if (statusCode >= 200 && statusCode < 300) return await collectUpTo(response, limit);
+      response.destroy();
+      if (!REDIRECTS.includes(statusCode) || !headers.location) throw new Error(`status ${statusCode}`);
+      url = new URL(headers.location, url);
+      if (!/^https?:$/.test(url.protocol))
+        throw new Error(`it redirects to ${url.protocol}, which is not supported`);
+    } catch (error) {
+      throw failure(ctx.signal.aborted ? ctx.signal.reason : error, proxy);
+    }
+  }
+  throw failure(new Error("too many redirects"), undefined);
+}
+
+function failure(error: unknown, proxy: ProxySetting | undefined): CapdError {
+  // With several addresses to try, the error has no message of its own.
+  const reason = messageOf(error) || (systemCode(error) ?? "no answer");
+  if (!proxy) return new CapdError("DownloadFailed", reason);
+  return new CapdError("DownloadFailed", `${reason}, through the proxy ${proxy.url.host}`, {
+    remedy:
+      reason === "status 407"
+        ? `Put the proxy's USER:PASSWORD@ into ${proxy.variable}.`
+        : `Check ${proxy.variable}, or list the host in NO_PROXY.`,
+  });
+}
+
+function get(url: URL, proxy: ProxySetting | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+  const headers = { "user-agent": "capd", host: url.host };
+  const send = (outgoing: ClientRequest): Promise<IncomingMessage> =>
+    new Promise((resolve, reject) => outgoing.on("response", resolve).on("error", reject).end());
+  if (!proxy) return send(requestTo(url, { headers, signal }));
+  // Proxies often refuse a tunnel to any port but 443, so plain HTTP is asked of the proxy itself.
+  if (url.protocol === "http:")
+    return send(askProxy(proxy, { path: url.origin + url.pathname + url.search, headers, signal }));
+  return tunnel(url, proxy, signal).then((socket) => {
+    const createConnection = (): Socket => tls.connect({ socket, ...identityOf(url) });
+    return send(https.request(url, { headers, signal, createConnection }));
+  });
+}
+
+/** Whom a certificate has to name. An address is not sent as a server's name. */
+function identityOf(url: URL): { host: string; servername: string } {
+  const host = bareHost(url);
+  return { host, servername: isIP(host) ? "" : host };
+}
+
+function requestTo(url: URL, options: RequestOptions): ClientRequest {
+  const client = url.protocol === "https:" ? https : http;
+  return client.request(url, { ...options, servername: identityOf(url).servername, agent: false });
+}
+
+function askProxy({ url, authorization }: ProxySetting, options: RequestOptions): ClientRequest {
+  const headers = { ...options.headers, ...(authorization && { "proxy-authorization": authorization }) };
+  return requestTo(new URL(url.origin), { ...options, headers });
+}
+
+/** A connection to the server of an https URL, which lasts until `signal` aborts. */
+function tunnel(url: URL, proxy: ProxySetting, signal: AbortSignal): Promise<Socket> {
+  const host = `${url.hostname}:${url.port || 443}`;
+  return new Promise((resolve, reject) => {
+    askProxy(proxy, { method: "CONNECT", path: host, headers: { "user-agent": "capd", host }, signal })
+      .on("connect", ({ statusCode }, socket) => {
+        socket.on("error", reject);
+        onAbort(signal, () => socket.destroy());
+        if (statusCode === 200) resolve(socket);
+        else reject(new Error(`status ${statusCode}`));
+      })
+      .on("error", reject)
+      .end();
+  });
+}
