@@ -60,7 +60,7 @@ if [[ $funcstack[1] == _capd ]]; then _capd "$@"; else compdef _capd capd; fi
 const FISH = `# fish completion for capd
 function __capd_complete
     set -l words (commandline -opc)
-    set -l word (commandline -ct)
+    set -l word (commandline -ct | string unescape)
     set -l program (string replace -r '^~' $HOME -- $words[1])
     set -e words[1]
     set -l lines ($program ${COMPLETE_COMMAND} -- $words "$word" 2>/dev/null)

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { scratch, testContext } from "../../../test/support/context.js";
 import { checkCoreVersion, refuseDowngrade } from "./core-version.js";
+import * as downloads from "./download.js";
 import { releaseFile } from "./release.js";
 import { coreProviders } from "./sources.js";
 
@@ -39,8 +40,8 @@ test("of any two versions, only the step back is refused", () => {
 
 test("each version is downloaded from its own release", async () => {
   const download = vi
-    .spyOn(globalThis, "fetch")
-    .mockImplementation(async (url: string) => new Response(`kind: Deployment\n# ${url}`));
+    .spyOn(downloads, "downloadBytes")
+    .mockImplementation(async (url: string) => Buffer.from(`kind: Deployment\n# ${url}`));
   onTestFinished(() => download.mockRestore());
   const session = sessionFor({});
   for (const version of ["v1.13.6", "v1.14.2"]) {

@@ -14,7 +14,7 @@ import { releaseFile } from "./release.js";
 
 // Loopback is never proxied, so the servers go by names, which all resolve to it here.
 
-const authority = await createAuthority("test", systemClock);
+const authority = await createAuthority("test authority", systemClock);
 const hosts = ["files.test", "assets.test", "proxy.test"];
 const pair = await issueCertificate(authority, { commonName: "test", usage: "server", hosts }, systemClock);
 
@@ -68,6 +68,7 @@ async function proxy(scheme = "http", login = undefined) {
     socket.on("error", () => undefined);
     if (!admits(request)) return socket.end("HTTP/1.1 407 Who\r\n\r\n");
     const onward = connect(Number(request.url.split(":").at(-1)), "127.0.0.1");
+    onward.on("close", () => socket.resume());
     socket.on("close", () => onward.destroy()).write("HTTP/1.1 200 OK\r\n\r\n");
     return socket.pipe(onward.on("error", () => socket.destroy())).pipe(socket);
   });
