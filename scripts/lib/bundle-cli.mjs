@@ -28,6 +28,7 @@ const onFirstUse = {
   name: "on-first-use",
   setup(bundler) {
     // @peculiar/x509 throws unless this comes first.
+    // oxlint-disable-next-line import/no-unassigned-import
     require("reflect-metadata");
     bundler.onResolve({ filter: /^[^.]/ }, ({ path, namespace }) => {
       if (!ON_FIRST_USE.includes(path)) return undefined;

@@ -1,3 +1,4 @@
+import { createSecureContext, type SecureContext } from "node:tls";
 import { CapdError } from "../base/errors.js";
 import { fromBase64, hostPort, toBase64 } from "../base/text.js";
 import type { Connection } from "./transport.js";
@@ -37,9 +38,18 @@ export interface Kubeconfig {
 
 export function connectionTo({ server, serverName, ca, cert, key, token }: Access): Connection {
   const headers = token ? { authorization: `Bearer ${token}` } : {};
+  // Node would parse the keys anew for each connection, which takes longer than the handshake.
+  let secureContext: SecureContext | undefined;
   return {
     server,
-    options: () => ({ ca, cert, key, headers, ...(serverName && { servername: serverName }) }),
+    options: () => ({
+      ca,
+      cert,
+      key,
+      headers,
+      secureContext: (secureContext ??= createSecureContext({ ca, cert, key })),
+      ...(serverName && { servername: serverName }),
+    }),
   };
 }
 

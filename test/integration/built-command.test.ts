@@ -14,8 +14,13 @@ import { hasLabPrograms, LAB } from "../support/prerequisites.js";
 function options(variables = {}) {
   const cwd = scratch();
   const env = {
-    ...{ PATH: `${cwd}/bin:${process.env.PATH}`, HOME: cwd, TERM: "xterm", LANG: "C.UTF-8" },
-    ...{ CAPD_SOCKET: join(cwd, "absent.sock"), CAPD_COMPONENTS: join(LAB, "components"), ...variables },
+    PATH: `${cwd}/bin:${process.env.PATH}`,
+    HOME: cwd,
+    TERM: "xterm",
+    LANG: "C.UTF-8",
+    CAPD_SOCKET: join(cwd, "absent.sock"),
+    CAPD_COMPONENTS: join(LAB, "components"),
+    ...variables,
   };
   return { cwd, env };
 }

@@ -43,8 +43,12 @@ describe.skipIf(!hasLabPrograms())("contexts, from `up` to `down`", () => {
     const { socket } = await dockerStub([...SERVER_PARTS, ...(await providerNames(home))]);
     const { server, ca, cert, key } = plane.access;
     const state = {
-      ...{ format: 1, id: "test-plane", engine: { id: "stub", socket }, used: true },
-      ...{ authority: { cert: ca }, admin: { cert, key } },
+      format: 1,
+      id: "test-plane",
+      engine: { id: "stub", socket },
+      used: true,
+      authority: { cert: ca },
+      admin: { cert, key },
       apiServer: { address: "127.0.0.1", hostPort: Number(new URL(server).port) },
     };
     mkdirSync(home);

@@ -18,7 +18,11 @@ export async function dockerStub(parts: readonly string[] = []) {
   const containers = new Map();
   const add = (name, Status, Labels, Networks = {}) =>
     containers.set(name, {
-      ...{ Id: name, Name: `/${name}`, State: { Status }, Config: { Labels }, HostConfig: {} },
+      Id: name,
+      Name: `/${name}`,
+      State: { Status },
+      Config: { Labels },
+      HostConfig: {},
       NetworkSettings: { Networks },
     });
   for (const part of parts) add(part, "running", { [LABEL.part]: part });
@@ -43,14 +47,16 @@ export async function dockerStub(parts: readonly string[] = []) {
     return method === "DELETE" ? containers.delete(name) : containers.get(name);
   }
 
-  const socket = join(scratch(), "docker.sock");
-  await testServer(async (request, response) => {
+  async function serve(request, response) {
     try {
       const reply = answer(request.method, new URL(request.url, "http://engine"), await buffer(request));
       response.writeHead(reply ? 200 : 404).end(JSON.stringify(reply ?? {}));
     } catch ({ message }) {
       response.writeHead(500).end(JSON.stringify({ message }));
     }
-  }, socket);
+  }
+
+  const socket = join(scratch(), "docker.sock");
+  await testServer((request, response) => void serve(request, response), socket);
   return { socket, archives };
 }

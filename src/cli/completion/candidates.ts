@@ -95,7 +95,7 @@ async function valuesOf(taker: Option | Argument, at: Position, clusters: Cluste
     return { candidates: offer(found.map(({ name }) => name)) };
   }
   const candidates = offer(USUAL_VALUES[flag] ?? []);
-  if (/^dir/.test(placeholder)) return { candidates, paths: "directories" };
+  if (placeholder.startsWith("dir")) return { candidates, paths: "directories" };
   const isPath = /file|path/.test(placeholder) || /\b(file|directory)\b/.test(taker.description);
   return { candidates, ...(isPath && { paths: "files" }) };
 }

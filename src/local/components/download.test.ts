@@ -47,7 +47,7 @@ async function origin(scheme, answer = (_, response) => response.end("content"))
 }
 
 /** Whatever host it is asked for, it goes to that port on loopback. */
-async function proxy(scheme = "http", login = undefined) {
+async function proxy(scheme = "http", login = "") {
   const seen = [];
   const admits = ({ method, url, headers }) => {
     seen.push(`${method} ${url}`);

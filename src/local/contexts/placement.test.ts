@@ -58,7 +58,14 @@ function user(content = THEIRS) {
   const ctx = { ...testContext(), log: { warn: (_, message) => warnings.push(message) } };
   const text = (path = usual) => readFileSync(path, "utf8");
   return {
-    ...{ directory, usual, other, home, session, ctx, warnings, text },
+    directory,
+    usual,
+    other,
+    home,
+    session,
+    ctx,
+    warnings,
+    text,
     check: (wishes, names = ["dev"]) =>
       checkPlacement(
         session,
