@@ -6,6 +6,7 @@ import { CapdError, ignoring } from "../../base/errors.js";
 import type { KubeObject } from "../../base/objects.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { Discovery } from "../../kube/discovery.js";
+import { removeAutoscaler } from "../autoscaler/hooks.js";
 import { forgetPlacements } from "../contexts/placement.js";
 import { warnOfClustersMade } from "../management/made.js";
 import { explainingPlane, type Plane } from "../plane/connect.js";
@@ -60,6 +61,7 @@ export async function down(
     await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
   }
   const namespace = cluster?.metadata.namespace ?? request.namespace;
+  await removeAutoscaler(session.home, { plane, engine }, { name: request.name, namespace }, ctx);
   const owner = { plane: state.id, cluster: request.name, namespace: namespace || undefined };
   await forgetPlacements(session, owner, ctx);
   await forgetContexts(session.env, owner, ctx);

@@ -10,6 +10,7 @@ import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
 import { waitForBoot } from "../../node/boot.js";
 import { runTask } from "../../runtime/run.js";
+import { startAutoscaler } from "../autoscaler/hooks.js";
 import { ownerIn } from "../contexts/entries.js";
 import { refreshContexts } from "../contexts/placement.js";
 import { explainingPlane } from "../plane/connect.js";
@@ -65,6 +66,7 @@ export async function startCluster(
     );
   }
   await endStop(held, cluster, ctx);
+  await startAutoscaler(held, cluster, ctx);
 }
 
 /** Whether the user has paused it, apart from any stop. */

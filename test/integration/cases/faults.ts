@@ -19,7 +19,8 @@ export function faultCases(plane: HostPlane) {
   /** The plane's own API server plays the cluster, and each `join` adds a Ready Node. */
   async function setUp(simulated: boolean) {
     const stage = await Stage.open(plane);
-    engine.onStep = async (name) => {
+    engine.onStep = async (name, script) => {
+      if (script !== "join") return;
       const ready = { type: "Ready", status: "True", lastTransitionTime: new Date().toISOString() };
       const node = {
         metadata: { name },
@@ -145,8 +146,7 @@ export function faultCases(plane: HostPlane) {
         value: "true",
         effect: "NoSchedule",
       });
-      await plane.stopManager();
-      plane.startManager();
+      await plane.restartManager();
 
       const { lastTransitionTime } = await state("m", "ContainerProvisioned", { reason: "ContainerMissing" });
       expect(seconds(deadline, lastTransitionTime)).toBeGreaterThan(-1);
@@ -203,7 +203,7 @@ export function faultCases(plane: HostPlane) {
       expect(seen).toEqual({ fault, state: containerState, cutOff });
     }
     await stage.ready("m");
-    expect(engine.steps.get(name)).toEqual(["join"]);
+    expect(engine.steps.get(name)).toEqual(["files", "join"]);
     // S1 holds again: a container that its user stops is left so.
     await engine.stop(name, ctx);
     await state("m", "ContainerProvisioned", { reason: "ContainerStopped" });
