@@ -152,3 +152,16 @@ test.each(["consumer.mts", "consumer.cts"])(
 test("the vitest example has the right types", async () => {
   expect((await tsc("--skipLibCheck", "fake.test.mts")).stdout).toBe("");
 });
+
+test("the installed command starts, and finds the parts and packages that it loads later", async () => {
+  const capd = ["node_modules/.bin/capd"];
+  const env = { CAPD_SOCKET: join(directory, "absent.sock") };
+  expect((await node([...capd, "--help"])).stdout).toContain("Usage: capd");
+  write("cluster.yaml", "{ apiVersion: v1, kind: Secret, metadata: { name: a } }");
+  expect(
+    await start([process.execPath, ...capd, "up", "-f", "cluster.yaml"], options(env)).done,
+  ).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("there is no Cluster in cluster.yaml, only Secret (v1)"),
+  });
+});
