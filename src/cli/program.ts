@@ -1,8 +1,9 @@
-import { Command, CommanderError } from "commander";
+import { CommanderError, type Command } from "commander";
 import { toCapdError } from "../base/errors.js";
 import { packageVersion } from "../base/package.js";
 import { addAutoscale } from "./commands/autoscale.js";
 import { addCheck } from "./commands/check.js";
+import { addCompletion } from "./commands/completion.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addDown } from "./commands/down.js";
 import { addFault } from "./commands/fault.js";
@@ -16,6 +17,8 @@ import { addStart, addStop } from "./commands/stop-start.js";
 import { addUp } from "./commands/up.js";
 import { addUpgrade } from "./commands/upgrade.js";
 import type { Io } from "./io.js";
+import { withExamples } from "./options.js";
+import { SuggestingCommand } from "./suggestions.js";
 
 const EXIT = { failure: 1, usage: 2, interrupted: 130 };
 const COMMANDS = [
@@ -35,11 +38,12 @@ const COMMANDS = [
   addLogs,
   addCheck,
   addManager,
+  addCompletion,
 ];
 
 /** Each command loads its work only when it runs, so that the others and the help start fast. */
 export function createProgram(io: Io): Command {
-  const program = new Command("capd")
+  const program = new SuggestingCommand("capd")
     .description("Kubernetes clusters whose machines are containers, made by Cluster API.")
     .version(packageVersion())
     // Otherwise `capd up --version V` would print ours.
@@ -51,7 +55,7 @@ export function createProgram(io: Io): Command {
       writeErr: (text) => io.stderr.write(text),
     });
   for (const add of COMMANDS) add(program, io);
-  return program;
+  return withExamples(program, "capd up --workers 2", "capd status", "capd down --all");
 }
 
 /** Resolves to the exit code. */
