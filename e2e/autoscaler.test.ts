@@ -73,9 +73,8 @@ describe.skipIf(!hasEngine || !isLabEngine)("the autoscaler's loop", () => {
     });
     afterAll(async () => {
       autoscaler.child.kill("SIGINT");
-      const { stderr } = await autoscaler.done;
+      await autoscaler.done;
       await capd("autoscale --off");
-      expect(stderr.split("\n").filter((line) => /forbidden|panic/i.test(line))).toEqual([]);
     });
 
     test("pending Pods grow a group from zero, and a GPU Pod only the GPU group", async () => {
@@ -110,7 +109,7 @@ describe.skipIf(!hasEngine || !isLabEngine)("the autoscaler's loop", () => {
       // Neither the oldest nor the newest, which a group might pick by itself.
       await demand.remove("second");
       await eventually(async () =>
-        expect((await namesOf(small)).toSorted()).toEqual([nodes[0], nodes[2]].toSorted()),
+        expect(new Set(await namesOf(small))).toEqual(new Set([nodes[0], nodes[2]])),
       );
       await eventually(async () => expect(await group(small)).toMatchObject({ desired: 2, ready: 2 }));
 
@@ -122,9 +121,15 @@ describe.skipIf(!hasEngine || !isLabEngine)("the autoscaler's loop", () => {
       await demand.add("tight", 2, { limits: { cpu: 1, memory: "1Gi" }, nodeSelector });
       await eventually(async () => expect((await group(scarce)).desired).toBe(2));
       const nodes = await demand.placed("tight", 2);
-      expect(nodes.toSorted()).toEqual([...(await namesOf(scarce)), ...(await namesOf(small))].toSorted());
+      expect(new Set(nodes)).toEqual(new Set([...(await namesOf(scarce)), ...(await namesOf(small))]));
       await eventually(async () => expect(await group(scarce)).toMatchObject({ desired: 1, ready: 1 }));
       await demand.remove("tight");
+    });
+
+    test("its credentials were enough for all of that", () => {
+      expect(autoscaler.result.stderr.split("\n").filter((line) => /forbidden|panic/i.test(line))).toEqual(
+        [],
+      );
     });
   });
 

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { LABEL } from "../src/base/labels.js";
 import { fromBase64, randomId } from "../src/base/text.js";
 import { SERVICE_ACCOUNT_DIRECTORY } from "../src/kube/find-connection.js";
@@ -54,7 +54,7 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     [before, user] = [await engineContents(), new User()];
     await user.capd("up", "-f", user.write("empty.yaml", EMPTY), "--cni", "none", "--wait", "0");
     plane = JSON.parse(readFileSync(join(user.env.CAPD_HOME, "plane.json"), "utf8"));
-    await until(async () => expect((await user.json("ls"))[0].endpoint).toBeDefined(), 60_000, 500);
+    await vi.waitUntil(async () => (await user.json("ls"))[0].endpoint, { timeout: 60_000, interval: 500 });
     places = await placesNow();
   });
   afterAll(() => user.leave());
@@ -100,7 +100,9 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     );
     const wanted = [...secrets, ...secrets.map((value) => /\S{64}/.exec(fromBase64(value))[0])];
     const tokens = await Promise.all(
-      (await containers()).map(({ name }) => runtime.getFile(name, `${SERVICE_ACCOUNT_DIRECTORY}/token`, ctx)),
+      (await containers()).map(({ name }) =>
+        runtime.getFile(name, `${SERVICE_ACCOUNT_DIRECTORY}/token`, ctx),
+      ),
     );
     wanted.push(...tokens.filter(Boolean).map(String));
     const all = files.map(read).join("\n");

@@ -21,6 +21,7 @@ import { withExamples } from "./options.js";
 import { SuggestingCommand } from "./suggestions.js";
 
 const EXIT = { failure: 1, usage: 2, interrupted: 130 };
+const RESUMABLE = new Set(["up", "down", "scale", "upgrade", "stop", "start"]);
 const COMMANDS = [
   addUp,
   addDown,
@@ -66,9 +67,8 @@ export async function runCli(args: readonly string[], io: Io): Promise<number> {
   } catch (thrown) {
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : EXIT.usage;
     if (io.signal.aborted) {
-      io.stderr.write(
-        "Interrupted. Run the command again to go on from here, or `capd down` to remove the cluster.\n",
-      );
+      const advice = " Run the command again to go on from here, or `capd down` to remove the cluster.";
+      io.stderr.write(`Interrupted.${RESUMABLE.has(args[0] ?? "") ? advice : ""}\n`);
       return EXIT.interrupted;
     }
     const { code, message, remedy } = toCapdError(thrown);

@@ -12,7 +12,7 @@ import { endCases } from "./commands/end.js";
 
 vi.mock("../../src/runtime/discover.js", async (original) => ({
   ...(await original()),
-  openRuntime: vi.fn(),
+  openRuntime: vi.fn<() => unknown>(),
 }));
 
 describe.skipIf(!hasLabPrograms())("the autoscaler's commands, on real API servers and controllers", () => {

@@ -48,7 +48,7 @@ describe.skipIf(!hasLabPrograms())("simulated Nodes under the real scheduler and
     return described;
   }
 
-  function workload(kind, app, { namespace = "default", replicas = undefined, ...spec }) {
+  function workload(kind, app, { namespace = "default", replicas, ...spec }) {
     const template = { metadata: { labels: { app } }, spec: { containers, ...spec } };
     return create(kind, {
       metadata: { name: app, namespace },

@@ -69,7 +69,7 @@ export class HostCapd {
   /** One that runs until the test ends it, or ends. */
   background(line: string) {
     const command = this.start(line);
-    onTestFinished(async () => void (await command.end()));
+    onTestFinished(() => command.end());
     return command;
   }
 

@@ -31,7 +31,7 @@ export function autoscalerCases(setting: Setting) {
   const running = () => engine.list({ [LABEL.autoscales]: true }, ctx);
   beforeEach(() => {
     engine.images.set(IMAGE, fakeAutoscaler);
-    onTestFinished(async () => void (await capd.run("autoscale --off")));
+    onTestFinished(() => capd.run("autoscale --off"));
   });
 
   test("the published image runs unprivileged, once, and goes with its last group", async () => {

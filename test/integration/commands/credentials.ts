@@ -22,7 +22,7 @@ export function credentialCases(setting: Setting) {
   const { get, nodesOf, viewOf, add } = helpers(setting);
 
   async function autoscaler(flags: string) {
-    onTestFinished(async () => void (await capd.run("autoscale --off")));
+    onTestFinished(() => capd.run("autoscale --off"));
     const { kubeconfigs } = await capd.json(`autoscale --print ${flags}`);
     const open = (path) => {
       expect(statSync(path).mode & 0o777).toBe(0o600);
@@ -96,15 +96,14 @@ export function credentialCases(setting: Setting) {
       const machines = (await management("GET", `${CORE}/${HERE}/machines`)).items;
       const machine = machines.find(({ spec }) => spec.providerID === providerID);
       const owner = machine.metadata.ownerReferences[0];
-      if (kind === MACHINE_POOLS)
-        expect((await management("GET", objectPath(kind, group.metadata))).spec.providerIDList).toContain(
-          providerID,
-        );
-      else
-        expect(
-          (await management("GET", `${CORE}/${HERE}/machinesets/${owner.name}`)).metadata.ownerReferences[0]
-            .uid,
-        ).toBe(group.metadata.uid);
+      const isMember =
+        kind === MACHINE_POOLS
+          ? (await management("GET", objectPath(kind, group.metadata))).spec.providerIDList.includes(
+              providerID,
+            )
+          : (await management("GET", `${CORE}/${HERE}/machinesets/${owner.name}`)).metadata.ownerReferences[0]
+              .uid === group.metadata.uid;
+      expect(isMember).toBe(true);
       machine.metadata.annotations = {
         ...machine.metadata.annotations,
         "cluster.x-k8s.io/delete-machine": "now",
@@ -181,7 +180,7 @@ export function credentialCases(setting: Setting) {
       [cluster, "DELETE", objectPath(NODES, node.metadata)],
     ];
     for (const [call, ...request] of forbidden)
-      await expect(call(...request), request.slice(0, 2).join(" ")).rejects.toMatchObject({
+      await expect(call(...request), JSON.stringify(request)).rejects.toMatchObject({
         code: "Forbidden",
       });
 

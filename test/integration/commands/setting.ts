@@ -24,8 +24,8 @@ export function helpers({ plane, workload, capd }: Setting) {
       (await workload.client.list(NODES, { labelSelector: `${GROUP}=${group}` }, ctx)).items,
     viewOf: async (group: string) => (await capd.json("status")).groups.find(({ name }) => name === group),
     /** It is removed when the test ends. */
-    async add(group: string, flags: string) {
-      onTestFinished(async () => void (await capd.start(`scale --group ${group} --remove --wait 1m`).done));
+    add: async (group: string, flags: string) => {
+      onTestFinished(() => capd.start(`scale --group ${group} --remove --wait 1m`).done);
       const { groups } = await capd.json(`scale --group ${group} --wait 45s ${flags}`);
       return groups.find(({ name }) => name === group);
     },
