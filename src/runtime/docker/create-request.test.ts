@@ -66,3 +66,8 @@ test("only a bind that asks for it is relabelled, and only under SELinux", () =>
   expect(hostConfig(spec, { SecurityOptions: ["name=selinux"] }).Binds).toEqual(["/a:/b:rw", "/a:/b:rw,Z"]);
   expect(hostConfig(spec).Binds).toEqual(["/a:/b:rw", "/a:/b:rw"]);
 });
+
+test("the cgroup controllers are read by the names that Docker gives them", () => {
+  const info = { CgroupVersion: "2", CPUShares: true, MemoryLimit: true, PidsLimit: false };
+  expect(engine(info).cgroups).toEqual({ version: 2, controllers: ["cpu", "memory"] });
+});
