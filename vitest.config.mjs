@@ -45,6 +45,16 @@ export default defineConfig({
       {
         extends: true,
         test: {
+          name: "bench",
+          include: ["bench/*.bench.ts"],
+          ...heavy,
+          testTimeout: 7_200_000,
+          sequence: { groupOrder: 5 },
+        },
+      },
+      {
+        extends: true,
+        test: {
           name: "soak",
           include: ["e2e/soak/*.test.ts"],
           ...heavy,

@@ -63,7 +63,7 @@ describe.skipIf(!hasEngine || !isLabEngine)("the autoscaler's loop", () => {
         capd(`scale --group ${name} --replicas 0 --simulated --label kind=${prefix} ${flags}${pool}`);
       await add(small, "--cpu 2 --memory 4Gi");
       await add(gpu, "--cpu 2 --memory 4Gi --gpus 1 --taint gpu:NoSchedule --fault late-gpu=3s");
-      // It fits the Pods of the last test exactly, so the autoscaler prefers it.
+      // It fits the Pods that are to fall back best, so the autoscaler tries it first.
       await add(scarce, "--cpu 1 --memory 1Gi --fault out-of-capacity=1");
       binary = join(user.directory, "cluster-autoscaler");
       copyFileSync(BINARY, binary);
@@ -118,7 +118,8 @@ describe.skipIf(!hasEngine || !isLabEngine)("the autoscaler's loop", () => {
     });
 
     test("a group that is out of capacity makes it fall back to another", async () => {
-      await demand.add("tight", 2, { limits: { cpu: 1, memory: "1Gi" }, nodeSelector });
+      // The autoscaler expects a kube-proxy of 100m on a new Node.
+      await demand.add("tight", 2, { limits: { cpu: "900m", memory: "1Gi" }, nodeSelector });
       await eventually(async () => expect((await group(scarce)).desired).toBe(2));
       const nodes = await demand.placed("tight", 2);
       expect(new Set(nodes)).toEqual(new Set([...(await namesOf(scarce)), ...(await namesOf(small))]));

@@ -10,19 +10,20 @@ const { values } = parseArgs({
   strict: false,
   options: { project: { type: "string", multiple: true } },
 });
-// The projects `long` and `soak` run only when they are named.
+// The projects `long`, `soak` and `bench` run only when they are named.
 const usual = values.project ? [] : ["unit", "integration", "e2e"];
 args.push(...usual.map((name) => `--project=${name}`));
 /** @param {string} name */
 const wants = (name) => (values.project ?? usual).includes(name);
-const needsEngine = ["e2e", "long", "soak"].some(wants);
+const needsNodes = ["e2e", "long", "soak"].some(wants);
+const needsEngine = needsNodes || wants("bench");
 
 setUp();
 const { inLab, problem } = needsEngine ? await chooseEngine() : { inLab: false };
 if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 // An engine that was running before us holds someone's work, and stays.
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
-if (inLab) run([...LAB, "up", ...(wants("long") ? ["1.33.4", "1.32.2"] : [])]);
+if (inLab) run([...LAB, needsNodes ? "up" : "plane", ...(wants("long") ? ["1.33.4", "1.32.2"] : [])]);
 if (inLab && wants("long")) run([...LAB, "engines", "podman", "cri", "podman5"]);
 if (inLab && wants("long")) run([...LAB, "extras"]);
 const installed = inLab || (wants("integration") && canRunLab() && attempt([...LAB, "install"]) === 0);

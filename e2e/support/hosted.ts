@@ -104,7 +104,13 @@ export class HostedCluster {
       },
       ctx,
     );
-    const ready = { type: "Ready", status: "True", reason: "Ready", message: "", lastTransitionTime: new Date() };
+    const ready = {
+      type: "Ready",
+      status: "True",
+      reason: "Ready",
+      message: "",
+      lastTransitionTime: new Date(),
+    };
     const status = { initialization: { provisioned: true }, conditions: [ready] };
     await this.management.patchStatus(DOCKER_MACHINES, infra, status, ctx);
     const spec = {

@@ -86,6 +86,17 @@ export function requireCluster(clusters: readonly core.Cluster[], wanted: Cluste
   return cluster;
 }
 
+const indexes = new WeakMap<Snapshot, ReadonlyMap<string, KubeObject>>();
+
+/** Each of a thousand machines is looked up, so a search of the list will not do. */
+function indexOf(snapshot: Snapshot): ReadonlyMap<string, KubeObject> {
+  const index =
+    indexes.get(snapshot) ??
+    new Map(snapshot.map((object) => [`${object.kind} ${keyOf(object.metadata)}`, object]));
+  indexes.set(snapshot, index);
+  return index;
+}
+
 /** The object of this kind that `reference` names, in the namespace of `from`. */
 export function referred<T extends KubeObject>(
   snapshot: Snapshot,
@@ -93,13 +104,9 @@ export function referred<T extends KubeObject>(
   from: KubeObject,
   reference: core.Reference | undefined,
 ): T | undefined {
-  return snapshot.find(
-    (object): object is T =>
-      object.kind === resource.kind &&
-      object.kind === reference?.kind &&
-      object.metadata.name === reference.name &&
-      object.metadata.namespace === from.metadata.namespace,
-  );
+  if (reference?.kind !== resource.kind) return undefined;
+  const key = keyOf({ name: reference.name, namespace: from.metadata.namespace });
+  return indexOf(snapshot).get(`${resource.kind} ${key}`) as T | undefined;
 }
 
 /** The same for one of our kinds, of either family. */

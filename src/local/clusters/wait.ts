@@ -67,9 +67,11 @@ export async function waitForClusters(
         throw failure(views, `is not ${goal.until} after ${formatDuration(goal.timeoutMs)}`, false);
     }
 
+    // The view of a large cluster takes long, and must leave the cores to the controllers.
+    const restMs = Math.max(SETTLE_MS, 10 * (ctx.clock.now() - now));
     const cancel = ctx.clock.after(500, changed.raise);
     await changed.wait(watching).finally(cancel);
-    await sleep(SETTLE_MS, watching);
+    await sleep(Math.min(restMs, 1000), watching);
   }
 }
 
