@@ -14,6 +14,7 @@ import { Meter } from "./meter.js";
 
 const [FEW, MANY] = (process.env.CAPD_BENCH_SIZES ?? "100,1000").split(",").map(Number);
 const HOLD_MS = parseDuration(process.env.CAPD_BENCH_HOLD ?? "10m");
+const SETTLE_MS = 15_000;
 const GROUP = { labelSelector: "capd.cluster.x-k8s.io/group=many" };
 
 test.runIf(hasEngine && isLabEngine)("a simulated group grows, stays Ready, and goes", async () => {
@@ -53,15 +54,16 @@ test.runIf(hasEngine && isLabEngine)("a simulated group grows, stays Ready, and 
     });
   const hold = (count: number, ms: number) => step(`stay at ${count}`, count, () => setTimeout(ms));
 
-  const toFew = await scale(0, FEW);
-  const atFew = await hold(FEW, HOLD_MS / 10);
-  const toMany = await scale(FEW, MANY);
-  const atMany = await hold(MANY, HOLD_MS);
+  // Controllers go on writing for a while after the last machine is Ready, and that belongs to the growth.
+  const settle = (count: number) => step("settling", count, () => setTimeout(SETTLE_MS));
+
+  const [toFew, afterFew, atFew] = [await scale(0, FEW), await settle(FEW), await hold(FEW, HOLD_MS / 10)];
+  const [toMany, afterMany, atMany] = [await scale(FEW, MANY), await settle(MANY), await hold(MANY, HOLD_MS)];
   const lapsesWhileUp = lapses;
   await step("capd status", MANY, () => user.capd("status"));
   const toNone = await scale(MANY, 0);
 
-  const each = (row) => (1000 * row.capd) / row.count;
+  const each = (row, more = 0) => (1000 * (row.capd + more)) / row.count;
   const ratio = (few: number, many: number) =>
     `${few.toFixed(2)} and ${many.toFixed(2)}: ${(many / few).toFixed(2)} times`;
   console.table(rows);
@@ -69,7 +71,7 @@ test.runIf(hasEngine && isLabEngine)("a simulated group grows, stays Ready, and 
     [
       `Machines a second: ${[toFew, toMany, toNone].map((row) => `${(row.count / row.seconds).toFixed(1)} for ${row.step}`).join(", ")}`,
       `Nodes that ceased to be Ready: ${lapsesWhileUp}`,
-      `capd's CPU ms to add a machine, up to ${FEW} and up to ${MANY}: ${ratio(each(toFew), each(toMany))}`,
+      `capd's CPU ms to add a machine, up to ${FEW} and up to ${MANY}: ${ratio(each(toFew, afterFew.capd), each(toMany, afterMany.capd))}`,
       `capd's CPU ms a second to keep one: ${ratio(each(atFew) / atFew.seconds, each(atMany) / atMany.seconds)}`,
     ].join("\n"),
   );

@@ -27,7 +27,7 @@ describe.skipIf(!hasEngine || !isLabEngine)("the autoscaler's loop", () => {
     [before, user] = [await engineContents(), new User()];
     await cluster.start(user);
     demand = new Demand(cluster.servers.client);
-  });
+  }, 400_000);
   afterAll(async () => {
     await user.leave().finally(() => cluster.stop());
   });

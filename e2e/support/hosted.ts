@@ -61,6 +61,7 @@ export class HostedCluster {
     this.name = name;
   }
 
+  /** It takes over a minute, most of it Cluster API's two waits of 30 s for a kubeconfig and a connection. */
   async start(user: User) {
     const { name } = this;
     await user.capd("up", "--plane-only");
@@ -84,7 +85,7 @@ export class HostedCluster {
     const metadata = { name: `${name}-ca`, namespace: "default", labels: { [CORE.clusterName]: name } };
     await this.management.create(SECRETS, { metadata, stringData: { "tls.crt": cert, "tls.key": key } }, ctx);
     await this.#addControlPlaneMachine();
-    await until(async () => expect((await user.json("status", name)).state).toBe("Ready"), 120_000, 500);
+    await until(async () => expect((await user.json("status", name)).state).toBe("Ready"), 240_000, 1000);
   }
 
   /** Cluster API joins no worker before there is one. It is paused, so it never gets a container. */
