@@ -210,6 +210,10 @@ export interface ContainerRuntime {
   ensureImage(image: string, ctx: Context, onPull?: () => void, logins?: readonly Login[]): Promise<void>;
   /** The image as an archive that containerd can import. */
   exportImage(image: string, ctx: Context): Promise<Bytes>;
+  /** Loads an archive such as `exportImage` gives, and resolves to the names in it. Needs the same capability. */
+  importImages(archive: Bytes, ctx: Context): Promise<string[]>;
+  /** Another one when the name stands for other content. Undefined if the engine lacks the image. */
+  imageId(image: string, ctx: Context): Promise<string | undefined>;
 
   /**
    * With no subnets, the engine chooses an IPv4 one. Rejects with `NameInUse`, or with `AddressInUse` if a
@@ -223,6 +227,8 @@ export interface ContainerRuntime {
    * `ports` stay. Rejects with `NotFound` for a missing network too.
    */
   joinNetwork(container: string, network: string, ctx: Context): Promise<void>;
+  /** What a running container has on one of its networks. Undefined if it is not on that one. */
+  addressesOn(container: string, network: string, ctx: Context): Promise<Addresses | undefined>;
   /** The addresses of each container on the network, ours or not, in any state. */
   networkMembers(name: string, ctx: Context): Promise<Addresses[]>;
   /** A missing network counts as removed. */

@@ -48,6 +48,10 @@ const loadBalancer = z
         description: "Further TCP listeners, each published on the engine's host.",
       })
       .optional(),
+    services: z
+      .boolean()
+      .describe("Give each Service of type LoadBalancer a container of its own, and so an address.")
+      .optional(),
   })
   .describe("The HAProxy container in front of the control plane.");
 
@@ -78,6 +82,30 @@ export const settings = z.object({
     .max(100)
     .describe("Secrets of type kubernetes.io/dockerconfigjson, for the engine's pulls and the nodes'.")
     .optional(),
+  caCertificates: z
+    .array(text(65_536))
+    .max(500)
+    .describe("Roots in PEM, trusted in nodes that are made from now on.")
+    .optional(),
+  containerdPatches: z
+    .array(text(65_536))
+    .max(100)
+    .describe("TOML, merged in turn into containerd's configuration in nodes that are made from now on.")
+    .optional(),
+  preLoadImages: z
+    .array(text(1024))
+    .max(1000)
+    .meta({
+      "x-kubernetes-list-type": "set",
+      description: "Images for every node that is made from now on. One that cannot be had is left out.",
+    })
+    .optional(),
+  kubeletConfiguration: text(65_536)
+    .describe("Fields of a KubeletConfiguration, in YAML, for `kubeadm init`. All nodes get them.")
+    .optional(),
+  kubeProxyConfiguration: text(65_536)
+    .describe("Fields of a KubeProxyConfiguration, in YAML, for `kubeadm init`.")
+    .optional(),
 });
 
 export const shared = z.object({
@@ -92,7 +120,19 @@ export const shared = z.object({
 
 export const inMemory = z.object({});
 
+const published = z.array(z.object({ port, hostIP: text(45), hostPort: port }));
+
+const service = z.object({
+  name: text(63),
+  namespace: text(63),
+  address: text(45).describe("On the engine's network.").optional(),
+  ports: published.describe("Where its ports are on the engine's host.").optional(),
+  problem: z.string().describe("What of it is not served, and why.").optional(),
+});
+
 export const status = z.object({
+  ports: published.describe("Where loadBalancer.ports are on the engine's host.").optional(),
+  services: z.array(service).describe("The cluster's Services of type LoadBalancer.").optional(),
   conditions: conditions.optional(),
   initialization: initialization("True once the load balancer has an address.").optional(),
   failureDomains: failureDomains.optional(),

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { Readable } from "node:stream";
 import { collect } from "../../base/streams.js";
 import { contains, oneOf, refused } from "./assertions.js";
 import type { Topic } from "./case.js";
@@ -27,5 +28,16 @@ export const engine: Topic<Fixture> = {
     const archive = await collect(await runtime.exportImage(image, ctx));
     assert.equal(archive.subarray(257, 262).toString(), "ustar");
     assert.ok(archive.includes("manifest.json"), "the archive has no manifest.json");
+  },
+
+  async "an exported image is imported under its name, and keeps its id"({ runtime, ctx, image, lacks }) {
+    const id = await runtime.imageId(image, ctx);
+    assert.match(id ?? "", /^sha256:[0-9a-f]{64}$/);
+    assert.equal(await runtime.imageId("localhost:1/capd/absent:1", ctx), undefined);
+    const nonsense = (): Promise<unknown> => runtime.importImages(Readable.from([Buffer.alloc(2048, "x")]), ctx);
+    if (await lacks("exportImage", nonsense)) return;
+    await refused(nonsense(), "InvalidInput");
+    const [name = "", ...more] = await runtime.importImages(await runtime.exportImage(image, ctx), ctx);
+    assert.deepEqual([await runtime.imageId(name, ctx), more], [id, []]);
   },
 };

@@ -5,6 +5,12 @@ import { pullImage, type Pull } from "../pull.js";
 import { fullName } from "../references.js";
 import type { CriClient } from "./client.js";
 
+export async function imageId(client: CriClient, name: string, ctx: Context): Promise<string | undefined> {
+  // The engine may call a malformed name an error. A pull then says what is wrong with it.
+  const absent = ignoring("EngineError", "NotFound");
+  return (await client.call("ImageStatus", { image: { image: fullName(name) } }, ctx).catch(absent))?.image?.id;
+}
+
 export async function ensureImage(
   client: CriClient,
   request: Omit<Pull, "attempt">,
@@ -12,9 +18,7 @@ export async function ensureImage(
   onPull?: () => void,
 ): Promise<void> {
   const image = { image: fullName(request.image) };
-  // The engine may call a malformed name an error. The pull then says what is wrong with it.
-  if ((await client.call("ImageStatus", { image }, ctx).catch(ignoring("EngineError", "NotFound")))?.image)
-    return;
+  if ((await imageId(client, request.image, ctx)) !== undefined) return;
   onPull?.();
   const attempt = async (login: Login | undefined): Promise<string | undefined> => {
     const auth = login && {

@@ -12,7 +12,7 @@ import { createSandbox, furnish, unsupported } from "./create.js";
 import { Engine } from "./engine.js";
 import { exec, getFile, putFiles } from "./files.js";
 import type { Helper } from "./helper.js";
-import { ensureImage } from "./images.js";
+import { ensureImage, imageId } from "./images.js";
 import { volumeDirectory } from "./layout.js";
 import { logs } from "./logs.js";
 import { addressesOf, bootOf, describe, listPods, runs, type Pod } from "./pods.js";
@@ -152,6 +152,14 @@ export class CriRuntime implements types.ContainerRuntime {
   ensureImage(image: string, ctx: Context, onPull?: () => void, logins?: readonly Login[]): Promise<void> {
     const { client, location } = this.#engine;
     return ensureImage(client, { image, logins, userLogins: location.userLogins }, ctx, onPull);
+  }
+
+  imageId(image: string, ctx: Context): Promise<string | undefined> {
+    return imageId(this.#engine.client, image, ctx);
+  }
+
+  importImages(): Promise<string[]> {
+    return Promise.reject(unsupported("cannot import images"));
   }
 
   exportImage(): Promise<Bytes> {

@@ -1,5 +1,5 @@
 import { request as httpRequest, type Agent, type IncomingMessage } from "node:http";
-import type { Duplex, Readable } from "node:stream";
+import { Readable, type Duplex } from "node:stream";
 import { onAbort, scope, type Context, type Scope } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
 import { CapdError, ignoring } from "../../base/errors.js";
@@ -18,7 +18,7 @@ export interface Call {
   prefix?: string;
   query?: Record<string, string>;
   json?: object;
-  tar?: Buffer;
+  tar?: Buffer | Bytes;
   /** Sent as the header X-Registry-Auth. */
   auth?: object;
   /** How long the engine may take to begin its answer. */
@@ -126,7 +126,9 @@ export class DockerApi {
         if (!upgrade && SUCCESS.includes(response.statusCode ?? 0)) resolve(own(response));
         else this.#refusal(own(response)).then(reject, reject);
       });
-      request.end(tar ?? (json && JSON.stringify(json)));
+      if (!tar || Buffer.isBuffer(tar)) return void request.end(tar ?? (json && JSON.stringify(json)));
+      const body = Readable.from(tar).on("error", (error) => request.destroy(error));
+      body.pipe(request.on("close", () => body.destroy()));
     });
   }
 

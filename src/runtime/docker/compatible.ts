@@ -1,10 +1,12 @@
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
+import type { Bytes } from "../../base/streams.js";
 import { packFiles, unpackFile } from "../archive.js";
 import type { EngineLocation } from "../location.js";
 import type * as types from "../types.js";
 import { DockerApi, get } from "./api.js";
 import { exec } from "./exec.js";
+import { importImages } from "./images.js";
 import { unixTime } from "./replies.js";
 
 export const containerPath = (name: string): string => `/containers/${encodeURIComponent(name)}`;
@@ -101,6 +103,18 @@ export abstract class CompatibleRuntime {
     // There is one status for a missing file and a missing container. This rejects for the latter.
     await this.describe(name, ctx);
     return undefined;
+  }
+
+  importImages(archive: Bytes, ctx: Context): Promise<string[]> {
+    return importImages(this.api, archive, ctx);
+  }
+
+  async addressesOn(name: string, network: string, ctx: Context): Promise<types.Addresses | undefined> {
+    const { NetworkSettings } = await this.api.json<{
+      NetworkSettings: { Networks?: Record<string, { IPAddress?: string; GlobalIPv6Address?: string }> };
+    }>(get(`${containerPath(name)}/json`), ctx);
+    const on = new Map(Object.entries(NetworkSettings.Networks ?? {})).get(network);
+    return on && { ipv4: on.IPAddress || undefined, ipv6: on.GlobalIPv6Address || undefined };
   }
 
   async removeVolume(name: string, ctx: Context): Promise<void> {

@@ -16,10 +16,19 @@ function imagePath(image: string): string {
   });
 }
 
-export async function hasImage(api: DockerApi, image: string, ctx: Context): Promise<boolean> {
+async function inspect(api: DockerApi, image: string, ctx: Context): Promise<Buffer | undefined> {
   // The engine calls a malformed name an error. The pull then says what is wrong with it.
   const absent = ignoring("NotFound", "ImageUnavailable", "EngineError");
-  return Boolean(await api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch(absent));
+  return api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch(absent);
+}
+
+export async function hasImage(api: DockerApi, image: string, ctx: Context): Promise<boolean> {
+  return Boolean(await inspect(api, image, ctx));
+}
+
+export async function imageId(api: DockerApi, image: string, ctx: Context): Promise<string | undefined> {
+  const reply = await inspect(api, image, ctx);
+  return reply && (JSON.parse(reply.toString()) as { Id: string }).Id;
 }
 
 export async function ensureImage(
@@ -69,4 +78,24 @@ async function tryPull(
 export function exportImage(api: DockerApi, image: string, ctx: Context): Promise<Bytes> {
   // The engine writes the whole archive to disk before it answers.
   return api.stream({ method: "GET", path: `${imagePath(image)}/get`, timeoutMs: 600_000 }, ctx);
+}
+
+export async function importImages(api: DockerApi, tar: Bytes, ctx: Context): Promise<string[]> {
+  const refuse = (reason: string): CapdError =>
+    new CapdError("InvalidInput", `the engine cannot load the archive: ${reason}`, {
+      remedy: "Give one that `docker save` or `podman save` wrote.",
+      retryable: false,
+    });
+  const progress = await api
+    .stream({ method: "POST", path: "/images/load", query: { quiet: "1" }, tar, timeoutMs: 600_000 }, ctx)
+    .catch((error: unknown) => {
+      throw hasCode(error, "EngineError", "NotFound", "ImageUnavailable") ? refuse(error.message) : error;
+    });
+  const names: string[] = [];
+  for await (const { stream = "", error } of jsonLines<{ stream?: string; error?: string }>(progress)) {
+    if (error) throw refuse(error);
+    // Podman puts them on one line, and gives the id of an image that has no name.
+    for (const [, line = ""] of stream.matchAll(/^Loaded image: (.*)/gm)) names.push(...line.split(/,\s*/));
+  }
+  return names.filter((name) => !name.startsWith("sha256:"));
 }

@@ -8,7 +8,7 @@ import { get, type Call } from "./api.js";
 import { CompatibleRuntime, containerPath, labelFilter, networkPath } from "./compatible.js";
 import { createRequest } from "./create-request.js";
 import { clientAt, toEngine, type Engine, type InfoReply } from "./engine.js";
-import { ensureImage, exportImage } from "./images.js";
+import { ensureImage, exportImage, imageId } from "./images.js";
 import { logs } from "./logs.js";
 import { toAddresses, toContainer, toNetwork } from "./replies.js";
 
@@ -69,6 +69,10 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
 
   ensureImage(image: string, ctx: Context, onPull?: () => void, logins?: readonly Login[]): Promise<void> {
     return ensureImage(this.api, { image, logins, userLogins: this.location.userLogins }, ctx, onPull);
+  }
+
+  imageId(image: string, ctx: Context): Promise<string | undefined> {
+    return imageId(this.api, image, ctx);
   }
 
   exportImage(image: string, ctx: Context): Promise<Bytes> {

@@ -2,13 +2,14 @@ import { Readable } from "node:stream";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { collect, type Bytes } from "../../base/streams.js";
-import { checkPath, packFiles } from "../archive.js";
+import { checkPath } from "../archive.js";
 import type { Login } from "../credentials.js";
 import { hasLabels } from "../labels.js";
 import { clash, PortInUse } from "../port-in-use.js";
 import { pullImage } from "../pull.js";
 import { withoutIdleTag } from "../references.js";
 import type * as types from "../types.js";
+import { FakeArchives } from "./archives.js";
 import { FakeContainer } from "./container.js";
 import { FaultInjector, type Faults, type Method } from "./faults.js";
 import { Feed } from "./feed.js";
@@ -44,6 +45,7 @@ export class FakeRuntime implements types.ContainerRuntime {
   before: (method: Method, name: string) => void | Promise<void> = () => undefined;
   readonly #faults = new FaultInjector();
   readonly faults: Faults = this.#faults;
+  readonly #archives = new FakeArchives();
   readonly #networks = new FakeNetworks();
   #changes = new Feed<string>();
 
@@ -206,14 +208,21 @@ export class FakeRuntime implements types.ContainerRuntime {
   }
 
   exportImage(image: string, ctx: Context): Promise<Bytes> {
-    return this.#call("exportImage", image, ctx, async () => {
-      this.#image(image);
-      const manifest = {
-        path: "/manifest.json",
-        content: JSON.stringify([{ RepoTags: [image] }]),
-        mode: 0o644,
-      };
-      return Readable.from([await packFiles([manifest], new Date(0))]);
+    return this.#call("exportImage", image, ctx, () => this.#archives.pack(image, this.#image(image)));
+  }
+
+  importImages(archive: Bytes, ctx: Context): Promise<string[]> {
+    return this.#call("importImages", "", ctx, async () => {
+      const found = await this.#archives.unpack(archive);
+      for (const [name, image] of found) this.images.set(name, image);
+      return [...found.keys()];
+    });
+  }
+
+  imageId(name: string, ctx: Context): Promise<string | undefined> {
+    return this.#call("imageId", name, ctx, () => {
+      const image = lookUp(this.images, name);
+      return image && this.#archives.idOf(image);
     });
   }
 
@@ -240,6 +249,10 @@ export class FakeRuntime implements types.ContainerRuntime {
       container.joined.set(network, container.running ? this.#freeAddress(network) : {});
       this.#changes.push(name);
     });
+  }
+
+  addressesOn(name: string, network: string, ctx: Context): Promise<types.Addresses | undefined> {
+    return this.#on("addressesOn", name, ctx, (container) => structuredClone(container.addressesOn(network)));
   }
 
   networkMembers(name: string, ctx: Context): Promise<types.Addresses[]> {

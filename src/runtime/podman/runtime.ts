@@ -6,7 +6,7 @@ import { get, type Call } from "../docker/api.js";
 import { CompatibleRuntime, containerPath, labelFilter, networkPath } from "../docker/compatible.js";
 import { mountsOf } from "../docker/create-request.js";
 import { clientAt } from "../docker/engine.js";
-import { ensureImage, exportImage, hasImage } from "../docker/images.js";
+import { ensureImage, exportImage, hasImage, imageId } from "../docker/images.js";
 import { fullName, namesRegistry } from "../references.js";
 import type * as types from "../types.js";
 import { createRequest } from "./create-request.js";
@@ -113,6 +113,10 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   ): Promise<void> {
     const request = { image: await this.#resolve(image, ctx), logins, userLogins: this.location.userLogins };
     await ensureImage(this.api, request, ctx, onPull);
+  }
+
+  async imageId(image: string, ctx: Context): Promise<string | undefined> {
+    return imageId(this.api, await this.#resolve(image, ctx), ctx);
   }
 
   async exportImage(image: string, ctx: Context): Promise<Bytes> {
