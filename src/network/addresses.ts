@@ -3,6 +3,8 @@ import { CapdError } from "../base/errors.js";
 import { pick } from "../base/text.js";
 import type { Addresses, Network } from "../runtime/types.js";
 
+const DRAWS = 64;
+
 interface Block {
   first: bigint;
   size: bigint;
@@ -59,9 +61,9 @@ export function chooseAddresses(network: Network, request: AddressRequest): Addr
     if (required && ipaddr.isValid(required) && contains(block, toNumber(required))) return required;
     const taken = new Set(request.taken.flatMap((held) => (held[family] ? [toNumber(held[family])] : [])));
     const count = Math.min(Number(block.size), 2 ** 24);
-    const start = pick(request.seed, count);
-    for (let step = 0; step < count; step++) {
-      const value = block.first + BigInt((start + step) % count);
+    // Draws come before the search in order, which would lead all who start in the engine's part to one address.
+    for (let step = -DRAWS; step < count; step++) {
+      const value = block.first + BigInt(step < 0 ? pick([request.seed, step], count) : step);
       if (usable(value) && !taken.has(value)) return toAddress(value, block.bytes);
     }
     throw new CapdError("AddressInUse", `the network ${network.name} has no free address left`, {
