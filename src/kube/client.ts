@@ -1,5 +1,5 @@
 import type { Context } from "../base/context.js";
-import { ignoring } from "../base/errors.js";
+import { CapdError, ignoring } from "../base/errors.js";
 import type { KubeObject, ObjectName, Resource } from "../base/objects.js";
 import { Transport, type Connection, type Status } from "./transport.js";
 
@@ -37,6 +37,8 @@ export function objectPath(resource: Resource, { name, namespace }: ObjectName):
 /** The verbs of the Kubernetes API, on raw JSON. */
 export class KubeClient implements Disposable {
   readonly transport: Transport;
+  /** Copies that a patch of ours has outdated. A cache goes on giving them out until its watch has caught up. */
+  readonly #outdated = new WeakSet<KubeObject>();
 
   constructor(connection: Connection) {
     this.transport = new Transport(connection);
@@ -150,19 +152,21 @@ export class KubeClient implements Disposable {
     this.transport[Symbol.dispose]();
   }
 
-  #merge<T extends KubeObject>(
+  async #merge<T extends KubeObject>(
     path: string,
     object: T,
     patch: { metadata?: object; status?: object },
     ctx: Context,
   ): Promise<T> {
-    const body = {
-      ...patch,
-      metadata: { ...patch.metadata, resourceVersion: object.metadata.resourceVersion },
-    };
-    return this.transport.json(
+    const { name, resourceVersion } = object.metadata;
+    if (this.#outdated.has(object))
+      throw new CapdError("Conflict", `${object.kind} ${name} has been modified`);
+    const body = { ...patch, metadata: { ...patch.metadata, resourceVersion } };
+    const stored = await this.transport.json<T>(
       { method: "PATCH", path, body, contentType: "application/merge-patch+json" },
       ctx,
     );
+    if (resourceVersion && stored.metadata.resourceVersion !== resourceVersion) this.#outdated.add(object);
+    return stored;
   }
 }
