@@ -163,6 +163,9 @@ spec:
                                       x-kubernetes-list-map-keys:
                                         - port
                                       description: Further TCP listeners, each published on the engine's host.
+                                    services:
+                                      type: boolean
+                                      description: Give each Service of type LoadBalancer a container of its own, and so an address.
                                   description: The HAProxy container in front of the control plane.
                                 network:
                                   type: string
@@ -212,6 +215,41 @@ spec:
                                     required:
                                       - name
                                   description: Secrets of type kubernetes.io/dockerconfigjson, for the engine's pulls and the nodes'.
+                                caCertificates:
+                                  maxItems: 500
+                                  type: array
+                                  items:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 65536
+                                  description: Roots in PEM, trusted in nodes that are made from now on.
+                                containerdPatches:
+                                  maxItems: 100
+                                  type: array
+                                  items:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 65536
+                                  description: TOML, merged in turn into containerd's configuration in nodes that are made from now on.
+                                preLoadImages:
+                                  maxItems: 1000
+                                  type: array
+                                  items:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                  x-kubernetes-list-type: set
+                                  description: Images for every node that is made from now on. One that cannot be had is left out.
+                                kubeletConfiguration:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 65536
+                                  description: Fields of a KubeletConfiguration, in YAML, for `kubeadm init`. All nodes get them.
+                                kubeProxyConfiguration:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 65536
+                                  description: Fields of a KubeProxyConfiguration, in YAML, for `kubeadm init`.
                             inMemory:
                               type: object
                               properties: {}

@@ -158,6 +158,9 @@ spec:
                       x-kubernetes-list-map-keys:
                         - port
                       description: Further TCP listeners, each published on the engine's host.
+                    services:
+                      type: boolean
+                      description: Give each Service of type LoadBalancer a container of its own, and so an address.
                   description: The HAProxy container in front of the control plane.
                 network:
                   type: string
@@ -207,9 +210,117 @@ spec:
                     required:
                       - name
                   description: Secrets of type kubernetes.io/dockerconfigjson, for the engine's pulls and the nodes'.
+                caCertificates:
+                  maxItems: 500
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 65536
+                  description: Roots in PEM, trusted in nodes that are made from now on.
+                containerdPatches:
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 65536
+                  description: TOML, merged in turn into containerd's configuration in nodes that are made from now on.
+                preLoadImages:
+                  maxItems: 1000
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 1024
+                  x-kubernetes-list-type: set
+                  description: Images for every node that is made from now on. One that cannot be had is left out.
+                kubeletConfiguration:
+                  type: string
+                  minLength: 1
+                  maxLength: 65536
+                  description: Fields of a KubeletConfiguration, in YAML, for `kubeadm init`. All nodes get them.
+                kubeProxyConfiguration:
+                  type: string
+                  minLength: 1
+                  maxLength: 65536
+                  description: Fields of a KubeProxyConfiguration, in YAML, for `kubeadm init`.
             status:
               type: object
               properties:
+                ports:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      port:
+                        type: integer
+                        minimum: 1
+                        maximum: 65535
+                        format: int32
+                      hostIP:
+                        type: string
+                        minLength: 1
+                        maxLength: 45
+                      hostPort:
+                        type: integer
+                        minimum: 1
+                        maximum: 65535
+                        format: int32
+                    required:
+                      - port
+                      - hostIP
+                      - hostPort
+                  description: Where loadBalancer.ports are on the engine's host.
+                services:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                      namespace:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                      address:
+                        type: string
+                        minLength: 1
+                        maxLength: 45
+                        description: On the engine's network.
+                      ports:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            port:
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                              format: int32
+                            hostIP:
+                              type: string
+                              minLength: 1
+                              maxLength: 45
+                            hostPort:
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                              format: int32
+                          required:
+                            - port
+                            - hostIP
+                            - hostPort
+                        description: Where its ports are on the engine's host.
+                      problem:
+                        type: string
+                        description: What of it is not served, and why.
+                    required:
+                      - name
+                      - namespace
+                  description: The cluster's Services of type LoadBalancer.
                 conditions:
                   maxItems: 32
                   type: array

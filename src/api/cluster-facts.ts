@@ -7,12 +7,31 @@ export function familyOf(addressOrCidr: string): IpFamily {
   return addressOrCidr.includes(":") ? "ipv6" : "ipv4";
 }
 
+/** Without a control-plane provider, Cluster API sets only the condition. */
+export function isInitialized({ status }: Cluster): boolean {
+  return (
+    status?.initialization?.controlPlaneInitialized === true ||
+    (status?.conditions ?? []).some(
+      (each) => each.type === "ControlPlaneInitialized" && each.status === "True",
+    )
+  );
+}
+
 export function podRanges(cluster: Cluster): string[] {
   return cluster.spec?.clusterNetwork?.pods?.cidrBlocks ?? [];
 }
 
 export function serviceRanges(cluster: Cluster): string[] {
   return cluster.spec?.clusterNetwork?.services?.cidrBlocks ?? [];
+}
+
+/** What only its own machines can reach, as NO_PROXY takes it. */
+export function internalNames(cluster: Cluster): string[] {
+  const { clusterNetwork, controlPlaneEndpoint } = cluster.spec ?? {};
+  // kubeadm's, where the Cluster names none.
+  const services = serviceRanges(cluster).length > 0 ? serviceRanges(cluster) : ["10.96.0.0/12"];
+  const domain = `.${clusterNetwork?.serviceDomain ?? "cluster.local"}`;
+  return [...podRanges(cluster), ...services, controlPlaneEndpoint?.host ?? [], domain].flat();
 }
 
 /** The cluster's address families. The first is that of its endpoint: IPv4, unless it has only IPv6. */

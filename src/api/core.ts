@@ -8,17 +8,24 @@ export interface Reference {
   name: string;
 }
 
+export interface Variable {
+  name: string;
+  value: unknown;
+}
+
 export interface TopologyGroup {
   class: string;
   name: string;
   replicas?: number;
   metadata?: { annotations?: Record<string, string> };
+  variables?: { overrides?: Variable[] };
 }
 
 export interface Topology {
   classRef: { name: string };
   version: string;
-  controlPlane?: { replicas?: number };
+  variables?: Variable[];
+  controlPlane?: { replicas?: number; variables?: { overrides?: Variable[] } };
   workers?: { machineDeployments?: TopologyGroup[]; machinePools?: TopologyGroup[] };
 }
 
@@ -28,6 +35,7 @@ export interface Cluster extends KubeObject {
     clusterNetwork?: {
       pods?: { cidrBlocks?: string[] };
       services?: { cidrBlocks?: string[] };
+      serviceDomain?: string;
     };
     controlPlaneEndpoint?: { host?: string; port?: number };
     controlPlaneRef?: Reference;

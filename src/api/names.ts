@@ -36,7 +36,15 @@ export const OURS = {
   controlPlanePods: "capd.cluster.x-k8s.io/control-plane-pods",
   /** On a Cluster that `capd stop` has paused: what it was before, `running` or `paused`. */
   stopped: "capd.cluster.x-k8s.io/stopped",
-  /** On an infra cluster whose endpoint we filled in: the load balancer's address at the time. */
+  /** On a Cluster: the host port of its registry. */
+  registry: "capd.cluster.x-k8s.io/registry",
+  /** On a Cluster that is to get its node image's StorageClass: `pending`, then `installed` or `absent`. */
+  storage: "capd.cluster.x-k8s.io/storage",
+  /** On a Cluster that the test library made to be reused: a digest of its options. */
+  reuse: "capd.cluster.x-k8s.io/reuse",
+  /** On a Cluster that `capd restore` has paused: the snapshot's name. */
+  restoring: "capd.cluster.x-k8s.io/restoring",
+  /** On an infra cluster whose endpoint we filled in, and on a Service that we gave one: the load balancer's address at the time. */
   address: "capd.cluster.x-k8s.io/address",
   /** On a Node whose control-plane taint we took off, and may put back. */
   untainted: "capd.cluster.x-k8s.io/untainted",

@@ -30,6 +30,13 @@ export function isLoadBalancerOf(infraCluster: InfraCluster, container: Containe
   );
 }
 
+export function isServiceBalancerOf({ metadata }: InfraCluster, { labels }: Container): boolean {
+  return (
+    labels[LABEL.role] === "service-load-balancer" &&
+    labels[LABEL.id] === (metadata.annotations?.[OURS.id] ?? "")
+  );
+}
+
 export function serves({ addresses }: Container, host: string | undefined): boolean {
   return host !== undefined && (addresses.ipv4 === host || addresses.ipv6 === host);
 }

@@ -2,6 +2,7 @@ import { isIP } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { parseDuration } from "../base/duration.js";
 import { isLabelValue, isQualifiedName } from "../base/objects.js";
+import { contentFaults } from "./content-validation.js";
 import {
   DEFAULT_API_PORT,
   type Backed,
@@ -91,6 +92,7 @@ export function clusterFaults(spec: ClusterSpec | undefined, place: Place): stri
       `${path}.network: ${quoted(network ?? "")} cannot hold nodes: name a bridge network, in letters, digits, '-', '_' and '.'`,
     ),
     ...loadBalancerFaults(spec, `${path}.loadBalancer`),
+    ...contentFaults(clusterSettings(spec)).map((fault) => `${path}.${fault}`),
     ...registryMirrors.flatMap(({ registry, endpoints }, index) => [
       ...faultIf(
         !/^(\*|([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(:\d{1,5})?)$/i.test(registry),

@@ -60,7 +60,9 @@ export function scope(parent: Context, deadline?: { ms: number; error: () => Err
 
 /** For work that must not be cut off half-way, such as a create whose result we need in order to undo it. */
 export function uninterruptible(ctx: Context): Context {
-  return { log: ctx.log, clock: ctx.clock, signal: new AbortController().signal };
+  const { signal } = new AbortController();
+  setMaxListeners(0, signal);
+  return { log: ctx.log, clock: ctx.clock, signal };
 }
 
 /** Settles as `promise` does, or rejects on abort. The work behind `promise` goes on. */

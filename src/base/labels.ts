@@ -11,6 +11,8 @@ export const LABEL = {
   namespace: "capd.cluster.x-k8s.io/namespace",
   /** The name of the infra machine that a node stands for. */
   machine: "capd.cluster.x-k8s.io/machine",
+  /** On a Service's load balancer: `NAMESPACE/NAME` of that Service. */
+  service: "capd.cluster.x-k8s.io/service",
   /** The id of the management plane that made the container, or that it is a part of. */
   plane: "capd.cluster.x-k8s.io/plane",
   /** Which part of a management plane it is. */
@@ -21,12 +23,16 @@ export const LABEL = {
   revision: "capd.cluster.x-k8s.io/revision",
 } as const;
 
-/** The parts of a plane that are Kubernetes' own servers. All others are providers and autoscalers. */
+/** The parts of a plane that are Kubernetes' own servers. All others are providers, autoscalers and registries. */
 export const SERVER_PARTS: readonly string[] = ["etcd", "apiserver", "controller-manager"];
 
 export const LABEL_FORMAT = "1";
 
-export type Role = "control-plane" | "worker" | "external-load-balancer";
+export type Role = "control-plane" | "worker" | "external-load-balancer" | "service-load-balancer";
+
+export function isNode({ labels }: { labels: Readonly<Record<string, string>> }): boolean {
+  return labels[LABEL.role] === "control-plane" || labels[LABEL.role] === "worker";
+}
 
 /** Whose a container is. */
 export interface ClusterIdentity {

@@ -130,3 +130,14 @@ export function isQualifiedName(key: string): boolean {
   const slash = key.indexOf("/");
   return NAME.test(key.slice(slash + 1)) && (slash < 0 || DNS_NAME.test(key.slice(0, slash)));
 }
+
+/** A JSON merge patch (RFC 7386): mappings merge, null removes, and all else replaces. Neither argument changes. */
+export function mergePatch(target: unknown, patch: unknown): unknown {
+  if (!isRecord(patch) || patch instanceof Date) return patch;
+  const merged = new Map(Object.entries(isRecord(target) ? target : {}));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else if (value !== undefined) merged.set(key, mergePatch(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}

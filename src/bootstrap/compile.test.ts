@@ -198,3 +198,24 @@ test("what the host has beyond a node's size is reserved, on top of the user's o
   ]);
   expect(reserved([], { cpus: 0, memoryBytes: 0 })).toEqual([]);
 });
+
+test("the cluster's kubelet and kube-proxy fields go into `init` alone, beneath the bootstrap data's own", () => {
+  const facts = {
+    ...node,
+    kubeletConfiguration: "maxPods: 20\nport: 1",
+    kubeProxyConfiguration: "mode: nftables",
+  };
+  const apiVersion = "kubeadm.k8s.io/v1beta4";
+  expect(kubeadm([{ apiVersion, kind: "InitConfiguration" }], facts).slice(1)).toEqual([
+    {
+      apiVersion: "kubeproxy.config.k8s.io/v1alpha1",
+      kind: "KubeProxyConfiguration",
+      conntrack: { maxPerCore: 0 },
+      mode: "nftables",
+    },
+    { apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration", maxPods: 20, port: 1 },
+  ]);
+  const own = { kind: "KubeletConfiguration", maxPods: 30 };
+  expect(kubeadm([{ apiVersion, kind: "InitConfiguration" }, own], facts)[1]).toEqual({ ...own, port: 1 });
+  expect(kubeadm([{ apiVersion, kind: "JoinConfiguration" }], facts)).toHaveLength(1);
+});

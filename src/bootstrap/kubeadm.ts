@@ -1,5 +1,5 @@
 import { isIPv6 } from "node:net";
-import { isRecord } from "../base/objects.js";
+import { isRecord, mergePatch } from "../base/objects.js";
 import { formatBytes, formatCores, parseQuantity } from "../base/quantity.js";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import type { NodeFacts, PlanFile } from "./plan.js";
@@ -17,6 +17,8 @@ const IGNORED_CHECKS = [
   "Swap",
   "FileContent--proc-sys-net-bridge-bridge-nf-call-iptables",
 ];
+
+const KUBELET_CONFIG = { apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration" };
 
 interface Argument {
   name: string;
@@ -46,10 +48,22 @@ export function adaptKubeadm(file: PlanFile, node: NodeFacts): PlanFile {
     config.nodeRegistration = adaptRegistration(config.nodeRegistration ?? {}, asMap, node);
     advertise(config.kind === "InitConfiguration" ? config : config.controlPlane, node);
   }
-  if (ofKind("InitConfiguration").length > 0 && ofKind("KubeProxyConfiguration").length === 0) {
-    documents.push(kubeProxyConfig(node));
-  }
-  return { ...file, content: Buffer.from(formatYaml(...documents)) };
+  const adapted = ofKind("InitConfiguration").length > 0 ? withComponents(documents, node) : documents;
+  return { ...file, content: Buffer.from(formatYaml(...adapted)) };
+}
+
+/** `kubeadm init` stores these two for the whole cluster. The bootstrap data's own fields win over the cluster's. */
+function withComponents(documents: readonly unknown[], node: NodeFacts): unknown[] {
+  const result = [...documents];
+  const add = (usual: { kind: string }, text: string | undefined): void => {
+    const fields = parseYaml(text ?? "", usual.kind)[0]?.value ?? {};
+    const index = result.findIndex((document) => isRecord(document) && document.kind === usual.kind);
+    if (index < 0) result.push(mergePatch(usual, fields));
+    else result[index] = mergePatch(fields, result[index]);
+  };
+  add(kubeProxyConfig(node), node.kubeProxyConfiguration);
+  if (node.kubeletConfiguration) add(KUBELET_CONFIG, node.kubeletConfiguration);
+  return result;
 }
 
 /** Left to itself, kubeadm advertises the IPv4 address, which a node has in every cluster. */
@@ -120,7 +134,7 @@ function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
 }
 
 /** Zeros make kube-proxy leave alone the kernel settings that belong to the host. */
-function kubeProxyConfig({ rootless }: NodeFacts): object {
+function kubeProxyConfig({ rootless }: NodeFacts): { kind: string } & Record<string, unknown> {
   return {
     apiVersion: "kubeproxy.config.k8s.io/v1alpha1",
     kind: "KubeProxyConfiguration",

@@ -86,4 +86,7 @@ export interface NodeFacts {
   rootless: boolean;
   /** What its host has beyond the container's limits. */
   beyondSize?: { cpus?: number; memoryBytes?: number };
+  /** Its cluster's fields for these two kinds, in YAML. */
+  kubeletConfiguration?: string;
+  kubeProxyConfiguration?: string;
 }

@@ -47,6 +47,20 @@ export interface Lease extends KubeObject {
   };
 }
 
+export interface Service extends KubeObject {
+  spec?: {
+    type?: string;
+    loadBalancerClass?: string;
+    loadBalancerIP?: string;
+    loadBalancerSourceRanges?: string[];
+    healthCheckNodePort?: number;
+    ipFamilies?: string[];
+    ports?: { port: number; nodePort?: number; protocol?: string }[];
+  };
+  status?: { loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] } };
+}
+
+export const SERVICES = resource<Service>("v1", "Service");
 export const SECRETS = resource<Secret>("v1", "Secret");
 export const NODES = resource<Node>("v1", "Node");
 export const LEASES = resource<Lease>("coordination.k8s.io/v1", "Lease");

@@ -24,15 +24,22 @@ export class Discovery {
     return (await this.#served(type.apiVersion, ctx)).find(({ kind }) => kind === type.kind);
   }
 
-  /** Every kind of the groups that pass `wanted`, in each group's preferred version. */
-  async kindsOf(wanted: (group: string) => boolean, ctx: Context): Promise<Served[]> {
+  /** Every kind of the groups that pass `wanted`, in each group's preferred version. `lenient` passes over groups whose server is down. */
+  async kindsOf(
+    wanted: (group: string) => boolean,
+    ctx: Context,
+    { lenient = false } = {},
+  ): Promise<Served[]> {
     const { groups } = await this.#client.transport.json<{
       groups: { name: string; preferredVersion: { groupVersion: string } }[];
     }>({ method: "GET", path: "/apis" }, ctx);
     const versions = groups
       .filter(({ name }) => wanted(name))
       .map((group) => group.preferredVersion.groupVersion);
-    return (await Promise.all(versions.map((version) => this.#served(version, ctx)))).flat();
+    const served = versions.map((version) =>
+      this.#served(version, ctx).catch(lenient ? ignoring("ApiUnavailable") : undefined),
+    );
+    return (await Promise.all(served)).flatMap((kinds) => kinds ?? []);
   }
 
   #served(apiVersion: string, ctx: Context): Promise<Served[]> {

@@ -10,7 +10,8 @@ export interface Backend {
 }
 
 export interface Balancing {
-  port: number;
+  /** The API's. A Service's load balancer has listeners alone. */
+  port?: number;
   ipv6: boolean;
   backends: readonly Backend[];
   /** Further ports, each with the nodes that serve it. */
@@ -22,6 +23,8 @@ export interface Balancing {
 export interface Listener {
   port: number;
   targetPort: number;
+  /** Where kube-proxy says whether a node has Pods for it. */
+  healthPort?: number;
   backends: readonly Backend[];
 }
 
@@ -78,7 +81,8 @@ function customConfig(
 }
 
 /** It relies on no `defaults` section, since it may follow a user's template. */
-function listenerConfig({ port, targetPort, backends }: Listener, ipv6: boolean): string {
+function listenerConfig({ port, targetPort, healthPort, backends }: Listener, ipv6: boolean): string {
+  const health = healthPort ? `  option httpchk GET /healthz\n  default-server port ${healthPort}\n` : "";
   return `
 listen capd-port-${port}
   mode tcp
@@ -91,14 +95,14 @@ listen capd-port-${port}
   option redispatch 1
   balance roundrobin
   default-server check inter 1s downinter 500ms rise 1 fall 3
-${servers(backends, targetPort)}`;
+${health}${servers(backends, targetPort)}`;
 }
 
 /** For HAProxy 2.2, the version in the published image: use no newer directive. */
 function ownConfig({ port, ipv6, backends }: Balancing): string {
-  return `global
-  maxconn ${MAX_CONNECTIONS}
-
+  const global = `global\n  maxconn ${MAX_CONNECTIONS}\n`;
+  if (port === undefined) return `${global}\ndefaults\n  maxconn ${MAX_CONNECTIONS}\n`;
+  return `${global}
 defaults
   mode tcp
   maxconn ${MAX_CONNECTIONS}

@@ -1,11 +1,11 @@
 import { scope, type Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
-import { clusterLabels, type ClusterIdentity } from "../base/labels.js";
+import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
 import { lines } from "../base/streams.js";
 import { digest } from "../base/text.js";
 import { launch } from "../network/launch.js";
 import type { PortRequest } from "../network/ports.js";
-import { loadBalancerName } from "../runtime/names.js";
+import { loadBalancerName, serviceBalancerName } from "../runtime/names.js";
 import { logTail, runTask } from "../runtime/run.js";
 import type { Container, ContainerRuntime, FileEntry } from "../runtime/types.js";
 import { OPEN_FILES, renderConfig, type Balancing } from "./config.js";
@@ -32,6 +32,8 @@ export interface LoadBalancerRequest {
   publish?: readonly PortRequest[];
   /** A user's template is to follow, whose cap on connections we do not know. */
   custom?: boolean;
+  /** `NAMESPACE/NAME` of the Service that it is for, if it is not the API's. */
+  service?: string;
 }
 
 const configFile = (config: string): FileEntry => ({ path: CONFIG_PATH, content: config, mode: 0o644 });
@@ -43,21 +45,23 @@ const loadedFile = (config: string): FileEntry => ({
 
 export function launchLoadBalancer(
   runtime: ContainerRuntime,
-  { cluster, image, network, balancing, address, publish, custom }: LoadBalancerRequest,
+  { cluster, image, network, balancing, address, publish, custom, service }: LoadBalancerRequest,
   ctx: Context,
 ): Promise<Container> {
   const config = renderConfig(balancing);
   const spec = {
-    name: loadBalancerName(cluster),
+    name: service ? serviceBalancerName(cluster, service) : loadBalancerName(cluster),
     image,
     network,
-    labels: clusterLabels(cluster, "external-load-balancer"),
+    labels: service
+      ? { ...clusterLabels(cluster, "service-load-balancer"), [LABEL.service]: service }
+      : clusterLabels(cluster, "external-load-balancer"),
     command: ["haproxy", "-W", "-db", "-f", CONFIG_PATH],
     openFiles: custom || !runtime.capabilities.fileLimits ? undefined : OPEN_FILES,
     restart: true,
   };
   const files = (): FileEntry[] => [configFile(config), loadedFile(config)];
-  return launch(runtime, { spec, publish: publish ?? [balancing.port], address, files }, ctx);
+  return launch(runtime, { spec, publish: publish ?? [balancing.port ?? []].flat(), address, files }, ctx);
 }
 
 /**

@@ -2,6 +2,7 @@ import { scope, type Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
 import type { Bytes } from "../base/streams.js";
 import type { Login } from "../runtime/credentials.js";
+import { fullName } from "../runtime/references.js";
 import { runTask } from "../runtime/run.js";
 import type { ContainerRuntime } from "../runtime/types.js";
 
@@ -40,4 +41,23 @@ export async function importArchive(
 ): Promise<void> {
   const argv = ["sh", "-c", IMPORT, "capd-import-image"];
   await runTask(runtime, name, { purpose: `import ${what}`, argv, stdin, timeoutMs: 600_000 }, ctx);
+}
+
+/** Whether a booted node has this very image under this name. An engine's id is that of its configuration or of its index. */
+export async function hasImage(
+  runtime: ContainerRuntime,
+  name: string,
+  image: string,
+  id: string,
+  ctx: Context,
+): Promise<boolean> {
+  const { exitCode, stdout } = await runtime.exec(
+    name,
+    { argv: ["crictl", "inspecti", "--output", "json", fullName(image)] },
+    ctx,
+  );
+  if (exitCode !== 0) return false;
+  const { status } = JSON.parse(stdout.toString()) as { status?: { id?: string; repoDigests?: string[] } };
+  const hex = (text = ""): string => text.slice(text.lastIndexOf(":") + 1);
+  return [status?.id, ...(status?.repoDigests ?? [])].some((known) => hex(known) === hex(id));
 }

@@ -87,7 +87,7 @@ function withHostsDirectory(config: string): { directory: string; edited?: strin
   ) {
     throw new CapdError(
       "Unsupported",
-      `the node image sets registry.mirrors or registry.configs.tls in ${CONTAINERD_CONFIG}`,
+      `the node image or a patch sets registry.mirrors or registry.configs.tls in ${CONTAINERD_CONFIG}`,
       {
         remedy: "containerd cannot combine those with spec.registryMirrors: remove the one or the other.",
         retryable: false,

@@ -21,8 +21,12 @@ test("only a control-plane node publishes its API and gets KUBECONFIG, and every
 });
 
 test("proxy settings reach the node in both cases, and spare its own network", () => {
-  const direct = "corp,127.18.0.0/16,n,.svc,.svc.cluster,.svc.cluster.local";
-  expect(place({ env: { https_proxy: "http://localhost:3128", NO_PROXY: "corp" } }).spec.env).toEqual({
+  const direct =
+    "corp,127.18.0.0/16,10.1.0.0/16,10.96.0.0/12,lb.test,.own,n,localhost,127.0.0.1,::1,.svc,.svc.cluster,.svc.cluster.local";
+  const internal = ["10.1.0.0/16", "10.96.0.0/12", "lb.test", ".own"];
+  expect(
+    place({ internal, env: { https_proxy: "http://localhost:3128", NO_PROXY: "corp" } }).spec.env,
+  ).toEqual({
     HTTPS_PROXY: "http://localhost:3128",
     https_proxy: "http://localhost:3128",
     NO_PROXY: direct,

@@ -1,11 +1,9 @@
-import { posix } from "node:path";
 import { CapdError } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
 import type { Placement, PortRequest } from "../network/launch.js";
 import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
-import type { Login } from "../runtime/credentials.js";
-import type { ContainerSpec, FileEntry, Labels, Mount, Network } from "../runtime/types.js";
-import { CONTAINERD_CONFIG, loginFiles, mirrorFiles, type Mirror } from "./registries.js";
+import type { ContainerSpec, Labels, Mount, Network } from "../runtime/types.js";
+import { nodeFiles, type Furnishing } from "./files.js";
 
 const API_PORT = 6443;
 /** Beside /var, where kubeadm and the image's entrypoint keep what a node needs at its next boot. */
@@ -17,7 +15,7 @@ export interface ExtraMount {
   readOnly?: boolean;
 }
 
-export interface NodeRequest {
+export interface NodeRequest extends Furnishing {
   cluster: ClusterIdentity;
   name: string;
   /** The name of the DockerMachine, by which the container is found again. */
@@ -37,9 +35,8 @@ export interface NodeRequest {
   limits?: ContainerSpec["limits"];
   /** Further labels for the container. Ours win over them. */
   labels?: Labels;
-  mirrors?: readonly Mirror[];
-  /** For the kubelet's pulls. */
-  logins?: readonly Login[];
+  /** The cluster's own ranges and names, which no proxy can reach. */
+  internal?: readonly string[];
 }
 
 /** An image tag may not hold a "+". */
@@ -84,36 +81,7 @@ export function nodePlacement(request: NodeRequest): Placement {
     ({ containerPort, protocol }) => containerPort === API_PORT && protocol !== "udp",
   );
   const publish = [...(controlPlane && !hasApi ? [API_PORT] : []), ...ports];
-  return { spec, publish, files: registryFiles(request, extra) };
-}
-
-function registryFiles(
-  { mirrors = [], logins = [] }: NodeRequest,
-  extra: readonly Mount[],
-): Placement["files"] {
-  const forMirrors = mirrorFiles(mirrors);
-  return async (_, read) => {
-    const files = [
-      ...(mirrors.length > 0 ? forMirrors((await read(CONTAINERD_CONFIG))?.toString()) : []),
-      ...loginFiles(logins),
-    ];
-    for (const file of files) refuseIfMounted(file, extra);
-    return files;
-  };
-}
-
-/** Writing there would change the user's own files on the host. */
-function refuseIfMounted({ path }: FileEntry, extra: readonly Mount[]): void {
-  const index = extra.findIndex(({ target }) => `${path}/`.startsWith(posix.join(target, "/")));
-  if (index < 0) return;
-  throw new CapdError(
-    "InvalidInput",
-    `spec.extraMounts[${index}] covers ${path}, which the cluster's registryMirrors or imagePullSecrets need`,
-    {
-      remedy: "Remove that mount from the machine's template, or that field from the cluster.",
-      retryable: false,
-    },
-  );
+  return { spec, publish, files: nodeFiles(request, extra) };
 }
 
 function toMount({ hostPath, containerPath, readOnly }: ExtraMount, index: number): Mount {
@@ -137,13 +105,15 @@ function toMount({ hostPath, containerPath, readOnly }: ExtraMount, index: numbe
   };
 }
 
-function proxyEnvironment({ env, network, name }: NodeRequest): Record<string, string> {
+function proxyEnvironment({ env, network, name, internal = [] }: NodeRequest): Record<string, string> {
   const read = (key: string): string | undefined => env[key] || env[key.toLowerCase()];
   if (!read("HTTP_PROXY") && !read("HTTPS_PROXY")) return {};
   const direct = [
     read("NO_PROXY"),
     ...network.subnets.map(({ cidr }) => cidr),
+    ...internal,
     name,
+    "localhost,127.0.0.1,::1",
     ".svc,.svc.cluster,.svc.cluster.local",
   ];
   const settings = {

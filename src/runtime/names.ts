@@ -19,6 +19,11 @@ export function loadBalancerName(cluster: ClusterIdentity): string {
   return fit(`${cluster.name}-lb`, cluster.suffix);
 }
 
+/** The digest tells `a-b/c` from `a/b-c`, and one cluster from its namesake. */
+export function serviceBalancerName(cluster: ClusterIdentity, service: string): string {
+  return fit(`${cluster.name}-lb-${service.replace("/", "-")}`, digest([cluster.id, service], 5));
+}
+
 /** The suffix that a cluster takes when its plain names are held by another. */
 export function suffixFor(id: string): string {
   return digest(id, 5);

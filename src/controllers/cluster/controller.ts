@@ -2,19 +2,27 @@ import * as objects from "../objects.js";
 import type { Cluster } from "../../api/core.js";
 import { isSimulated } from "../../api/settings.js";
 import { keyOf } from "../../base/objects.js";
+import { kubeconfigSecretName } from "../../kube/cluster-access.js";
 import type { ControllerFactory } from "../environment.js";
 import { Operations } from "../operations.js";
 import { clusterOf, infraMachineOf, isExternallyManaged, keyIn } from "../relations.js";
+import { ServiceBalancers } from "../services/balancers.js";
 import { reconcile } from "./reconcile.js";
 import { Templates } from "./templates.js";
 
 export const clusterController: ControllerFactory = (env, family, wake) => {
   const infraClusters = env.infra(family.clusters);
-  const tools = { env, operations: new Operations(wake), templates: new Templates(env.client, wake) };
+  const tools = {
+    env,
+    operations: new Operations(wake),
+    templates: new Templates(env.client, wake),
+    balancers: new ServiceBalancers(env, wake),
+  };
   const keys = (): string[] => infraClusters.list().map(({ metadata }) => keyOf(metadata));
   const forget = (key: string): void => {
     tools.operations.forget(key);
     tools.templates.forget(key);
+    tools.balancers.forget(key);
   };
   const wakeFor = (cluster: Cluster | undefined): void => {
     const key = cluster && keyIn(family.clusters, cluster, cluster.spec?.infrastructureRef);
@@ -25,6 +33,10 @@ export const clusterController: ControllerFactory = (env, family, wake) => {
     wake(keyOf(object.metadata));
   });
   env.clusters.onChange(({ object }) => wakeFor(object));
+  env.secrets.onChange(({ object }) => {
+    const cluster = clusterOf(env, object);
+    if (object.metadata.name === kubeconfigSecretName(cluster?.metadata.name ?? "")) wakeFor(cluster);
+  });
   // A simulated machine is no backend.
   env.machines.onChange(
     ({ object }) => isSimulated(infraMachineOf(env, object)) || wakeFor(clusterOf(env, object)),
@@ -35,7 +47,9 @@ export const clusterController: ControllerFactory = (env, family, wake) => {
   return {
     kind: family.clusters.kind,
     keys,
-    settled: () => tools.operations.settled(),
+    async settled() {
+      await Promise.all([tools.operations.settled(), tools.balancers.settled()]);
+    },
     async reconcile(key, ctx) {
       const infraCluster = infraClusters.get(key);
       if (infraCluster && objects.isWatched(env, infraCluster) && !isExternallyManaged(infraCluster))

@@ -4,7 +4,7 @@ import { DEFAULT_API_PORT, type InfraCluster } from "../../api/kinds.js";
 import { MACHINE_CONDITION, OURS } from "../../api/names.js";
 import { serves } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
-import { LABEL } from "../../base/labels.js";
+import { isNode, LABEL } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
 import { randomId } from "../../base/text.js";
 import { conditionOf } from "../../kube/conditions.js";
@@ -34,19 +34,18 @@ export function hasMoved(loadBalancer: Container, infraCluster: InfraCluster, cl
 }
 
 /** The cluster's nodes as backends, each with its role. */
-function nodesOf(
+export function nodesOf(
   env: Environment,
   infraCluster: InfraCluster,
   cluster: Cluster,
+  family = familiesOf(cluster)[0],
 ): (Member & { controlPlane: boolean })[] {
   const id = infraCluster.metadata.annotations?.[OURS.id];
   // Containers count even while their objects are absent, as they are in the middle of a move.
   const phases = new Map<Container, Member["phase"]>(
     env.inventory
       .list()
-      .filter(
-        ({ labels }) => id && labels[LABEL.id] === id && labels[LABEL.role] !== "external-load-balancer",
-      )
+      .filter((container) => id && container.labels[LABEL.id] === id && isNode(container))
       .map((container) => [container, "joined"]),
   );
   for (const machine of machinesOf(env, cluster)) {
@@ -57,8 +56,9 @@ function nodesOf(
     const leaving = isDeleting(machine) || isDeleting(infraMachine);
     phases.set(container, leaving ? "leaving" : joining ? "joining" : "joined");
   }
-  return [...phases].flatMap(([{ name, addresses, state, labels }, phase]) => {
-    const address = addresses[familiesOf(cluster)[0]];
+  const byName = [...phases].toSorted(([a], [b]) => (a.name < b.name ? -1 : 1));
+  return byName.flatMap(([{ name, addresses, state, labels }, phase]) => {
+    const address = addresses[family];
     const controlPlane = labels[LABEL.role] === "control-plane";
     // One that is down must not keep traffic from the others.
     return address ? [{ name, address, controlPlane, phase: state === "running" ? phase : "leaving" }] : [];
@@ -66,7 +66,7 @@ function nodesOf(
 }
 
 export function balancingOf(env: Environment, infraCluster: InfraCluster, cluster: Cluster): Balancing {
-  const All = nodesOf(env, infraCluster, cluster).toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  const All = nodesOf(env, infraCluster, cluster);
   const groups = {
     All,
     ControlPlane: All.filter((node) => node.controlPlane),
@@ -96,6 +96,13 @@ export function publicationsOf(
     { containerPort: endpointOf(infraCluster, cluster).port, hostIP: env.settings.publishAddress },
     ...ports.map(({ port, hostPort, hostIP }) => ({ containerPort: port, hostPort, hostIP })),
   ];
+}
+
+/** For a status: where its ports are on the engine's host. */
+export function publishedBy({ ports }: Container): { port: number; hostIP: string; hostPort: number }[] {
+  return ports
+    .map(({ containerPort: port, hostIP, hostPort }) => ({ port, hostIP, hostPort }))
+    .toSorted((a, b) => a.port - b.port);
 }
 
 /** Whether it publishes just the listeners that follow the API's. What upstream's has besides may stay. */

@@ -10,9 +10,10 @@ import { faulted, isTrue, met, readyFrom, type Verdict } from "../../kube/condit
 import { Environment } from "../environment.js";
 import { Operations, type Task } from "../operations.js";
 import { clusterOf, identityOf, loadBalancerOf } from "../relations.js";
+import type { ServiceBalancers } from "../services/balancers.js";
 import { createTask } from "./create.js";
 import { decide, type Step } from "./decide.js";
-import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishes } from "./observe.js";
+import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishedBy, publishes } from "./observe.js";
 import { configureTask, connectTask, removeTask, reviveTask } from "./tasks.js";
 import { Templates } from "./templates.js";
 import * as objects from "../objects.js";
@@ -21,10 +22,11 @@ export interface Tools {
   env: Environment;
   operations: Operations;
   templates: Templates;
+  balancers: ServiceBalancers;
 }
 
 export async function reconcile(
-  { env, operations, templates }: Tools,
+  { env, operations, templates, balancers }: Tools,
   infraCluster: InfraCluster,
   ctx: Context,
 ): Promise<void> {
@@ -35,7 +37,7 @@ export async function reconcile(
   const { loadBalancer, failureDomains = null } = clusterSettings(infraCluster.spec);
   const hasEndpoint = infraCluster.spec?.controlPlaneEndpoint?.host !== undefined;
   const tasks: Partial<Record<Step, Task>> = {
-    remove: removeTask(env, infraCluster),
+    remove: removeTask(env, infraCluster, () => balancers.settled(key)),
     connect: connectTask(env, infraCluster),
     create: identity && createTask(env, infraCluster, cluster, identity),
     revive: container && reviveTask(env, container),
@@ -71,11 +73,19 @@ export async function reconcile(
   operations.stopAllBut(key, serving ? [step, "configure"] : [step]);
   if (serving && tasks.configure && !done(tasks.configure)) operations.run(key, tasks.configure, ctx);
 
+  if (["ignore", "pause", "remove", "release"].includes(step)) balancers.forget(key);
+  const settled = serving || step === "configure" || step === "rest";
+  const services = settled && cluster ? balancers.follow(infraCluster, cluster, ctx) : undefined;
+  const listeners = (container ? publishedBy(container) : []).filter((published) =>
+    loadBalancer?.ports?.some(({ port }) => port === published.port),
+  );
+  const fields = { failureDomains, services, ports: listeners.length > 0 ? listeners : null };
+
   const report = (verdict: Verdict): Promise<void> => {
     const verdicts = [verdict, readyFrom([verdict]), objects.pausedVerdict(false)];
     const provisioned = step === "rest" || (hasEndpoint && container?.state === "running");
     const initialization = provisioned ? { provisioned } : undefined;
-    return objects.writeStatus(env, infraCluster, { verdicts, initialization, failureDomains }, ctx);
+    return objects.writeStatus(env, infraCluster, { verdicts, initialization, ...fields }, ctx);
   };
   const underWay = (reason: string, message: string): Verdict =>
     objects.progressVerdict(TYPE, progress, reason, message);

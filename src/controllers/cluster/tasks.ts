@@ -1,6 +1,6 @@
 import type { Cluster } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
-import { isLoadBalancerOf } from "../../api/ownership.js";
+import { isLoadBalancerOf, isServiceBalancerOf } from "../../api/ownership.js";
 import { uninterruptible, untilAborted } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
@@ -97,10 +97,15 @@ function textOf({ name, text }: TemplateState): string {
   });
 }
 
-/** Only the load balancer: each machine removes its own container, before or after. */
-export function removeTask(env: Environment, infraCluster: InfraCluster): Task {
+/** Only the load balancers: each machine removes its own container, before or after. `idle` resolves once no more of them can come. */
+export function removeTask(env: Environment, infraCluster: InfraCluster, idle: () => Promise<void>): Task {
+  const isOurs = (container: Container): boolean =>
+    isLoadBalancerOf(infraCluster, container) || isServiceBalancerOf(infraCluster, container);
   return {
     name: "remove",
-    work: (ctx) => removeContainers(env, (container) => isLoadBalancerOf(infraCluster, container), ctx),
+    async work(ctx) {
+      await idle();
+      await removeContainers(env, isOurs, ctx);
+    },
   };
 }

@@ -1,6 +1,6 @@
 import { primaryFirst } from "../../api/cluster-facts.js";
 import { providerIdOf } from "../../api/names.js";
-import { machineSettings } from "../../api/settings.js";
+import { clusterSettings, machineSettings } from "../../api/settings.js";
 import { sizeOf } from "../../api/size.js";
 import type { Context } from "../../base/context.js";
 import { parseDuration } from "../../base/duration.js";
@@ -57,7 +57,10 @@ async function factsOf(env: Environment, subject: Complete, ctx: Context): Promi
   const { infraMachine, cluster, container } = subject;
   const host = await env.engineInfo(ctx);
   const { cpus = host.cpus, memoryBytes = host.memoryBytes } = sizeOf(machineSettings(infraMachine.spec));
+  const { kubeletConfiguration, kubeProxyConfiguration } = clusterSettings(subject.infraCluster?.spec);
   return {
+    kubeletConfiguration,
+    kubeProxyConfiguration,
     hostname: container.name,
     providerID: infraMachine.spec?.providerID ?? providerIdOf(container.name),
     ipv4: container.addresses.ipv4,

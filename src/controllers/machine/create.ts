@@ -1,4 +1,4 @@
-import { familiesOf, isControlPlane } from "../../api/cluster-facts.js";
+import { familiesOf, internalNames, isControlPlane } from "../../api/cluster-facts.js";
 import type { Machine } from "../../api/core.js";
 import { FAMILIES, type InfraMachine } from "../../api/kinds.js";
 import { OURS } from "../../api/names.js";
@@ -71,11 +71,14 @@ export function createTask(env: Environment, subject: Subject): Task | undefined
   const { infraMachine, machine, cluster, infraCluster, identity } = subject;
   if (!machine || !cluster || !infraCluster || !identity) return undefined;
   const { extraMounts = [], ports = [] } = machineSettings(infraMachine.spec);
-  const { registryMirrors, imagePullSecrets } = clusterSettings(infraCluster.spec);
+  const { registryMirrors, imagePullSecrets, caCertificates, containerdPatches } = clusterSettings(
+    infraCluster.spec,
+  );
+  const furnishing = { mirrors: registryMirrors, roots: caCertificates, containerdPatches };
   const retry = infraMachine.metadata.annotations?.[OURS.retry];
   return {
     name: "create",
-    input: digest([machine.spec.version, infraMachine.spec, registryMirrors, imagePullSecrets, retry]),
+    input: digest([machine.spec.version, infraMachine.spec, furnishing, imagePullSecrets, retry]),
     async work(ctx, report) {
       refuseInMemory(infraMachine);
       const request = {
@@ -91,7 +94,8 @@ export function createTask(env: Environment, subject: Subject): Task | undefined
           protocol: port.protocol === "UDP" ? "udp" : "tcp",
         })),
         labels: poolLabels(infraMachine),
-        mirrors: registryMirrors,
+        ...furnishing,
+        internal: internalNames(cluster),
         logins: await loginsOf(env, infraCluster, ctx),
         network: await ensureClusterNetwork(env, infraCluster, cluster, ctx),
         env: env.settings.env,

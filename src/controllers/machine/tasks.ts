@@ -1,7 +1,9 @@
 import { OURS } from "../../api/names.js";
 import { isContainerOf } from "../../api/ownership.js";
-import { machineSettings } from "../../api/settings.js";
+import { clusterSettings, machineSettings } from "../../api/settings.js";
+import { hasCode } from "../../base/errors.js";
 import { digest } from "../../base/text.js";
+import { recordEvent } from "../../kube/events.js";
 import { waitForBoot } from "../../node/boot.js";
 import { preloadImage } from "../../node/preload.js";
 import { bootOf, removeContainers } from "../containers.js";
@@ -22,7 +24,8 @@ export function preloadTask(
   env: Environment,
   { infraMachine, infraCluster, container }: Complete,
 ): Task | undefined {
-  const images = machineSettings(infraMachine.spec).preLoadImages ?? [];
+  const required = machineSettings(infraMachine.spec).preLoadImages ?? [];
+  const images = [...new Set([...required, ...(clusterSettings(infraCluster?.spec).preLoadImages ?? [])])];
   if (images.length === 0) return undefined;
   return {
     name: "preload",
@@ -31,7 +34,12 @@ export function preloadTask(
       const logins = await loginsOf(env, infraCluster, ctx);
       for (const image of images) {
         report(`Importing the image ${image}`);
-        await preloadImage(env.runtime, container.name, image, ctx, logins);
+        await preloadImage(env.runtime, container.name, image, ctx, logins).catch((error: unknown) => {
+          // An image that was loaded once and pruned since must not keep the cluster from growing.
+          if (required.includes(image) || !hasCode(error, "ImageUnavailable", "Unsupported")) throw error;
+          const message = `The node goes without the image ${image}: ${error.message}`;
+          recordEvent(env.client, infraMachine, { type: "Warning", reason: "ImageSkipped", message }, ctx);
+        });
       }
     },
   };

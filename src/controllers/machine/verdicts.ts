@@ -1,4 +1,4 @@
-import { isControlPlane } from "../../api/cluster-facts.js";
+import { isControlPlane, isInitialized } from "../../api/cluster-facts.js";
 import type { InfraMachine } from "../../api/kinds.js";
 import { MACHINE_CONDITION as TYPE, STUCK_REASON } from "../../api/names.js";
 import type { CapdError } from "../../base/errors.js";
@@ -120,11 +120,10 @@ function currentVerdict({ step, subject, progress, bootstrap, engineError }: Sit
 }
 
 export function awaitedForData({ machine, cluster }: Subject): Verdict {
-  const { infrastructureProvisioned, controlPlaneInitialized } = cluster?.status?.initialization ?? {};
-  if (!infrastructureProvisioned) {
+  if (!cluster?.status?.initialization?.infrastructureProvisioned) {
     return unmet(TYPE.bootstrap, "WaitingForClusterInfrastructureReady", "Waiting for the load balancer");
   }
-  if (!controlPlaneInitialized && machine && !isControlPlane(machine)) {
+  if (!isInitialized(cluster) && machine && !isControlPlane(machine)) {
     return unmet(TYPE.bootstrap, "WaitingForControlPlaneInitialized", "Waiting for the control plane");
   }
   return unmet(TYPE.bootstrap, "WaitingForBootstrapData", "Waiting for bootstrap data");

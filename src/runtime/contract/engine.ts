@@ -34,7 +34,8 @@ export const engine: Topic<Fixture> = {
     const id = await runtime.imageId(image, ctx);
     assert.match(id ?? "", /^sha256:[0-9a-f]{64}$/);
     assert.equal(await runtime.imageId("localhost:1/capd/absent:1", ctx), undefined);
-    const nonsense = (): Promise<unknown> => runtime.importImages(Readable.from([Buffer.alloc(2048, "x")]), ctx);
+    const nonsense = (): Promise<unknown> =>
+      runtime.importImages(Readable.from([Buffer.alloc(2048, "x")]), ctx);
     if (await lacks("exportImage", nonsense)) return;
     await refused(nonsense(), "InvalidInput");
     const [name = "", ...more] = await runtime.importImages(await runtime.exportImage(image, ctx), ctx);

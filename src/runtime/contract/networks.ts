@@ -32,7 +32,11 @@ async function joins(state: "created" | "running" | "exited", fixture: Fixture):
   like(await get(name), { ...expected, state });
   await runtime.start(name, ctx);
   like(await get(name), expected);
-  assert.equal((await runtime.networkMembers(further, ctx)).length, 1);
+  const members = await runtime.networkMembers(further, ctx);
+  assert.equal(members.length, 1);
+  same(await runtime.addressesOn(name, `${id}-absent`, ctx), undefined);
+  // The other has ended again by now.
+  if (state !== "exited") same([await runtime.addressesOn(name, further, ctx)], members);
 }
 
 export const networks: Topic<Fixture> = {

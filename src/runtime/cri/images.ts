@@ -8,7 +8,8 @@ import type { CriClient } from "./client.js";
 export async function imageId(client: CriClient, name: string, ctx: Context): Promise<string | undefined> {
   // The engine may call a malformed name an error. A pull then says what is wrong with it.
   const absent = ignoring("EngineError", "NotFound");
-  return (await client.call("ImageStatus", { image: { image: fullName(name) } }, ctx).catch(absent))?.image?.id;
+  return (await client.call("ImageStatus", { image: { image: fullName(name) } }, ctx).catch(absent))?.image
+    ?.id;
 }
 
 export async function ensureImage(

@@ -2,7 +2,7 @@ import { realpath } from "node:fs/promises";
 import { cpus, totalmem } from "node:os";
 import { Limiter } from "../../base/async.js";
 import { sleep, uninterruptible, type Context } from "../../base/context.js";
-import { ignoring } from "../../base/errors.js";
+import { CapdError, ignoring } from "../../base/errors.js";
 import type { Bytes } from "../../base/streams.js";
 import type { Login } from "../credentials.js";
 import { hasLabels } from "../labels.js";
@@ -180,6 +180,12 @@ export class CriRuntime implements types.ContainerRuntime {
 
   joinNetwork(): Promise<void> {
     return Promise.reject(unsupported("has one network, and no other to join"));
+  }
+
+  async addressesOn(name: string, _: string, ctx: Context): Promise<types.Addresses | undefined> {
+    const container = await this.find(name, ctx);
+    if (!container) throw new CapdError("NotFound", `there is no container ${name}`);
+    return container.addresses;
   }
 
   async networkMembers(_: string, ctx: Context): Promise<types.Addresses[]> {

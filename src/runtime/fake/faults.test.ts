@@ -55,7 +55,7 @@ test("every method can be failed", async () => {
   const { runtime, faults, ctx } = await setUp();
   const own = ["constructor", "disconnect", "specOf"];
   const methods = Object.getOwnPropertyNames(FakeRuntime.prototype).filter((name) => !own.includes(name));
-  expect(methods).toHaveLength(23);
+  expect(methods).toHaveLength(26);
   for (const method of methods) {
     faults.fail(method, { code: "Timeout" });
     // Whatever its place among the arguments, the context is there.
