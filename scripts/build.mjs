@@ -7,7 +7,7 @@ import { compiled, ROOT, run, tool } from "./lib/run.mjs";
 process.chdir(ROOT);
 rmSync("dist", { recursive: true, force: true });
 run([tool("tsc")]);
-chmodSync("dist/cli/main.js", 0o755);
+chmodSync("dist/cli/main.cjs", 0o755);
 
 const { components } = await compiled("api/components.js");
 const { formatYaml, parseYaml } = await compiled("base/yaml.js");

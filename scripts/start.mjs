@@ -11,7 +11,7 @@ if (problem) {
 }
 if (inLab) run([...LAB, "up"]);
 const within = inLab ? [...LAB, "run"] : [];
-const capd = [...within, process.execPath, "dist/cli/main.js"];
+const capd = [...within, process.execPath, "dist/cli/main.cjs"];
 
 /** @type {{ name: string, namespace: string, kubeconfig?: { context: string } }[]} */
 const clusters = JSON.parse(output([...capd, "up", ...process.argv.slice(2), "--output", "json"]));

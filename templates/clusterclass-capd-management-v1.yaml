@@ -1,5 +1,5 @@
 # The class behind `capd up --management`: capd-v1's templates, with the engine's socket and the providers' images
-# in every node. Like capd-v1, it never changes.
+# in every node. As in capd-v1, what a machine is made from never changes.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
@@ -59,7 +59,23 @@ spec:
           additionalProperties:
             type: array
             items: { type: string }
+    - name: cluster
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The whole spec of the DockerCluster.
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
   patches:
+    - name: cluster
+      enabledIf: "{{ if .cluster }}true{{ end }}"
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: DockerClusterTemplate
+            matchResources: { infrastructureCluster: true }
+          jsonPatches:
+            - { op: replace, path: /spec/template/spec, valueFrom: { variable: cluster } }
     - name: providers
       definitions:
         - selector:

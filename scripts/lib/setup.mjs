@@ -48,7 +48,7 @@ export function setUp() {
   }
   unlessDone("node_modules/.capd-installed", ["package-lock.json"], installDependencies);
   const sources = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8" })
-    .filter((path) => path.endsWith(".ts") && !path.endsWith(".test.ts"))
+    .filter((path) => /\.c?ts$/.test(path) && !path.endsWith(".test.ts"))
     .map((path) => `src/${path}`);
   const inputs = [
     ...sources.toSorted(),

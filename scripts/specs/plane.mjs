@@ -15,7 +15,7 @@ const { readState } = await compiled("local/plane/state.js");
 const { releaseNetwork } = await compiled("network/networks.js");
 const { locateEngine, openRuntime } = await compiled("runtime/discover.js");
 
-const MAIN = join(ROOT, "dist/cli/main.js");
+const MAIN = join(ROOT, "dist/cli/main.cjs");
 const CAPD = [process.execPath, MAIN];
 const ctx = { log, clock, signal: new AbortController().signal };
 

@@ -1,4 +1,5 @@
 import { formatDuration } from "../base/duration.js";
+import { hostPort } from "../base/text.js";
 import type { Wait } from "../local/clusters/machine-view.js";
 import type { ClusterView, Count } from "../local/clusters/view.js";
 import type { GroupView } from "../local/groups/view.js";
@@ -77,7 +78,30 @@ export function clusterTree(view: ClusterView): string {
   const { groups: all = [] } = view;
   // The line of the workers says all about a lone group of a fixed size.
   const plain = all.length < 2 && all.every((group) => groupNotes(group) === "");
-  return `${lines.join("\n")}\n${plain ? "" : `\n${groupTable(all)}`}`;
+  return `${lines.join("\n")}\n${plain ? "" : `\n${groupTable(all)}`}${waysIn(view)}`;
+}
+
+/** Its ports, registry and Services of type LoadBalancer. */
+function waysIn({ ports = [], registry, services = [] }: ClusterView): string {
+  const onHost = (port: { hostIP: string; hostPort: number }): string => hostPort(port.hostIP, port.hostPort);
+  const rows = [
+    ...(registry ? [["Registry", registry, ""]] : []),
+    ...ports.map((port) => [`Node port ${port.nodePort}`, onHost(port), ""]),
+    ...services.flatMap(({ namespace, name, address, ports: published = [] }) =>
+      address
+        ? published.map((port) => [
+            `Service ${namespace}/${name}`,
+            onHost(port),
+            hostPort(address, port.port),
+          ])
+        : [[`Service ${namespace}/${name}`, "none", "none"]],
+    ),
+  ];
+  if (rows.length === 0) return "";
+  const problems = services.flatMap(({ namespace, name, problem }) =>
+    problem ? `${namespace}/${name}: ${problem}` : [],
+  );
+  return `\n${[...columns([["TO", "FROM THE HOST", "FROM CONTAINERS"], ...rows]), ...problems].join("\n")}\n`;
 }
 
 /** What sets a group apart: who sizes it, and its machines' shape. */

@@ -1,4 +1,4 @@
-// The command line as a whole process. The build bundles it, and main.ts starts that.
+// The command line as a whole process. The build bundles it, and main.cts starts that.
 import { CapdError } from "../base/errors.js";
 import { runCli } from "./program.js";
 

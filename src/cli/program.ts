@@ -8,11 +8,13 @@ import { addDoctor } from "./commands/doctor.js";
 import { addDown } from "./commands/down.js";
 import { addFault } from "./commands/fault.js";
 import { addKubeconfig } from "./commands/kubeconfig.js";
+import { addLoad } from "./commands/load.js";
 import { addLogs } from "./commands/logs.js";
 import { addManager } from "./commands/manager.js";
 import { addPrune } from "./commands/prune.js";
 import { addLs, addStatus } from "./commands/report.js";
 import { addScale } from "./commands/scale.js";
+import { addRestore, addSnapshot } from "./commands/snapshot.js";
 import { addStart, addStop } from "./commands/stop-start.js";
 import { addUp } from "./commands/up.js";
 import { addUpgrade } from "./commands/upgrade.js";
@@ -28,12 +30,15 @@ const COMMANDS = [
   addLs,
   addStatus,
   addKubeconfig,
+  addLoad,
   addScale,
   addAutoscale,
   addFault,
   addUpgrade,
   addStop,
   addStart,
+  addSnapshot,
+  addRestore,
   addDoctor,
   addPrune,
   addLogs,

@@ -18,6 +18,8 @@ export interface Session {
   readonly env: Variables;
   readonly engine: EngineChoice;
   readonly progress: Progress;
+  /** In PEM: trusted for downloads, beside the usual ones. */
+  readonly roots?: readonly string[];
 }
 
 export function homeDirectory(env: Variables): string {

@@ -1,18 +1,20 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { plural, shellQuote } from "../../base/text.js";
+import { hostPort, plural, shellQuote } from "../../base/text.js";
 import { kubeconfigPaths } from "../../kube/find-connection.js";
 import { DEFAULT_NAME, DEFAULT_VERSION, type Size } from "../../local/clusters/request.js";
-import type { UpResult } from "../../local/clusters/up.js";
+import type { UpRequest, UpResult } from "../../local/clusters/up.js";
 import { DEFAULT_CORE_VERSION, OLDEST_CORE_SERIES } from "../../local/components/core-version.js";
+import { DEFAULT_REGISTRY_PORT, type ClusterOptions } from "../../local/config/options.js";
 import type { ContextWishes } from "../../local/contexts/record.js";
 import type { Merged } from "../../local/user-kubeconfig.js";
-import { addEngineOptions } from "../../manager/options.js";
+import { addEngineOptions, countArgument } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import {
   addSizeOptions,
   namespaceOption,
   outputOption,
+  repeatable,
   waitOption,
   withExamples,
   type CommonOptions,
@@ -27,6 +29,13 @@ interface UpOptions extends CommonOptions, Size, ContextWishes {
   planeOnly?: boolean;
   management?: boolean;
   coreVersion?: string;
+  config?: string;
+  port?: string[];
+  registry?: boolean;
+  registryPort?: number;
+  mount?: string[];
+  caCert?: string[];
+  storage: boolean;
   wait: number;
 }
 
@@ -44,6 +53,18 @@ export function addUp(program: Command, io: Io): void {
   })
     .option("--version <version>", `the Kubernetes version (default: ${DEFAULT_VERSION})`)
     .option("--cni <choice>", "the pod network: builtin, none, or a manifest file (default: builtin)")
+    .option("--config <file>", "a capd.yaml, or a configuration of kind's; flags win over it")
+    .addOption(
+      repeatable("--port <host:nodeport>", "publish a port of the nodes on 127.0.0.1, or on ADDRESS:HOST"),
+    )
+    .option(
+      "--registry",
+      `run a registry that the host and Pods both know as localhost:${DEFAULT_REGISTRY_PORT}`,
+    )
+    .option("--registry-port <port>", "the same at this port", countArgument(1, 65_535))
+    .addOption(repeatable("--mount <path>", "HOST:NODE[:ro], a path of the host in every node"))
+    .addOption(repeatable("--ca-cert <file>", "a root to trust, in nodes and for capd's downloads"))
+    .option("--no-storage", "leave out the default StorageClass")
     .option("-f, --filename <path...>", "your own manifests: files, directories, or - for standard input")
     .option(
       "--provider <file>",
@@ -72,6 +93,11 @@ export function addUp(program: Command, io: Io): void {
         "management",
         "kubeconfig",
         "context",
+        "port",
+        "registry",
+        "registryPort",
+        "mount",
+        "storage",
       ]),
     )
     .addOption(
@@ -83,25 +109,35 @@ export function addUp(program: Command, io: Io): void {
     addEngineOptions(command),
     "capd up --workers 2",
     "capd up ha --control-planes 3",
+    "capd up --port 8080:30080 --registry --mount ./src:/src:ro",
+    "capd up --config kind.yaml",
     "capd up -f my-cluster.yaml",
     "capd up hub --management",
     "capd up dev --kubeconfig dev.conf --context dev",
   );
-  command.action((name: string | undefined, options: UpOptions) => run(io, name, options));
+  command.action((name: string | undefined, options: UpOptions) =>
+    run(io, name, options, command.getOptionValueSource("wait") === "cli"),
+  );
 }
 
-async function run(io: Io, name: string | undefined, options: UpOptions): Promise<void> {
-  const { filename: files = [], provider: providers = [], planeOnly } = options;
+async function run(io: Io, name: string | undefined, options: UpOptions, waitGiven: boolean): Promise<void> {
+  const { filename: files = [], planeOnly, config, namespace, management, kubeconfig, context } = options;
   if (planeOnly && name !== undefined)
     throw new CapdError("Usage", "--plane-only makes no cluster", { remedy: "Leave out the name." });
   const { up, upPlane } = await import("../../local/clusters/up.js");
+  const { combine, requestOf } = await import("../../local/config/request.js");
+  const stdin = [...files, config].includes("-") ? io.stdin() : undefined;
+  const file =
+    config === undefined ? {} : await (await import("../../local/config/read.js")).readConfig(config, stdin);
   const request = {
-    ...options,
-    name,
+    ...(await requestOf(combine(file, { name, ...describedBy(options) }))),
+    namespace,
+    management,
+    kubeconfig,
+    context,
     files,
-    providers,
-    stdin: files.includes("-") ? io.stdin() : undefined,
-    waitMs: options.wait,
+    stdin,
+    ...(waitGiven && { waitMs: options.wait }),
   };
   const results = await inSession(io, options, (session, ctx) =>
     planeOnly ? upPlane(session, request, ctx).then(() => []) : up(session, request, ctx),
@@ -113,20 +149,49 @@ async function run(io: Io, name: string | undefined, options: UpOptions): Promis
     );
   else if (planeOnly)
     io.stderr.write("The management plane is up. `capd kubeconfig --management` gives access to it.\n");
-  else io.stderr.write(results.map((result) => summary(io, result, options)).join(""));
+  else io.stderr.write(results.map((result) => summary(io, result, request)).join(""));
 }
 
-function summary(io: Io, { cluster, kubeconfig }: UpResult, { management, wait }: UpOptions): string {
+function describedBy(options: UpOptions): ClusterOptions {
+  const { version, controlPlanes, workers, cni, coreVersion } = options;
+  return {
+    version,
+    controlPlanes,
+    workers,
+    cni,
+    coreVersion,
+    providers: options.provider,
+    ports: options.port,
+    registry: options.registryPort ?? options.registry,
+    mounts: options.mount,
+    caCerts: options.caCert,
+    storage: options.storage && undefined,
+  };
+}
+
+function summary(io: Io, { cluster, kubeconfig }: UpResult, { management, waitMs }: UpRequest): string {
   const { name, machines } = cluster;
-  if (wait === 0)
+  if (waitMs === 0)
     return `The cluster ${name} is on its way. Run the command again without --wait 0 to wait for it and get its context.\n`;
   const state = cluster.podNetwork === "none" ? "up, to turn Ready once you install a pod network" : "Ready";
   const { where, commands } = kubeconfig ? merged(io, kubeconfig) : unmerged(cluster);
   return `\nThe cluster ${name} has ${plural(machines.length, "node")} ${state}${management ? ", and its providers run" : ""}.
-${where}. Try:
+${offers(cluster)}${where}. Try:
 
   ${commands} get ${management ? "providers --all-namespaces" : "nodes"}
 ${management ? `\nDelete the clusters that you make from it before you remove it: \`capd down\` leaves them running.\n` : ""}`;
+}
+
+function offers({ ports = [], registry, storage }: UpResult["cluster"]): string {
+  return [
+    ...ports.map(
+      (port) => `${hostPort(port.hostIP, port.hostPort)} leads to the nodes' port ${port.nodePort}.\n`,
+    ),
+    registry && `Push images to ${registry}, and Pods pull them by the same name.\n`,
+    storage === "absent" && "There is no storage: the node image has no manifest for a StorageClass.\n",
+  ]
+    .filter(Boolean)
+    .join("");
 }
 
 /** `commands` end in a call of kubectl that reaches the cluster. */

@@ -34,10 +34,6 @@ export function claimedContainers(
   );
 }
 
-export function isNode({ labels }: Container): boolean {
-  return labels[LABEL.role] === "control-plane" || labels[LABEL.role] === "worker";
-}
-
 /** In any state. */
 export async function containersOf(
   { plane, engine }: Held,

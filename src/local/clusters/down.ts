@@ -13,8 +13,10 @@ import { explainingPlane, type Plane } from "../plane/connect.js";
 import { connectEngine } from "../plane/engine.js";
 import { removePlane } from "../plane/remove.js";
 import { resumePlane } from "../plane/resume.js";
-import { readState } from "../plane/state.js";
+import { readState, type PlaneState } from "../plane/state.js";
 import type { Session } from "../session.js";
+import { removeSnapshots } from "../snapshots/files.js";
+import { endRestore, isRestoring } from "../snapshots/restore.js";
 import { forgetContexts } from "../user-kubeconfig.js";
 import { findCluster, listClusters, noSuchCluster, type ClusterName } from "./snapshot.js";
 import { endStop, staysPaused } from "./start.js";
@@ -39,7 +41,7 @@ export async function down(
   const engine = await connectEngine(session, ctx);
   if (!state.used || state.removing) {
     // All that an interrupted first `up`, or `down --all`, has left.
-    if (await removePlane(session, engine, ctx, { unlessUsed: true }))
+    if (await removePlane(session, engine, ctx, { unless: mayHoldClusters }))
       await forgetPlacements(session, {}, ctx);
     return undefined;
   }
@@ -47,7 +49,7 @@ export async function down(
   using plane = await resumePlane(session, engine, state, ctx);
   const clusters = await explainingPlane(listClusters(plane, ctx));
   const cluster = findCluster(clusters, request);
-  if (cluster && staysPaused(cluster)) {
+  if (cluster && staysPaused(cluster) && !isRestoring(cluster)) {
     // Deleting it now would take effect whenever someone unpauses it.
     throw new CapdError("ClusterFailed", `the cluster ${request.name} is paused`, {
       remedy: "Set its spec.paused to false first.",
@@ -59,6 +61,9 @@ export async function down(
     await explainingPlane(eventually(remove, { codes: ["ApiUnavailable"], timeoutMs: BRIEFLY_MS }, ctx));
     // After the deletion, so that nothing is started or replaced first.
     await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
+    if (isRestoring(cluster))
+      await explainingPlane(endRestore({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
+    await removeSnapshots(session.home, cluster.metadata);
   }
   const namespace = cluster?.metadata.namespace ?? request.namespace;
   await removeAutoscaler(session.home, { plane, engine }, { name: request.name, namespace }, ctx);
@@ -77,6 +82,10 @@ export async function down(
   }
   await warnOfClustersMade(engine.runtime, state.id, cluster, ctx);
   return undefined;
+}
+
+function mayHoldClusters({ used, removing }: PlaneState): boolean {
+  return used === true && !removing;
 }
 
 /** Resolves to false if there was no plane. */

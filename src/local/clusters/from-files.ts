@@ -102,7 +102,7 @@ export function recipeFromFiles(files: readonly TextFile[], wishes: Wishes, env:
         namespace: metadata.namespace || namespace,
       })),
     images: () => nodeImagesOf(objects.map(({ object }) => object)),
-    async apply(plane, ctx) {
+    async apply(_, { plane }, ctx) {
       const clusters = await listClusters(plane, ctx);
       const prepared = objects.map(({ object, where }) => {
         if (!isKind(object, CLUSTERS)) return { object, where };
@@ -110,7 +110,9 @@ export function recipeFromFiles(files: readonly TextFile[], wishes: Wishes, env:
           name: object.metadata.name,
           namespace: object.metadata.namespace || namespace,
         });
-        return { object: keepingNetwork(withLocalDefaults(object, wishes.cni), existing, wishes), where };
+        const annotations = { ...object.metadata.annotations, ...wishes.annotations };
+        const marked = { ...object, metadata: { ...object.metadata, annotations } };
+        return { object: keepingNetwork(withLocalDefaults(marked, wishes.cni), existing, wishes), where };
       });
       return ofKind(await applyChecked(plane.client, prepared, namespace, ctx), CLUSTERS);
     },

@@ -1,11 +1,17 @@
 import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { OURS } from "../../api/names.js";
+import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import type { Context } from "../../base/context.js";
 import { nodeImage } from "../../node/spec.js";
 import { hostingVariables, MANAGEMENT_CLASS, updateHosting, type Hosting } from "../management/class.js";
 import { applyChecked } from "../manifests/apply.js";
+import { NO_OUTFIT } from "../outfit/outfit.js";
+import { addPorts, checkFree, withPorts } from "../outfit/ports.js";
+import { ensureRegistry, resumeRegistry } from "../outfit/registry.js";
+import { differences, overridesOf, withClusterSettings, workerGroups } from "../outfit/topology.js";
 import { applyClass, CLASS_NAME } from "../plane/classes.js";
-import type { Plane } from "../plane/connect.js";
+import type { Session } from "../session.js";
+import type { Held } from "./change.js";
 import { withLocalDefaults } from "./pod-network.js";
 import { alreadyExists, checkExisting, type Recipe, type Wishes } from "./recipe.js";
 import { DEFAULT_NAME, DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE } from "./request.js";
@@ -13,52 +19,103 @@ import { resize } from "./resize.js";
 import { findCluster, listClusters, takeSnapshot } from "./snapshot.js";
 import { clusterView } from "./view.js";
 
-/** A cluster of our own class. If it exists, only the numbers that are given change. */
+/** A cluster of our own class. If it exists, only its numbers and ports change, as far as they are given. */
 export function recipeFromFlags(wishes: Wishes): Recipe {
-  const { name = DEFAULT_NAME, namespace, version = DEFAULT_VERSION } = wishes;
+  const { name = DEFAULT_NAME, namespace, version = DEFAULT_VERSION, outfit } = wishes;
+  const image = outfit?.controlPlane.machine?.customImage ?? nodeImage(version);
   return {
     clusters: [{ name, namespace }],
-    images: (clusters) => (findCluster(clusters, { name, namespace }) ? [] : [nodeImage(version)]),
-    async apply(plane, ctx, hosting) {
-      const existing = findCluster(await listClusters(plane, ctx), { name, namespace });
-      if (existing) return [await converge(plane, existing, wishes, hosting, ctx)];
-      if (hosting) await applyClass(plane.client, MANAGEMENT_CLASS, ctx);
-      const topology = {
-        // The class lives in `default` alone.
-        classRef: {
-          name: hosting ? MANAGEMENT_CLASS : CLASS_NAME,
-          ...(namespace && namespace !== "default" && { namespace: "default" }),
-        },
-        version,
-        ...(hosting && { variables: hostingVariables(hosting) }),
-        controlPlane: { replicas: wishes.controlPlanes ?? 1 },
-        workers: { machineDeployments: [{ class: "worker", name: "worker", replicas: wishes.workers ?? 0 }] },
-      };
-      const clusterNetwork = { pods: { cidrBlocks: [POD_RANGE] }, services: { cidrBlocks: [SERVICE_RANGE] } };
-      const { apiVersion, kind } = CLUSTERS;
-      const object = withLocalDefaults(
-        { apiVersion, kind, metadata: { name }, spec: { clusterNetwork, topology } },
-        wishes.cni,
-      );
-      return applyChecked(plane.client, [{ object, where: "capd up" }], namespace ?? "default", ctx);
+    images: (clusters) => (findCluster(clusters, { name, namespace }) ? [] : [image]),
+    async apply(session, held, ctx, hosting) {
+      const existing = findCluster(await listClusters(held.plane, ctx), { name, namespace });
+      if (!existing) return create(session, held, wishes, hosting, ctx);
+      await converge(held, existing, wishes, hosting, ctx);
+      await resumeRegistry(session, held, existing, ctx);
+      return [existing];
     },
   };
 }
 
+async function create(
+  session: Session,
+  held: Held,
+  wishes: Wishes,
+  hosting: Hosting | undefined,
+  ctx: Context,
+): Promise<Cluster[]> {
+  const {
+    name = DEFAULT_NAME,
+    namespace = "default",
+    version = DEFAULT_VERSION,
+    outfit = NO_OUTFIT,
+  } = wishes;
+  const { client } = held.plane;
+  await checkFree(held.engine, outfit.ports);
+  if (hosting) await applyClass(client, MANAGEMENT_CLASS, ctx);
+  const registry = outfit.registry
+    ? await ensureRegistry(session, held, { port: outfit.registry }, ctx)
+    : undefined;
+
+  const { apiVersion, kind } = CLUSTERS;
+  const annotations = {
+    ...wishes.annotations,
+    ...(outfit.storage !== false && { [OURS.storage]: "pending" }),
+    ...(outfit.registry && { [OURS.registry]: String(outfit.registry) }),
+  };
+  const bare = { apiVersion, kind, metadata: { name, annotations } };
+  const variables = withClusterSettings(bare, {
+    ...outfit.settings,
+    loadBalancer: { services: true, ...(outfit.ports.length > 0 && { ports: withPorts([], outfit.ports) }) },
+    ...(registry && { registryMirrors: [...(outfit.settings.registryMirrors ?? []), registry.mirror] }),
+    ...(outfit.images.length > 0 && { preLoadImages: outfit.images }),
+  });
+  const topology = {
+    // The class lives in `default` alone.
+    classRef: {
+      name: hosting ? MANAGEMENT_CLASS : CLASS_NAME,
+      ...(namespace !== "default" && { namespace: "default" }),
+    },
+    version,
+    variables: hosting ? hostingVariables(hosting, variables) : variables,
+    controlPlane: { replicas: wishes.controlPlanes ?? 1, ...overridesOf(outfit.controlPlane) },
+    workers: { machineDeployments: workerGroups(outfit, wishes.workers) },
+  };
+  const {
+    pods = { cidrBlocks: [POD_RANGE] },
+    services = { cidrBlocks: [SERVICE_RANGE] },
+    serviceDomain,
+  } = outfit.network;
+  const object = withLocalDefaults(
+    { ...bare, spec: { clusterNetwork: { pods, services, serviceDomain }, topology } },
+    wishes.cni,
+  );
+  try {
+    return await applyChecked(client, [{ object, where: "capd up" }], namespace, ctx);
+  } catch (error) {
+    await registry?.undo(uninterruptible(ctx));
+    throw error;
+  }
+}
+
 async function converge(
-  plane: Plane,
+  held: Held,
   cluster: Cluster,
   wishes: Wishes,
   hosting: Hosting | undefined,
   ctx: Context,
-): Promise<Cluster> {
+): Promise<void> {
+  const { client } = held.plane;
+  const { outfit = NO_OUTFIT } = wishes;
   checkExisting(cluster, wishes);
-  const { version } = clusterView(await takeSnapshot(plane.client, ctx), cluster);
+  const { version } = clusterView(await takeSnapshot(client, ctx), cluster);
   if (wishes.version && wishes.version !== version) throw otherVersion(cluster, version, wishes.version);
-  if (hosting) await updateHosting(plane.client, cluster, hosting, ctx);
+  const other = differences(cluster, outfit);
+  if (other.length > 0)
+    throw alreadyExists(cluster, `exists, and was not made with what is asked for: ${other.join(", ")}`);
+  await addPorts(held, cluster, outfit.ports, ctx);
+  if (hosting) await updateHosting(client, cluster, hosting, ctx);
   if (wishes.workers !== undefined || wishes.controlPlanes !== undefined)
-    await resize(plane.client, cluster, wishes, ctx);
-  return cluster;
+    await resize(client, cluster, wishes, ctx);
 }
 
 function otherVersion(cluster: Cluster, has: string | undefined, wanted: string): CapdError {

@@ -4,7 +4,9 @@ import { CapdError } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
 import { podNetworkOf } from "./view.js";
 import type { Hosting } from "../management/class.js";
-import type { Plane } from "../plane/connect.js";
+import type { Outfit } from "../outfit/types.js";
+import type { Session } from "../session.js";
+import type { Held } from "./change.js";
 import type { Cni } from "./pod-network.js";
 import type { Size } from "./request.js";
 import type { ClusterName } from "./snapshot.js";
@@ -15,6 +17,9 @@ export interface Wishes extends Size {
   namespace?: string;
   version?: string;
   cni?: Cni;
+  outfit?: Outfit;
+  /** For the Cluster. */
+  annotations?: Record<string, string>;
 }
 
 /** One way of getting Clusters into the plane. */
@@ -23,7 +28,7 @@ export interface Recipe {
   /** The node images that it is sure to need, given the clusters that exist. They are fetched before anything is made. */
   images(clusters: readonly Cluster[]): string[];
   /** Resolves to the Clusters as stored. `hosting` is given for a management cluster. */
-  apply(plane: Plane, ctx: Context, hosting?: Hosting): Promise<Cluster[]>;
+  apply(session: Session, held: Held, ctx: Context, hosting?: Hosting): Promise<Cluster[]>;
 }
 
 export function alreadyExists({ metadata: { name } }: Cluster, how: string): CapdError {

@@ -3,11 +3,12 @@ import type { Context } from "../../base/context.js";
 import { ofKind } from "../../base/objects.js";
 import { readingPlane } from "../plane/resume.js";
 import type { Session } from "../session.js";
-import { requireCluster, takeSnapshot, type ClusterName, type Snapshot } from "./snapshot.js";
+import { listAll, requireCluster, WATCHED, type ClusterName, type Snapshot } from "./snapshot.js";
 import { clusterView, type ClusterView } from "./view.js";
 
 function snapshotOf(session: Session, ctx: Context): Promise<Snapshot> {
-  return readingPlane(session, async (plane) => (plane ? takeSnapshot(plane.client, ctx) : []), ctx);
+  // For one look, a TLS handshake for each kind would take longer than their turns on two connections.
+  return readingPlane(session, async (plane) => (plane ? listAll(plane.client, WATCHED, ctx, 2) : []), ctx);
 }
 
 export async function listViews(session: Session, ctx: Context): Promise<ClusterView[]> {

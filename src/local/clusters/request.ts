@@ -6,9 +6,13 @@ export interface Size {
 }
 
 export const DEFAULT_NAME = "capd";
+export const DEFAULT_SNAPSHOT = "default";
 export const DEFAULT_VERSION = "v1.33.4";
 
-export function checkName(name: string, what: "cluster name" | "namespace" | "group name"): string {
+export function checkName(
+  name: string,
+  what: "cluster name" | "namespace" | "group name" | "snapshot name",
+): string {
   if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name)) return name;
   throw new CapdError("Usage", `${JSON.stringify(name)} is not a valid ${what}`, {
     remedy:

@@ -8,7 +8,7 @@ import type { Engine } from "../plane/engine.js";
 import type { Session } from "../session.js";
 import { awaitUsable, hostAccess } from "./access.js";
 import { pullForManager } from "./images.js";
-import { requireCluster, takeSnapshot } from "./snapshot.js";
+import { listClusters, requireCluster, takeSnapshot } from "./snapshot.js";
 import { clusterView, type ClusterView } from "./view.js";
 import { waitForClusters } from "./wait.js";
 
@@ -38,17 +38,22 @@ export async function settle(
       return wait(Math.max(0, deadline - ctx.clock.now()));
     }
   };
-  const views = waitMs > 0 ? await wait(waitMs) : [];
-  const snapshot = await takeSnapshot(plane.client, ctx);
-  const one = async ({ metadata }: Cluster): Promise<Settled> => {
-    const cluster = requireCluster(ofKind(snapshot, CLUSTERS), metadata);
-    const view = views.find(
-      ({ name, namespace }) => name === metadata.name && namespace === metadata.namespace,
-    );
-    if (!view) return { view: clusterView(snapshot, cluster) };
+  if (waitMs <= 0) {
+    const snapshot = await takeSnapshot(plane.client, ctx);
+    return clusters.map(({ metadata }) => ({
+      view: clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), metadata)),
+    }));
+  }
+  const views = await wait(waitMs);
+  const latest = await listClusters(plane, ctx);
+  const one = async (view: ClusterView): Promise<Settled> => {
+    const cluster = requireCluster(latest, view);
     const access = await hostAccess(plane, engine.runtime, cluster, ctx);
     await awaitUsable(cluster, access, deadline - ctx.clock.now(), ctx);
     return { view, access };
   };
-  return Promise.all(clusters.map(one));
+  const inOrder = clusters.flatMap(({ metadata }) =>
+    views.filter(({ name, namespace }) => name === metadata.name && namespace === metadata.namespace),
+  );
+  return Promise.all(inOrder.map(one));
 }

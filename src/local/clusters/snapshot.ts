@@ -1,5 +1,6 @@
 import * as core from "../../api/core.js";
 import { kindIn, kindsOf, type Objects, type Role } from "../../api/kinds.js";
+import { Limiter } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { keyOf, type KubeObject, type Resource } from "../../base/objects.js";
@@ -25,9 +26,13 @@ export async function listAll<T extends KubeObject>(
   client: KubeClient,
   resources: readonly Resource<T>[],
   ctx: Context,
+  connections = resources.length,
 ): Promise<T[]> {
+  const turns = new Limiter(connections);
   const listings = await Promise.all(
-    resources.map((resource) => client.list(resource, {}, ctx).catch(ignoring("NotFound"))),
+    resources.map((resource) =>
+      turns.run(() => client.list(resource, {}, ctx), ctx).catch(ignoring("NotFound")),
+    ),
   );
   return listings.flatMap((listing) => listing?.items ?? []);
 }

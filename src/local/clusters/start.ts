@@ -1,9 +1,11 @@
+import { isInitialized } from "../../api/cluster-facts.js";
 import { isStopped } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
 import { allSettled, eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
+import { isNode } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
 import { LEASES } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
@@ -13,12 +15,13 @@ import { runTask } from "../../runtime/run.js";
 import { startAutoscaler } from "../autoscaler/hooks.js";
 import { ownerIn } from "../contexts/entries.js";
 import { refreshContexts } from "../contexts/placement.js";
+import { resumeRegistry } from "../outfit/registry.js";
 import { explainingPlane } from "../plane/connect.js";
 import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
 import { hostAccess } from "./access.js";
 import { changeCluster, openClusters, type Choice, type Held } from "./change.js";
-import { containersOf, isNode } from "./containers.js";
+import { containersOf } from "./containers.js";
 import { settle } from "./settle.js";
 import type { ClusterView } from "./view.js";
 
@@ -37,6 +40,7 @@ export async function start(
   const clusters = opened.clusters.filter((cluster) => !isDeleting(cluster));
   if (clusters.length === 0) return [];
   session.progress.phase(`Starting ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
+  for (const cluster of clusters) await resumeRegistry(session, opened, cluster, ctx);
   await explainingPlane(allSettled(clusters.map((cluster) => startCluster(opened, cluster, waitMs, ctx))));
   // One that the user had paused stays so, and no waiting would make it Ready.
   const settling = clusters.map((cluster) =>
@@ -59,7 +63,7 @@ export async function startCluster(
   const stopped = containers.filter(({ state }) => state === "exited");
   await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));
   const nodes = containers.filter((container) => isNode(container) && container.state !== "created");
-  if (waitMs > 0 && cluster.status?.initialization?.controlPlaneInitialized) {
+  if (waitMs > 0 && isInitialized(cluster)) {
     const names = nodes.map(({ name }) => name);
     await awaitKubelets(held, cluster, names, Math.min(waitMs, RETURN_MS), ctx).catch(
       ignoring("ApiUnavailable", "ApiError", "Forbidden", "NotFound", "Timeout", "BootFailed", "NotRunning"),

@@ -4,6 +4,7 @@ import { OURS } from "../../api/names.js";
 import { allSettled, eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
+import { isNode } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
 import { isTrue } from "../../kube/conditions.js";
 import { awaitBootstrapEnd } from "../../node/bootstrap.js";
@@ -14,7 +15,7 @@ import { stopPlane } from "../plane/resume.js";
 import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
 import { changeCluster, openClusters, type Choice, type Held } from "./change.js";
-import { containersOf, isNode } from "./containers.js";
+import { containersOf } from "./containers.js";
 import { referredInfra, takeSnapshot } from "./snapshot.js";
 
 const NOTICE_MS = 15_000;

@@ -9,9 +9,15 @@ import { ownerIn } from "../contexts/entries.js";
 import { checkPlacement, placeContext } from "../contexts/placement.js";
 import type { ContextWishes } from "../contexts/record.js";
 import { warnOfHost } from "../doctor/doctor.js";
+import { scaleGroup } from "../groups/scale.js";
 import { checkManagement, podImages, prepareManagement } from "../management/prepare.js";
 import { applyAll } from "../manifests/apply.js";
 import { readTextFiles } from "../manifests/read.js";
+import { checkCompany, checkEngine } from "../outfit/checks.js";
+import { finishOutfit } from "../outfit/finish.js";
+import { NO_OUTFIT } from "../outfit/outfit.js";
+import { REGISTRY_IMAGE } from "../outfit/registry.js";
+import type { GroupWish } from "../outfit/types.js";
 import { checkRootless, connectEngine, ensureImages } from "../plane/engine.js";
 import { ensurePlane, type PlaneWishes } from "../plane/ensure.js";
 import type { Session } from "../session.js";
@@ -30,6 +36,8 @@ export interface PlaneRequest {
   /** Paths of further providers' components files. */
   providers: readonly string[];
   coreVersion?: string;
+  /** For the test library: a plane that this makes goes with its last user. */
+  temporary?: boolean;
 }
 
 export interface UpRequest extends Omit<Wishes, "cni">, PlaneRequest, ContextWishes {
@@ -40,6 +48,8 @@ export interface UpRequest extends Omit<Wishes, "cni">, PlaneRequest, ContextWis
   stdin?: Bytes;
   /** The providers are to run in the new cluster too, and the further ones there alone. */
   management?: boolean;
+  /** Added once the cluster is Ready. */
+  groups?: readonly GroupWish[];
   /** Zero returns once the objects are stored. */
   waitMs: number;
 }
@@ -51,9 +61,17 @@ export interface UpResult {
 }
 
 /** Starts the plane if need be, then the clusters. After any failure or abort, calling it again goes on from there. */
-export async function up(session: Session, request: UpRequest, ctx: Context): Promise<UpResult[]> {
+export async function up(given: Session, request: UpRequest, ctx: Context): Promise<UpResult[]> {
+  const { outfit = NO_OUTFIT, groups = [], temporary } = request;
+  const session = { ...given, roots: outfit.settings.caCertificates };
   // All input is checked, and all node images are fetched, before anything is made.
   if (request.management) checkManagement(request);
+  checkCompany(outfit, request);
+  if (session.roots && request.files.length > 0)
+    ctx.log.warn(
+      {},
+      "with -f, --ca-cert serves only downloads: for nodes, set caCertificates in the DockerCluster",
+    );
   const wishes = await checkWishes(request);
   const recipe =
     request.files.length > 0
@@ -63,6 +81,7 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
   await checkPlacement(session, recipe.clusters, request);
   const engine = await connectEngine(session, ctx);
   checkRootless(engine.info);
+  checkEngine(outfit, engine);
   if (request.management && !engine.runtime.capabilities.exportImage) {
     throw new CapdError(
       "Unsupported",
@@ -74,25 +93,27 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
   }
   await warnOfHost(session, engine, request, wishes.name ?? DEFAULT_NAME, ctx);
   await fetchImages(session, engine, recipe, ctx);
+  await ensureImages(session, engine, [...outfit.images, ...(outfit.registry ? [REGISTRY_IMAGE] : [])], ctx);
   if (request.management) await ensureImages(session, engine, providers.flatMap(podImages), ctx);
 
   using plane = await ensurePlane(
     session,
     engine,
-    { providers: request.management ? [] : providers, coreVersion },
+    { providers: request.management ? [] : providers, coreVersion, temporary },
     ctx,
   );
   const management = request.management
     ? await prepareManagement(session, engine, plane, providers, ctx)
     : undefined;
-  const clusters = await recipe.apply(plane, ctx, management?.hosting);
+  const held = { plane, engine };
+  const clusters = await recipe.apply(session, held, ctx, management?.hosting);
   // At once, so that the wishes hold for a later `up` even if this one does not get to its end.
   for (const { metadata } of clusters)
     await placeContext(session, ownerIn(plane.state, metadata), request, undefined, ctx);
   const stopped = clusters.filter(isStopped);
   if (stopped.length > 0)
     session.progress.phase(`Starting ${stopped.map(({ metadata }) => metadata.name).join(", ")}`);
-  await allSettled(stopped.map((cluster) => startCluster({ plane, engine }, cluster, request.waitMs, ctx)));
+  await allSettled(stopped.map((cluster) => startCluster(held, cluster, request.waitMs, ctx)));
   const { cni } = wishes;
   if (typeof cni === "object")
     await applyAll(
@@ -103,21 +124,40 @@ export async function up(session: Session, request: UpRequest, ctx: Context): Pr
   await retryMissingImages(plane, clusters, ctx);
 
   session.progress.phase(`Waiting for ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
+  const deadline = ctx.clock.now() + request.waitMs;
   const results: UpResult[] = [];
   const settled = await (management?.settle(clusters, request.waitMs) ??
     settle(session, plane, engine, clusters, request.waitMs, ctx));
   for (const { view, access } of settled) {
-    results.push({
-      cluster: view,
-      kubeconfig: access && (await placeContext(session, ownerIn(plane.state, view), request, access, ctx)),
-    });
+    const kubeconfig =
+      access && (await placeContext(session, ownerIn(plane.state, view), request, access, ctx));
+    let cluster = await finishOutfit(session, held, { view, access }, outfit.images, ctx);
+    for (const group of groups) {
+      const waitMs = Math.max(1, deadline - ctx.clock.now());
+      cluster = await scaleGroup(
+        session,
+        { ...group, name: view.name, namespace: view.namespace, waitMs },
+        ctx,
+      );
+    }
+    results.push({ cluster, kubeconfig });
   }
   return results;
 }
 
-export async function upPlane(session: Session, request: PlaneRequest, ctx: Context): Promise<void> {
+export async function upPlane(
+  given: Session,
+  request: PlaneRequest & Pick<Wishes, "outfit">,
+  ctx: Context,
+): Promise<void> {
+  const session = { ...given, roots: request.outfit?.settings.caCertificates };
   const wishes = await checkPlaneWishes(session, request);
-  using _ = await ensurePlane(session, await connectEngine(session, ctx), wishes, ctx);
+  using _ = await ensurePlane(
+    session,
+    await connectEngine(session, ctx),
+    { ...wishes, temporary: request.temporary },
+    ctx,
+  );
 }
 
 async function checkPlaneWishes(
@@ -131,7 +171,7 @@ async function checkPlaneWishes(
 }
 
 async function checkWishes(request: UpRequest): Promise<Wishes> {
-  const { name, namespace, version, cni, controlPlanes, workers } = request;
+  const { name, namespace, version, cni, controlPlanes, workers, outfit, annotations } = request;
   checkSize(request);
   return {
     name: name === undefined ? undefined : checkName(name, "cluster name"),
@@ -140,5 +180,7 @@ async function checkWishes(request: UpRequest): Promise<Wishes> {
     cni: cni === undefined ? undefined : await readCni(cni),
     controlPlanes,
     workers,
+    outfit,
+    annotations,
   };
 }

@@ -8,6 +8,7 @@ import { resourceOf, type KubeObject } from "../../base/objects.js";
 import { KubeClient } from "../../kube/client.js";
 import { nodeImage } from "../../node/spec.js";
 import { storedShape } from "../groups/shape.js";
+import { unpinned } from "../outfit/topology.js";
 import { explainingPlane } from "../plane/connect.js";
 import type { Session } from "../session.js";
 import { changeCluster, needsManifests, openCluster } from "./change.js";
@@ -51,6 +52,10 @@ export async function upgrade(
   }
   if (!topology) await refusePinnedImages(client, snapshot, cluster, ctx);
   else apart.forEach(refusePinnedGroup);
+  const freed = (latest: Cluster): object =>
+    latest.spec?.topology?.version === version ? {} : unpinned(latest);
+  // For its refusal, which is to come before anything is fetched.
+  freed(cluster);
   // A class of the user's may name images of its own.
   if (!topology || topology.classRef.name.startsWith("capd-"))
     await fetchNodeImages(session, engine, [nodeImage(version)], ctx);
@@ -74,7 +79,7 @@ export async function upgrade(
   };
   if (topology) {
     const views = await roll(request.name, (latest) =>
-      client.patch(CLUSTERS, latest, { spec: { topology: { version } } }, ctx),
+      client.patch(CLUSTERS, latest, { spec: { topology: { ...freed(latest), version } } }, ctx),
     );
     return apart.length > 0 ? rollGroups("the added groups", addedName) : views;
   }

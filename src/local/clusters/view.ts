@@ -1,6 +1,8 @@
 import { belongsTo, isControlPlane, isStopped } from "../../api/cluster-facts.js";
 import { MACHINES, type Cluster, type Machine } from "../../api/core.js";
+import type { InfraCluster } from "../../api/kinds.js";
 import { OURS } from "../../api/names.js";
+import { clusterSettings } from "../../api/settings.js";
 import { isDeleting, ofKind } from "../../base/objects.js";
 import { hostPort } from "../../base/text.js";
 import { conditionOf } from "../../kube/conditions.js";
@@ -8,7 +10,7 @@ import { groupViews, type GroupView } from "../groups/view.js";
 import { foundationWait, sizeWait, upgradeWait } from "./cluster-wait.js";
 import { desiredCounts } from "./groups.js";
 import { machineView, type MachineView, type Wait } from "./machine-view.js";
-import type { Snapshot } from "./snapshot.js";
+import { referredInfra, type Snapshot } from "./snapshot.js";
 
 export interface Count {
   desired: number;
@@ -31,6 +33,14 @@ export interface ClusterView {
   /** Absent if it has no group of workers. */
   groups?: GroupView[];
   machines: MachineView[];
+  /** What the load balancer publishes beside the API. Absent if nothing, like the next. */
+  ports?: { hostIP: string; hostPort: number; nodePort: number }[];
+  /** Its Services of type LoadBalancer. */
+  services?: NonNullable<InfraCluster["status"]>["services"];
+  /** `localhost:PORT`, if it has one. */
+  registry?: string;
+  /** Its default StorageClass: `pending`, `installed`, or `absent` if the node image has none. */
+  storage?: string;
   /** What holds up the cluster as a whole. Each machine has its own. */
   waitingFor?: Wait;
 }
@@ -91,7 +101,24 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
     workers: count("worker"),
     groups: groups.length > 0 ? groups : undefined,
     machines,
+    ...waysIn(snapshot, cluster),
+    storage: cluster.metadata.annotations?.[OURS.storage],
     waitingFor,
+  };
+}
+
+function waysIn(snapshot: Snapshot, cluster: Cluster): Pick<ClusterView, "ports" | "services" | "registry"> {
+  const { spec, status } =
+    referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef) ?? {};
+  const listeners = clusterSettings(spec).loadBalancer?.ports;
+  const registry = cluster.metadata.annotations?.[OURS.registry];
+  return {
+    ports: status?.ports?.map(({ port, ...host }) => ({
+      ...host,
+      nodePort: listeners?.find((listener) => listener.port === port)?.targetPort ?? port,
+    })),
+    services: status?.services,
+    registry: registry && `localhost:${registry}`,
   };
 }
 

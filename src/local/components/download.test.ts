@@ -164,3 +164,16 @@ test("a release's file comes through the proxy, and one that is down is named", 
     remedy: expect.stringMatching(/^Check HTTPS_PROXY, or list the host in NO_PROXY\./),
   });
 });
+
+test.each([false, true])(
+  "a root of the user's is trusted, and asked for if it is missing (through a proxy: %s)",
+  async (proxied) => {
+    vi.mocked(tls.createSecureContext).mockRestore();
+    const { url } = await origin("https");
+    const env = proxied ? { HTTPS_PROXY: (await proxy()).url } : {};
+    await expect(downloadBytes(url, 100, env, testContext())).rejects.toMatchObject({
+      remedy: expect.stringContaining("--ca-cert"),
+    });
+    expect(String(await downloadBytes(url, 100, env, testContext(), [authority.cert]))).toBe("content");
+  },
+);

@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
 import { isIP, type Socket } from "node:net";
@@ -9,27 +10,30 @@ import type { Variables } from "../../base/variables.js";
 import { bareHost, proxyFor, type ProxySetting } from "./proxy.js";
 
 type RequestOptions = Omit<https.RequestOptions, "headers"> & { headers: OutgoingHttpHeaders };
+type Terms = { signal: AbortSignal; ca?: string[] };
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 const MOST_REDIRECTS = 20;
 
 /**
  * The body at a URL, or undefined if it has more than `limit` bytes. Each redirect goes through the proxy that
- * `env` gives for it, which Node's own `fetch` would not use. A remedy is given only where a proxy had a part.
+ * `env` gives for it, which Node's own `fetch` would not use. A remedy is given only where a proxy or a certificate had a part.
  */
 export async function downloadBytes(
   address: string,
   limit: number,
   env: Variables,
   ctx: Context,
+  roots: readonly string[] = [],
 ): Promise<Buffer | undefined> {
+  const ca = await trusted(roots, env);
   let url = new URL(address);
   for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
     // Its end closes the connection.
     using request = scope(ctx);
     const proxy = proxyFor(url, env);
     try {
-      const response = await get(url, proxy, request.signal);
+      const response = await get(url, proxy, { signal: request.signal, ca });
       const { statusCode = 0, headers } = response;
       if (statusCode >= 200 && statusCode < 300) return await collectUpTo(response, limit);
       response.destroy();
@@ -44,9 +48,26 @@ export async function downloadBytes(
   throw failure(new Error("too many redirects"), undefined);
 }
 
+/** Node takes a list in place of its own roots and those of NODE_EXTRA_CA_CERTS, so it has to hold them too. */
+async function trusted(
+  roots: readonly string[],
+  { NODE_EXTRA_CA_CERTS: extra }: Variables,
+): Promise<string[] | undefined> {
+  if (roots.length === 0) return undefined;
+  return [
+    ...tls.rootCertificates,
+    ...(extra ? [await readFile(extra, "utf8").catch(() => "")] : []),
+    ...roots,
+  ];
+}
+
 function failure(error: unknown, proxy: ProxySetting | undefined): CapdError {
   // With several addresses to try, the error has no message of its own.
   const reason = messageOf(error) || (systemCode(error) ?? "no answer");
+  if (/^(UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|SELF_SIGNED_CERT|DEPTH_ZERO_SELF)/.test(systemCode(error) ?? ""))
+    return new CapdError("DownloadFailed", reason, {
+      remedy: "If your network has a root of its own, give it with --ca-cert.",
+    });
   if (!proxy) return new CapdError("DownloadFailed", reason);
   return new CapdError("DownloadFailed", `${reason}, through the proxy ${proxy.url.host}`, {
     remedy:
@@ -56,17 +77,17 @@ function failure(error: unknown, proxy: ProxySetting | undefined): CapdError {
   });
 }
 
-function get(url: URL, proxy: ProxySetting | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+function get(url: URL, proxy: ProxySetting | undefined, terms: Terms): Promise<IncomingMessage> {
   const headers = { "user-agent": "capd", host: url.host };
   const send = (outgoing: ClientRequest): Promise<IncomingMessage> =>
     new Promise((resolve, reject) => outgoing.on("response", resolve).on("error", reject).end());
-  if (!proxy) return send(requestTo(url, { headers, signal }));
+  if (!proxy) return send(requestTo(url, { headers, ...terms }));
   // Proxies often refuse a tunnel to any port but 443, so plain HTTP is asked of the proxy itself.
   if (url.protocol === "http:")
-    return send(askProxy(proxy, { path: url.origin + url.pathname + url.search, headers, signal }));
-  return tunnel(url, proxy, signal).then((socket) => {
-    const createConnection = (): Socket => tls.connect({ socket, ...identityOf(url) });
-    return send(https.request(url, { headers, signal, createConnection }));
+    return send(askProxy(proxy, { path: url.origin + url.pathname + url.search, headers, ...terms }));
+  return tunnel(url, proxy, terms).then((socket) => {
+    const createConnection = (): Socket => tls.connect({ socket, ca: terms.ca, ...identityOf(url) });
+    return send(https.request(url, { headers, signal: terms.signal, createConnection }));
   });
 }
 
@@ -87,13 +108,13 @@ function askProxy({ url, authorization }: ProxySetting, options: RequestOptions)
 }
 
 /** A connection to the server of an https URL, which lasts until `signal` aborts. */
-function tunnel(url: URL, proxy: ProxySetting, signal: AbortSignal): Promise<Socket> {
+function tunnel(url: URL, proxy: ProxySetting, terms: Terms): Promise<Socket> {
   const host = `${url.hostname}:${url.port || 443}`;
   return new Promise((resolve, reject) => {
-    askProxy(proxy, { method: "CONNECT", path: host, headers: { "user-agent": "capd", host }, signal })
+    askProxy(proxy, { method: "CONNECT", path: host, headers: { "user-agent": "capd", host }, ...terms })
       .on("connect", ({ statusCode }, socket) => {
         socket.on("error", reject);
-        onAbort(signal, () => socket.destroy());
+        onAbort(terms.signal, () => socket.destroy());
         if (statusCode === 200) resolve(socket);
         else reject(new Error(`status ${statusCode}`));
       })

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { proxyFor } from "./proxy.js";
+import { proxyFor, proxyForNodes } from "./proxy.js";
 
 const chosen = (url, env) => proxyFor(new URL(url), env)?.url.host;
 
@@ -55,4 +55,25 @@ test.each([
       remedy: expect.stringContaining("HOST:PORT"),
     }),
   );
+});
+
+test.each([
+  [{ NO_PROXY: "a" }, undefined, []],
+  [
+    { https_proxy: "http://u:p@corp:1", no_proxy: "a" },
+    { HTTPS_PROXY: "http://u:p@corp:1", NO_PROXY: "a" },
+    [],
+  ],
+  [
+    { HTTP_PROXY: "localhost.corp:1", HTTPS_PROXY: "http://u:p@127.0.0.1:1" },
+    { HTTP_PROXY: "localhost.corp:1" },
+    ["HTTPS_PROXY"],
+  ],
+  [
+    { HTTP_PROXY: "localhost:1", HTTPS_PROXY: "http://[::1]:1", NO_PROXY: "a" },
+    undefined,
+    ["HTTP_PROXY", "HTTPS_PROXY"],
+  ],
+])("of %j, nodes get what they can reach", (env, variables, unreachable) => {
+  expect(proxyForNodes(env)).toEqual({ variables, unreachable });
 });

@@ -72,3 +72,16 @@ function inRange(address: string, range: string): boolean {
   list.addSubnet(base, Number(bits), family);
   return list.check(address, family);
 }
+
+/** The user's proxy settings, for nodes. One on this host's loopback is named in `unreachable` and left out. */
+export function proxyForNodes(env: Variables): { variables?: Record<string, string>; unreachable: string[] } {
+  const read = (name: string): string => (env[name] || env[name.toLowerCase()] || "").trim();
+  const isLocal = (name: string): boolean =>
+    /^(\w+:\/\/)?([^/]*@)?(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/i.test(read(name));
+  const given = ["HTTP_PROXY", "HTTPS_PROXY"].filter(read);
+  const usable = given.filter((name) => !isLocal(name));
+  const variables = Object.fromEntries(
+    [...usable, "NO_PROXY"].filter(read).map((name) => [name, read(name)]),
+  );
+  return { variables: usable.length > 0 ? variables : undefined, unreachable: given.filter(isLocal) };
+}

@@ -46,10 +46,15 @@ export function componentsRemedy(version: string): string {
   return `Set CAPD_COMPONENTS to a directory or URL that holds the files of ${RELEASES}/tag/${version}.`;
 }
 
-async function download({ env }: Session, url: string, version: string, ctx: Context): Promise<string> {
+async function download(
+  { env, roots }: Session,
+  url: string,
+  version: string,
+  ctx: Context,
+): Promise<string> {
   using limited = scope(ctx, { ms: DOWNLOAD_TIMEOUT_MS, error: () => new Error("it took too long") });
   try {
-    const text = (await downloadBytes(url, LARGEST_TEXT, env, limited))?.toString();
+    const text = (await downloadBytes(url, LARGEST_TEXT, env, limited, roots))?.toString();
     // A captive portal answers anything with its own page, which must not get into the cache.
     if (!text || !/^kind: Deployment\s*$/m.test(text)) throw new Error("the answer is not a components file");
     return text;

@@ -50,6 +50,7 @@ export function runProviders(
         const process = processOf(provider, host.socketMountPath);
         const env = {
           ...process.env,
+          ...source.env,
           KUBERNETES_SERVICE_HOST: host.api.host,
           KUBERNETES_SERVICE_PORT: String(host.api.port),
         };

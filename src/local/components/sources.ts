@@ -27,6 +27,7 @@ export interface ProviderSource {
   images: string[];
   /** For its container, beside what its Deployment mounts. */
   files: FileEntry[];
+  env?: Record<string, string>;
   revision: string;
   parse(): Provider;
 }
@@ -50,9 +51,9 @@ function variablesFor(env: Variables): Variables {
 function sourceOf(
   name: string,
   { source, text }: TextFile,
-  extra: { files?: FileEntry[]; version?: string } = {},
+  extra: { files?: FileEntry[]; version?: string; env?: Record<string, string> } = {},
 ): ProviderSource {
-  const { files = [], version } = extra;
+  const { files = [], version, env } = extra;
   let parsed: Provider | undefined;
   const parse = (): Provider => (parsed ??= { ...parseProvider(text, source), ...(version && { version }) });
   // Nearly every file names one image, on a line of its own, and then needs no parsing for it.
@@ -60,7 +61,7 @@ function sourceOf(
     ...new Set([...text.matchAll(/^[ -]+image: +["']?([^\s"']+)/gm)].map(([, image = ""]) => image)),
   ];
   const images = named.length === 1 ? named : [parse().container.image];
-  return { name, text, images, files, revision: digest([text, files]), parse };
+  return { name, text, images, files, env, revision: digest([text, files, ...(env ? [env] : [])]), parse };
 }
 
 function filledIn({ source, text }: TextFile, variables: Variables): TextFile {
@@ -102,6 +103,8 @@ export interface Setting {
   plane: string;
   runtime: RuntimeName;
   host: EngineHost;
+  /** The variables that it hands on to nodes. */
+  proxy?: Record<string, string>;
 }
 
 export function settingOf({ location, host }: Engine, plane: string): Setting {
@@ -110,7 +113,7 @@ export function settingOf({ location, host }: Engine, plane: string): Setting {
 
 export async function ownProvider(
   env: Variables,
-  { plane, runtime, host }: Setting,
+  { plane, runtime, host, proxy }: Setting,
 ): Promise<ProviderSource> {
   const variables = {
     ...variablesFor(env),
@@ -129,7 +132,7 @@ export async function ownProvider(
     content: await readFile(packagePath("dist/manager.mjs"), "utf8"),
     mode: 0o644,
   };
-  return sourceOf(PROVIDER_NAME, file, { files: [bundle], version: `v${packageVersion()}` });
+  return sourceOf(PROVIDER_NAME, file, { files: [bundle], env: proxy, version: `v${packageVersion()}` });
 }
 
 /** With no version chosen, CAPD_COMPONENTS may hold any. */

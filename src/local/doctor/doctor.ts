@@ -1,8 +1,7 @@
 import type { Context } from "../../base/context.js";
 import { toCapdError } from "../../base/errors.js";
-import { LABEL } from "../../base/labels.js";
+import { isNode, LABEL } from "../../base/labels.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
-import { isNode } from "../clusters/containers.js";
 import type { Size } from "../clusters/request.js";
 import { connectEngine, type Engine } from "../plane/engine.js";
 import { NETWORK } from "../plane/parts.js";

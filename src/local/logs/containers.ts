@@ -1,13 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Context } from "../../base/context.js";
-import { LABEL } from "../../base/labels.js";
+import { isNode, LABEL } from "../../base/labels.js";
 import { collect } from "../../base/streams.js";
 import type { Redact } from "../../bootstrap/redact.js";
 import { CONFIG_PATH } from "../../loadbalancer/container.js";
 import { BOOTSTRAP_DIRECTORY } from "../../node/bootstrap-steps.js";
 import { runTask } from "../../runtime/run.js";
 import type { Container, ContainerRuntime } from "../../runtime/types.js";
-import { isNode } from "../clusters/containers.js";
 import type { Report } from "./report.js";
 
 /** Of each log, the end. CRI gives no more than 16 MiB of a command's output. */
@@ -39,7 +38,7 @@ export async function collectContainer(
   await add(["console.log"], async () =>
     stripVTControlCharacters((await collect(await runtime.logs(name, { from: "boot" }, ctx))).toString()),
   );
-  if (labels[LABEL.role] === "external-load-balancer") await add(["haproxy.cfg"], () => file(CONFIG_PATH));
+  if (labels[LABEL.role]?.endsWith("-load-balancer")) await add(["haproxy.cfg"], () => file(CONFIG_PATH));
   if (!isNode(container)) return;
 
   const record = await report.attempt(

@@ -1,4 +1,4 @@
-import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { CLUSTERS, type Cluster, type Variable } from "../../api/core.js";
 import { eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import type { KubeClient } from "../../kube/client.js";
@@ -12,15 +12,11 @@ export interface Hosting {
   providerImages: Record<string, string[]>;
 }
 
-interface Variable {
-  name: string;
-  value: unknown;
-}
-
 /** A provider that an earlier run installed is still there, so its images stay. */
 export function hostingVariables(hosting: Hosting, before: readonly Variable[] = []): Variable[] {
   const kept = before.find(({ name }) => name === "providerImages")?.value as object | undefined;
   return [
+    ...before.filter(({ name }) => !(name in hosting)),
     { name: "engineSocket", value: hosting.engineSocket },
     { name: "providerImages", value: { ...kept, ...hosting.providerImages } },
   ];
@@ -40,7 +36,7 @@ export async function updateHosting(
     );
   const attempt = async (): Promise<void> => {
     const latest = (await client.get(CLUSTERS, cluster.metadata, ctx)) ?? cluster;
-    const before = (latest.spec?.topology as { variables?: Variable[] } | undefined)?.variables;
+    const before = latest.spec?.topology?.variables;
     await client.patch(
       CLUSTERS,
       latest,

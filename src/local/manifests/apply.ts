@@ -12,6 +12,24 @@ interface Resolved extends Located {
   resource: Served;
 }
 
+/** In its namespace, and without what `kubectl get` adds, which would be taken for preconditions. */
+export function asGiven(object: Manifest, { namespaced }: Served, namespace: string): Manifest {
+  const { resourceVersion: _, uid: __, ...metadata } = { ...object.metadata, managedFields: undefined };
+  return {
+    ...object,
+    metadata: { ...metadata, namespace: namespaced ? metadata.namespace || namespace : undefined },
+  };
+}
+
+/** Why the server refuses an object. It may quote the value, which a Secret's reason goes without. */
+export function reasonOf({ kind }: Manifest, { message }: CapdError): string {
+  const reason = message.replace(
+    /^admission webhook "[^"]*" denied the request: |^failed to create typed patch object \([^)]*\): /,
+    "",
+  );
+  return kind === "Secret" ? reason.replace(/(: expected \w+), got .*/s, "$1") : reason;
+}
+
 async function resolve(
   client: KubeClient,
   manifests: readonly Located[],
@@ -30,10 +48,7 @@ async function resolve(
         },
       );
     }
-    // What `kubectl get` prints carries these, and they would be taken for preconditions.
-    const { resourceVersion: _, uid: __, ...metadata } = { ...object.metadata, managedFields: undefined };
-    metadata.namespace = resource.namespaced ? metadata.namespace || namespace : undefined;
-    return { object: { ...object, metadata }, where, resource };
+    return { object: asGiven(object, resource, namespace), where, resource };
   };
   return allSettled(manifests.map(one));
 }
@@ -100,14 +115,7 @@ async function rehearse(client: KubeClient, resolved: readonly Resolved[], ctx: 
       return [];
     } catch (error) {
       if (!hasCode(error, "ApiError", "Forbidden", "Conflict", "NotFound")) throw error;
-      const reason = error.message.replace(
-        /^admission webhook "[^"]*" denied the request: |^failed to create typed patch object \([^)]*\): /,
-        "",
-      );
-      // The server may quote the value that it refuses.
-      return [
-        `${where}: ${object.kind} ${name}: ${object.kind === "Secret" ? reason.replace(/(: expected \w+), got .*/s, "$1") : reason}`,
-      ];
+      return [`${where}: ${object.kind} ${name}: ${reasonOf(object, error)}`];
     }
   };
   const refusals = (await allSettled(resolved.map(refusal))).flat();

@@ -6,6 +6,7 @@ import { formatYaml } from "../../base/yaml.js";
 import { CONFIG_MAPS, NAMESPACES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
 import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../components/core-version.js";
+import { proxyForNodes } from "../components/proxy.js";
 import { runProviders } from "../components/runner.js";
 import {
   CORE_PROVIDER,
@@ -19,7 +20,7 @@ import { applyClass, CLASS_NAME } from "./classes.js";
 import { openPlane, planeDown, type Plane } from "./connect.js";
 import { createCredentials } from "./credentials.js";
 import { ensureImages, recordOf, type Engine } from "./engine.js";
-import { AUTOSCALER_PART, Parts } from "./parts.js";
+import { AUTOSCALER_PART, Parts, REGISTRY_PART } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
 import { API_PORT, readState, STATE_FORMAT, withPlaneLock, writeState, type PlaneState } from "./state.js";
 
@@ -30,6 +31,7 @@ export interface PlaneWishes {
   coreVersion?: string;
   /** It is only to be repaired, and not made anew if someone has just removed it. */
   existing?: boolean;
+  temporary?: boolean;
 }
 
 /**
@@ -39,7 +41,7 @@ export interface PlaneWishes {
 export function ensurePlane(
   session: Session,
   engine: Engine,
-  { providers: added, coreVersion: wanted, existing }: PlaneWishes,
+  { providers: added, coreVersion: wanted, existing, temporary }: PlaneWishes,
   ctx: Context,
 ): Promise<Plane> {
   const work = async (): Promise<Plane> => {
@@ -55,7 +57,10 @@ export function ensurePlane(
     if (wanted) refuseDowngrade(wanted, await coreVersionsRun(before, parts, ctx));
     const coreVersion = wanted ?? before.coreVersion;
     // What may be missing is fetched before anything is made.
-    const providers = await loadProviders(session, settingOf(engine, before.id), added, ctx, { coreVersion });
+    const proxy = existing ? before.proxy : proxyOf(session, ctx);
+    const providers = await loadProviders(session, { ...settingOf(engine, before.id), proxy }, added, ctx, {
+      coreVersion,
+    });
     await ensureImages(
       session,
       engine,
@@ -68,6 +73,8 @@ export function ensurePlane(
       ...before,
       engine: recordOf(engine),
       coreVersion,
+      proxy,
+      temporary: (found ? found.temporary && (temporary ?? existing) : temporary) || undefined,
       stopped: undefined,
     });
     const state = await startApiServer(session, parts, chosen, ctx);
@@ -77,6 +84,16 @@ export function ensurePlane(
     return openPlane(await writeState(session.home, { ...state, used: true }));
   };
   return withPlaneLock(session, work, ctx);
+}
+
+function proxyOf({ env }: Session, ctx: Context): PlaneState["proxy"] {
+  const { variables, unreachable } = proxyForNodes(env);
+  for (const name of unreachable)
+    ctx.log.warn(
+      {},
+      `nodes go without ${name}: they cannot reach this host's loopback, so give an address that they can`,
+    );
+  return variables;
 }
 
 /** With none chosen, only the container tells what CAPD_COMPONENTS held. */
@@ -150,7 +167,11 @@ async function install(
       applyClass(client, CLASS_NAME, ctx),
       publishClusterInfo(client, server, state.authority.cert, ctx),
     ]);
-  await parts.await(finish, (part) => !part.startsWith(AUTOSCALER_PART), ctx);
+  await parts.await(
+    finish,
+    (part) => ![AUTOSCALER_PART, REGISTRY_PART].some((prefix) => part.startsWith(prefix)),
+    ctx,
+  );
 }
 
 /** Where programs that run in a workload cluster, such as the autoscaler's tests, look for the way here. */

@@ -11,6 +11,8 @@ export const NETWORK = "capd";
 
 /** Begins the part of a cluster's autoscaler, which the plane does not depend on. */
 export const AUTOSCALER_PART = "autoscaler-";
+/** Likewise that of a registry. */
+export const REGISTRY_PART = "registry-";
 
 const START_TIMEOUT_MS = 180_000;
 const CHECK_EVERY_MS = 1000;

@@ -12,6 +12,7 @@ import { claimedContainers } from "../clusters/containers.js";
 import { listAll } from "../clusters/snapshot.js";
 import { providersDirectory } from "../components/sources.js";
 import type { Session } from "../session.js";
+import { removeSnapshots } from "../snapshots/files.js";
 import { forgetContexts } from "../user-kubeconfig.js";
 import { openPlane } from "./connect.js";
 import type { Engine } from "./engine.js";
@@ -23,13 +24,13 @@ import { readState, statePath, withPlaneLock, writeState, type PlaneState } from
 /**
  * Removes the plane and the clusters that it holds, straight from the engine: with the objects' store going
  * too, there is nothing to drain or finalize. If it is cut off, calling it again finishes the job.
- * Resolves to false if there was no plane, or if `unlessUsed` spared one that may hold clusters.
+ * Resolves to false if there was no plane, or if `unless`, which is asked under the lock, spared it.
  */
 export function removePlane(
   session: Session,
   engine: Engine,
   ctx: Context,
-  { unlessUsed = false } = {},
+  { unless }: { unless?: (state: PlaneState) => boolean | Promise<boolean> } = {},
 ): Promise<boolean> {
   const { runtime } = engine;
   const removeAll = (containers: readonly Container[]): Promise<unknown> =>
@@ -37,7 +38,7 @@ export function removePlane(
 
   const work = async (): Promise<boolean> => {
     const state = await readState(session.home);
-    if (!state || (unlessUsed && state.used && !state.removing)) return false;
+    if (!state || (await unless?.(state))) return false;
     const parts = new Parts(runtime, state.id);
     session.progress.phase("Removing the management plane and its clusters");
     // The controllers go first, or they would make again what we remove.
@@ -58,6 +59,7 @@ export function removePlane(
     await forgetContexts(session.env, { plane: state.id }, ctx);
     await rm(providersDirectory(session.home), { recursive: true, force: true });
     await rm(autoscalersDirectory(session.home), { recursive: true, force: true });
+    await removeSnapshots(session.home);
     await rm(statePath(session.home));
     return true;
   };

@@ -33,6 +33,10 @@ export interface PlaneState {
   apiServer?: { address: string; hostPort: number };
   /** Set once the plane has been complete, and so may hold clusters. */
   used?: boolean;
+  /** The proxy variables for nodes, as the last `up` found them. */
+  proxy?: Record<string, string>;
+  /** The test library made it, and nobody has asked for it since. It goes with its last user. */
+  temporary?: boolean;
   /** By `capd stop --all`, so that commands which only look do not start it. */
   stopped?: boolean;
   /** The containers of its clusters, noted by a removal before it takes the API server away. */

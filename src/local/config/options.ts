@@ -1,0 +1,73 @@
+/** A cluster as `capd.yaml`, the flags of `capd up` and the test library all describe it. */
+export interface ClusterOptions {
+  name?: string;
+  /** Kubernetes' version. */
+  version?: string;
+  /** In place of the published image for `version`. */
+  nodeImage?: string;
+  controlPlanes?: number;
+  workers?: number;
+  /** Further groups of workers. */
+  groups?: GroupOptions[];
+  /** `builtin`, `none`, or the path of a manifest. */
+  cni?: string;
+  podRanges?: string[];
+  serviceRanges?: string[];
+  /** Images that every node gets before it is Ready. The engine pulls those that it lacks. */
+  images?: string[];
+  /** `[[ADDRESS:]HOST:]NODEPORT`. With no HOST, a free port is chosen. */
+  ports?: (string | number)[];
+  /** A registry at `localhost:5001`, or at this port. */
+  registry?: boolean | number;
+  registryMirrors?: { registry: string; endpoints: string[]; insecure?: boolean }[];
+  /** `HOST:NODE[:ro]`, for every node. */
+  mounts?: string[];
+  /** Paths of PEM files with roots to trust. */
+  caCerts?: string[];
+  /** False leaves out the default StorageClass. */
+  storage?: boolean;
+  /** For every component. */
+  featureGates?: Record<string, boolean>;
+  /** By name, without the dashes. */
+  apiServerFlags?: Record<string, string | number | boolean>;
+  kubeadmPatches?: KubeadmPatch[];
+  /** TOML, merged into containerd's configuration. */
+  containerdPatches?: string[];
+  /** Paths of further providers' components files, for the management plane. */
+  providers?: string[];
+  /** Cluster API's version. */
+  coreVersion?: string;
+  /** Durations such as `90s`: for the whole cluster to be Ready, and for one machine's bootstrap. */
+  timeouts?: { ready?: string; bootstrap?: string };
+}
+
+/** As the flags of `capd scale --group`. */
+export interface GroupOptions {
+  name: string;
+  replicas?: number;
+  pool?: boolean;
+  simulated?: boolean;
+  /** False lets any Pod onto simulated Nodes. */
+  simulatedTaint?: boolean;
+  spot?: boolean;
+  cpu?: string | number;
+  memory?: string;
+  gpus?: number;
+  labels?: Record<string, string>;
+  /** `KEY[=VALUE]:EFFECT`. */
+  taints?: string[];
+  faults?: string[];
+}
+
+/** A part of one of kubeadm's documents, merged into what capd would write. */
+export interface KubeadmPatch {
+  kind:
+    | "ClusterConfiguration"
+    | "InitConfiguration"
+    | "JoinConfiguration"
+    | "KubeletConfiguration"
+    | "KubeProxyConfiguration";
+  [field: string]: unknown;
+}
+
+export const DEFAULT_REGISTRY_PORT = 5001;

@@ -1,0 +1,37 @@
+import { CLUSTERS } from "../../api/core.js";
+import type { Context } from "../../base/context.js";
+import { ofKind } from "../../base/objects.js";
+import { KubeClient } from "../../kube/client.js";
+import { connectionTo } from "../../kube/kubeconfig.js";
+import type { Held } from "../clusters/change.js";
+import { loadImages } from "../clusters/load.js";
+import type { Settled } from "../clusters/settle.js";
+import { listClusters, requireCluster, takeSnapshot } from "../clusters/snapshot.js";
+import { clusterView, type ClusterView } from "../clusters/view.js";
+import type { Session } from "../session.js";
+import { awaitPorts } from "./ports.js";
+import { announceRegistry, registryPortOf } from "./registry.js";
+import { installStorage } from "./storage.js";
+
+/** What has to wait until a cluster answers. Resolves to its view with that done. */
+export async function finishOutfit(
+  session: Session,
+  held: Held,
+  { view, access }: Settled,
+  images: readonly string[],
+  ctx: Context,
+): Promise<ClusterView> {
+  if (!access) return view;
+  const { client } = held.plane;
+  const cluster = requireCluster(await listClusters(held.plane, ctx), view);
+  using workload = new KubeClient(connectionTo(access));
+  const registry = registryPortOf(cluster);
+  const hasPorts = await awaitPorts(client, cluster, ctx);
+  if (registry) await announceRegistry(workload, registry, ctx);
+  const storage = await installStorage(held, cluster, view, workload, ctx);
+  if (images.length > 0) await loadImages(session, held, cluster, images, ctx);
+  if (!hasPorts) return { ...view, storage };
+  const snapshot = await takeSnapshot(client, ctx);
+  const { ports } = clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), view));
+  return { ...view, ports, storage };
+}
