@@ -1,0 +1,194 @@
+import type { Context } from "../base/context.js";
+import { load } from "../local/clusters/load.js";
+import { viewOf } from "../local/clusters/report.js";
+import { DEFAULT_SNAPSHOT } from "../local/clusters/request.js";
+import { scale } from "../local/clusters/scale.js";
+import type { ClusterName } from "../local/clusters/snapshot.js";
+import { upgrade } from "../local/clusters/upgrade.js";
+import type { ClusterView } from "../local/clusters/view.js";
+import type { GroupOptions } from "../local/config/options.js";
+import { requestOf } from "../local/config/request.js";
+import { checkOptions } from "../local/config/schema.js";
+import { scaleGroup } from "../local/groups/scale.js";
+import type { Session } from "../local/session.js";
+import { restoreSnapshot } from "../local/snapshots/restore.js";
+import { saveSnapshot } from "../local/snapshots/save.js";
+import type { ContainerRuntime } from "../runtime/types.js";
+import { ApiHandle, type Entrance } from "./api.js";
+import { BRIEF_MS, LONG_MS, type Calls } from "./calls.js";
+import { NodeHandle } from "./node.js";
+import { attach, nodePort, servicePort } from "./reach.js";
+import type { Tenancy } from "./tenancy.js";
+import type { Api, Cluster, Endpoint, Nodes, Patience } from "./types.js";
+
+/** What is found out about a cluster once it is Ready. */
+export interface Opened {
+  view: ClusterView;
+  entrance: Entrance;
+  management: Entrance;
+  network: string;
+  runtime: ContainerRuntime;
+}
+
+type Options<Method extends "service" | "attach" | "podLogs" | "restore"> = NonNullable<
+  Parameters<Cluster[Method]>[Method extends "restore" ? 0 : 1]
+>;
+
+export class ClusterHandle extends ApiHandle implements Cluster {
+  readonly name: string;
+  readonly management: Api;
+  readonly network: string;
+  readonly registry: string | undefined;
+  readonly #named: ClusterName;
+  readonly #runtime: ContainerRuntime;
+  readonly #tenancy: Tenancy;
+  #nodes!: Nodes;
+
+  constructor(calls: Calls, tenancy: Tenancy, { view, entrance, management, network, runtime }: Opened) {
+    super(calls, entrance);
+    this.name = view.name;
+    this.management = new ApiHandle(calls, management);
+    this.network = network;
+    this.registry = view.registry;
+    this.#named = { name: view.name, namespace: view.namespace };
+    this.#runtime = runtime;
+    this.#tenancy = tenancy;
+    this.#note(view);
+  }
+
+  get nodes(): Nodes {
+    return this.#nodes;
+  }
+
+  async status(options: Patience = {}): Promise<ClusterView> {
+    const view = await this.#run("status", options, BRIEF_MS, viewOf);
+    this.#note(view);
+    return view;
+  }
+
+  async loadImage(image: string | readonly string[], options: Patience = {}): Promise<void> {
+    await this.#run("loadImage", options, LONG_MS, (session, named, ctx) =>
+      load(session, { ...named, images: [image].flat(), archives: [] }, ctx),
+    );
+  }
+
+  async loadArchive(path: string, options: Patience = {}): Promise<void> {
+    await this.#run("loadArchive", options, LONG_MS, (session, named, ctx) =>
+      load(session, { ...named, images: [], archives: [path] }, ctx),
+    );
+  }
+
+  port(wanted: number, options: Patience = {}): Promise<Endpoint> {
+    return this.#run("port", options, BRIEF_MS, (session, named, ctx) =>
+      nodePort(session, named, wanted, ctx),
+    );
+  }
+
+  service(name: string, options: Options<"service"> = {}): Promise<Endpoint> {
+    return this.#run("service", options, BRIEF_MS, (session, named, ctx) =>
+      servicePort(session, named, { ...options, name }, ctx, named.waitMs),
+    );
+  }
+
+  attach(given: string | { getId(): string }, options: Options<"attach">): ReturnType<Cluster["attach"]> {
+    const container = typeof given === "string" ? given : given.getId();
+    return this.call("attach", options, (client, ctx, left) =>
+      attach(
+        this.calls.session,
+        { cluster: this.#named, client, network: this.network },
+        { ...options, container },
+        ctx,
+        left(),
+      ),
+    );
+  }
+
+  podLogs(pod: string, options: Options<"podLogs"> = {}): Promise<string> {
+    const { namespace = "default", container } = options;
+    const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(pod)}/log`;
+    return this.call("podLogs", options, (client, ctx) =>
+      client.transport.text({ method: "GET", path, query: { container } }, ctx),
+    );
+  }
+
+  async scale(
+    { workers, controlPlanes }: Parameters<Cluster["scale"]>[0],
+    options: Patience = {},
+  ): Promise<void> {
+    checkOptions({ workers, controlPlanes }, "scale");
+    const [view] = await this.#run("scale", options, LONG_MS, (session, named, ctx) =>
+      scale(session, { ...named, workers, controlPlanes }, ctx),
+    );
+    this.#note(view);
+  }
+
+  async scaleGroup(group: GroupOptions, options: Patience = {}): Promise<void> {
+    const { groups = [] } = await requestOf(checkOptions({ groups: [group] }, "scaleGroup"));
+    for (const wish of groups)
+      this.#note(
+        await this.#run("scaleGroup", options, LONG_MS, (session, named, ctx) =>
+          scaleGroup(session, { ...wish, ...named }, ctx),
+        ),
+      );
+  }
+
+  async upgrade(version: string, options: Patience = {}): Promise<void> {
+    const [view] = await this.#run("upgrade", options, 3 * LONG_MS, (session, named, ctx) =>
+      upgrade(session, { ...named, version }, ctx),
+    );
+    this.#note(view);
+  }
+
+  async snapshot(options: Options<"restore"> = {}): Promise<void> {
+    const { name: snapshot = DEFAULT_SNAPSHOT } = options;
+    await this.#run("snapshot", options, BRIEF_MS, (session, named, ctx) =>
+      saveSnapshot(session, { ...named, snapshot }, ctx),
+    );
+  }
+
+  async restore(options: Options<"restore"> = {}): Promise<void> {
+    const { name: snapshot = DEFAULT_SNAPSHOT } = options;
+    await this.#run("restore", options, BRIEF_MS, (session, named, ctx) =>
+      restoreSnapshot(session, { ...named, snapshot }, ctx),
+    );
+  }
+
+  collectLogs(directory?: string, options: Patience = {}): Promise<string> {
+    return this.#tenancy.collectLogs(directory, options);
+  }
+
+  fail(): Promise<void> {
+    return this.#tenancy.fail();
+  }
+
+  stop(options: Patience = {}): Promise<void> {
+    return this.#tenancy.end(options);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.stop();
+  }
+
+  #run<T>(
+    what: string,
+    patience: Patience,
+    usualMs: number,
+    work: (session: Session, named: ClusterName & { waitMs: number }, ctx: Context) => Promise<T>,
+  ): Promise<T> {
+    return this.calls.run(what, patience, usualMs, (ctx, left) =>
+      work(this.calls.session, { ...this.#named, waitMs: left() }, ctx),
+    );
+  }
+
+  #note(view: ClusterView | undefined): void {
+    if (!view) return;
+    const all = view.machines.map(
+      (machine) => new NodeHandle(this.calls, this.#runtime, this.#named, machine),
+    );
+    this.#nodes = {
+      all,
+      controlPlanes: all.filter(({ role }) => role !== "worker"),
+      workers: all.filter(({ role }) => role === "worker"),
+    };
+  }
+}

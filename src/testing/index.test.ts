@@ -1,0 +1,28 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { packagePath } from "../base/package.js";
+import * as library from "./index.js";
+
+const read = (path: string) => readFileSync(packagePath(path), "utf8");
+
+test("the library exports what it promises", () => {
+  expect(Object.keys(library).toSorted()).toEqual([
+    "CapdError",
+    "connectCluster",
+    "startCluster",
+    "startManagement",
+    "withCluster",
+  ]);
+});
+
+test("docs/examples.md shows each example as it is", () => {
+  const shown = [...read("docs/examples.md").matchAll(/^```\w+\n(.*?)^```$/gms)].map(([, code]) => code);
+  const files = [
+    "web.test.mts",
+    "operator.test.mts",
+    "management.test.cjs",
+    "workflow.yaml",
+    "go/plane_test.go",
+  ];
+  expect(shown).toEqual(files.map((name) => read(`examples/testing/${name}`)));
+});

@@ -1,0 +1,155 @@
+import type { Context } from "../base/context.js";
+import { CapdError, hasCode } from "../base/errors.js";
+import { randomId } from "../base/text.js";
+import { hostAccess, internalAccess } from "../local/clusters/access.js";
+import { openCluster } from "../local/clusters/change.js";
+import { containersOf } from "../local/clusters/containers.js";
+import { checkName, DEFAULT_NAME } from "../local/clusters/request.js";
+import { takeSnapshot } from "../local/clusters/snapshot.js";
+import { up, upPlane, type UpRequest } from "../local/clusters/up.js";
+import { clusterView } from "../local/clusters/view.js";
+import { readConfig } from "../local/config/read.js";
+import { combine, requestOf } from "../local/config/request.js";
+import { checkOptions } from "../local/config/schema.js";
+import { planeDown } from "../local/plane/connect.js";
+import { NETWORK } from "../local/plane/parts.js";
+import { adminAccess, readState } from "../local/plane/state.js";
+import type { Session } from "../local/session.js";
+import { ApiHandle, entranceTo, type Entrance } from "./api.js";
+import { BRIEF_MS, Calls, LONG_MS } from "./calls.js";
+import { ClusterHandle } from "./cluster.js";
+import { upAgain } from "./reuse.js";
+import { Tenancy } from "./tenancy.js";
+import type { Cluster, Management, Patience, Place, StartOptions } from "./types.js";
+
+/** Resolves once every Node is Ready. The cluster goes when it is stopped, or when this process ends in any way. */
+export async function startCluster(options: StartOptions = {}): Promise<Cluster> {
+  const { reuse, manifests: files = [], signal } = options;
+  const request = {
+    ...(await describe(options, "startCluster")),
+    files,
+    kubeconfig: false as const,
+    temporary: true,
+  };
+  if (reuse && request.name === undefined)
+    throw new CapdError("Usage", "a cluster that is to be reused needs a name", {
+      remedy: "Give the option `name`.",
+    });
+  const given = checkName(request.name ?? "test", "cluster name");
+  const name = reuse ? given : `${given.slice(0, 30)}-${randomId().slice(0, 8)}`;
+  const calls = new Calls(options);
+  const tenancy = new Tenancy(calls, name, options);
+  const { session } = calls;
+  try {
+    return await calls.run("startCluster", options, request.waitMs || LONG_MS, async (ctx, left) => {
+      await tenancy.begin(!reuse);
+      if (reuse) await upAgain(session, { ...request, name }, ctx, left);
+      else await up(session, { ...request, name, waitMs: left() }, ctx);
+      return open(calls, tenancy, name, ctx);
+    });
+  } catch (error) {
+    if (!signal?.aborted && hasCode(error, "Timeout", "ClusterFailed")) await tenancy.fail();
+    await tenancy.end({}).catch(() => undefined);
+    throw error;
+  }
+}
+
+/** Runs `test` with a cluster. If it throws, that counts as `fail()`. */
+export async function withCluster<T>(
+  options: StartOptions,
+  test: (cluster: Cluster) => T | Promise<T>,
+): Promise<T> {
+  await using cluster = await startCluster(options);
+  try {
+    return await test(cluster);
+  } catch (error) {
+    await cluster.fail();
+    throw error;
+  }
+}
+
+/** A cluster that exists, such as one that `capd up` made. Stopping it only lets go of it. */
+export async function connectCluster(
+  name = DEFAULT_NAME,
+  options: Place & Patience & Pick<StartOptions, "logsDirectory"> = {},
+): Promise<Cluster> {
+  const calls = new Calls(options);
+  const tenancy = new Tenancy(calls, name, options);
+  return holding(tenancy, () =>
+    calls.run("connectCluster", options, BRIEF_MS, (ctx) => open(calls, tenancy, name, ctx)),
+  );
+}
+
+/** The management plane alone, for tests of Cluster API controllers. Parallel tests share it. */
+export async function startManagement(
+  options: Place & Patience & Pick<StartOptions, "config" | "providers" | "coreVersion" | "caCerts"> = {},
+): Promise<Management> {
+  const request = await describe(options, "startManagement");
+  const calls = new Calls(options);
+  const tenancy = new Tenancy(calls, undefined, {});
+  const entrance = await holding(tenancy, () =>
+    calls.run("startManagement", options, LONG_MS, async (ctx) => {
+      await upPlane(calls.session, { ...request, temporary: true }, ctx);
+      return planeEntrance(calls.session, tenancy);
+    }),
+  );
+  const stop = (patience: Patience = {}): Promise<void> => tenancy.end(patience);
+  return Object.assign(new ApiHandle(calls, entrance), { stop, [Symbol.asyncDispose]: () => stop() });
+}
+
+async function holding<T>(tenancy: Tenancy, work: () => Promise<T>): Promise<T> {
+  try {
+    await tenancy.begin(false);
+    return await work();
+  } catch (error) {
+    await tenancy.end({}).catch(() => undefined);
+    throw error;
+  }
+}
+
+const OWN_OPTIONS = [
+  "config",
+  "manifests",
+  "reuse",
+  "keep",
+  "logsDirectory",
+  "home",
+  "runtime",
+  "socket",
+  "onProgress",
+  "timeoutMs",
+  "signal",
+];
+
+async function describe(options: StartOptions, source: string): Promise<UpRequest> {
+  const described = Object.entries(options).filter(([name]) => !OWN_OPTIONS.includes(name));
+  const file = options.config === undefined ? {} : await readConfig(options.config);
+  return requestOf(combine(file, checkOptions(Object.fromEntries(described), source)));
+}
+
+async function open(calls: Calls, tenancy: Tenancy, name: string, ctx: Context): Promise<Cluster> {
+  using opened = await openCluster(calls.session, { name }, ctx);
+  const {
+    plane,
+    engine: { runtime },
+    cluster,
+  } = opened;
+  const [access, internal] = [
+    await hostAccess(plane, runtime, cluster, ctx),
+    await internalAccess(plane, cluster, ctx),
+  ];
+  return new ClusterHandle(calls, tenancy, {
+    view: clusterView(await takeSnapshot(plane.client, ctx), cluster),
+    entrance: await entranceTo(`capd-${name}`, access, internal, tenancy.pathOf("cluster.conf")),
+    management: await planeEntrance(calls.session, tenancy),
+    network: (await containersOf(opened, cluster, ctx))[0]?.networks[0] ?? NETWORK,
+    runtime,
+  });
+}
+
+async function planeEntrance({ home }: Session, tenancy: Tenancy): Promise<Entrance> {
+  const state = await readState(home);
+  const [access, internal] = [false, true].map((within) => state && adminAccess(state, { internal: within }));
+  if (!access || !internal) throw planeDown("the management plane was removed meanwhile");
+  return entranceTo("capd.management", access, internal, tenancy.pathOf("management.conf"));
+}

@@ -1,0 +1,99 @@
+import { join, resolve } from "node:path";
+import { CapdError, messageOf } from "../base/errors.js";
+import { randomId } from "../base/text.js";
+import { collectLogs } from "../local/logs/collect.js";
+import { readState } from "../local/plane/state.js";
+import { BRIEF_MS, LONG_MS, type Calls } from "./calls.js";
+import { leaseDirectory, writeLease } from "./leases.js";
+import { reap } from "./reap.js";
+import { tellReaper } from "./tell-reaper.js";
+import type { Patience, StartOptions } from "./types.js";
+
+const KEEP = ["never", "on-failure", "always"];
+
+/** One user's hold on the plane and perhaps a cluster: what is to go when it ends, and what a failure leaves behind. */
+export class Tenancy {
+  readonly #id = randomId();
+  readonly #calls: Calls;
+  readonly #cluster: string | undefined;
+  readonly #keep: string;
+  readonly #logs: string;
+  #owned = false;
+  #ended: Promise<void> | undefined;
+
+  constructor(
+    calls: Calls,
+    cluster: string | undefined,
+    { keep, logsDirectory }: Pick<StartOptions, "keep" | "logsDirectory">,
+  ) {
+    const { env } = calls.session;
+    this.#calls = calls;
+    this.#cluster = cluster;
+    this.#keep = keep ?? (env.CAPD_KEEP || "never");
+    this.#logs = resolve(logsDirectory ?? (env.CAPD_LOGS || "capd-logs"));
+    if (!KEEP.includes(this.#keep))
+      throw new CapdError("Usage", `${keep ? "keep" : "CAPD_KEEP"} is ${JSON.stringify(this.#keep)}`, {
+        remedy: `Give one of ${KEEP.join(", ")}.`,
+      });
+  }
+
+  /** For a file that goes with it. */
+  pathOf(name: string): string {
+    return join(leaseDirectory(this.#calls.session.home, this.#id), name);
+  }
+
+  /** `owned`: the cluster goes with it. */
+  async begin(owned: boolean): Promise<void> {
+    tellReaper(this.#calls, this.#id);
+    await this.#own(owned && this.#keep !== "always");
+  }
+
+  collectLogs(directory: string | undefined, patience: Patience): Promise<string> {
+    const { session } = this.#calls;
+    const target =
+      directory ?? join(this.#logs, `${this.#cluster}-${new Date().toISOString().replace(/\D/g, "")}`);
+    const choice = this.#cluster ? { name: this.#cluster } : "all";
+    return this.#calls.run(
+      "collectLogs",
+      patience,
+      BRIEF_MS,
+      async (ctx) => (await collectLogs(session, target, choice, ctx)).directory,
+    );
+  }
+
+  /** It never rejects: the test's own failure is the one to be seen. */
+  async fail(): Promise<void> {
+    const { warn, session } = this.#calls;
+    if (this.#ended) return;
+    try {
+      if (this.#owned && this.#keep === "on-failure") {
+        await this.#own(false);
+        warn(
+          `the cluster ${this.#cluster} is kept: \`capd kubeconfig ${this.#cluster}\` gives access, and \`capd down ${this.#cluster}\` removes it`,
+        );
+      }
+      if ((await readState(session.home))?.used)
+        warn(`the logs of ${this.#cluster} are in ${await this.collectLogs(undefined, {})}`);
+    } catch (error) {
+      warn(`there are no logs of ${this.#cluster}: ${messageOf(error)}`);
+    }
+  }
+
+  /** If it fails, the reaper tries again when the process ends. */
+  end(patience: Patience): Promise<void> {
+    const { session } = this.#calls;
+    return (this.#ended ??= this.#calls.run("stop", patience, LONG_MS, (ctx, left) =>
+      reap(session, this.#id, left(), ctx),
+    ));
+  }
+
+  #own(owned: boolean): Promise<void> {
+    const { home, engine } = this.#calls.session;
+    this.#owned = owned;
+    return writeLease(home, this.#id, {
+      pid: process.pid,
+      engine,
+      cluster: owned ? this.#cluster : undefined,
+    });
+  }
+}
