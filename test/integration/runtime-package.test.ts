@@ -1,44 +1,21 @@
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { run, start } from "../../e2e/support/user.js";
-import { packagePath } from "../../src/base/package.js";
 import { runtimeContract } from "../../src/runtime/index.js";
 import { testServer } from "../support/http.js";
-
-// `capd/runtime` as a user gets it: packed, and installed in a project outside the checkout.
+import { PackedProject } from "../support/packed.js";
 
 const CASES = runtimeContract(() => undefined).length;
-let directory: string;
-let project: string;
-// The lab's network has no way to a package registry, so npm runs in that of the machine.
-const outside = process.env.CAPD_LAB_OUTSIDE ? ["nsenter", `--net=${process.env.CAPD_LAB_OUTSIDE}`] : [];
-const npm = (args: string[], cwd: string) => run([...outside, "npm", ...args], { cwd });
+const packed = new PackedProject();
+const { directory, path: project } = packed;
 /** With nothing of our environment, which may name a real engine. */
 const options = (env = {}) => ({ cwd: project, env: { HOME: directory, NO_COLOR: "1", ...env } });
 const node = (args: string[], env?: object) => run([process.execPath, ...args], options(env));
-const write = (name: string, text: string) => writeFileSync(join(project, name), text);
+const write = (name: string, text: string) => packed.write(name, text);
 
-beforeAll(async () => {
-  directory = mkdtempSync(join(tmpdir(), "capd-package-"));
-  project = join(directory, "project");
-  // Packing builds, and other tests may be running the checkout's own dist/.
-  const source = join(directory, "source");
-  const tracked = await run(["git", "ls-files", "-z", "-co", "--exclude-standard"], { cwd: packagePath("") });
-  for (const file of tracked.stdout.split("\0"))
-    if (file && existsSync(packagePath(file))) cpSync(packagePath(file), join(source, file));
-  const packed = await npm(["pack", "--pack-destination", directory], source);
-  rmSync(source, { recursive: true });
-
-  cpSync(packagePath("examples/runtime"), project, { recursive: true });
-  write("package.json", "{}");
-  const { devDependencies } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
-  const tools = ["typescript", "@types/node", "vitest"].map((name) => `${name}@${devDependencies[name]}`);
-  const tarball = join(directory, packed.stdout.trim().split("\n").at(-1));
-  await npm(["install", "--no-audit", "--no-fund", "--prefer-offline", tarball, ...tools], project);
-}, 600_000);
-afterAll(() => rmSync(directory, { recursive: true, force: true }));
+beforeAll(() => packed.install("examples/runtime"), 600_000);
+afterAll(() => packed.remove());
 
 test("the vitest example passes, from an ES module", async () => {
   const { stdout } = await node(["node_modules/vitest/vitest.mjs", "run", "fake.test.mts"]);
@@ -129,28 +106,17 @@ export async function use(): Promise<Buffer> {
   return stdout;
 }
 `;
-const tsc = (...args: string[]) =>
-  node([
-    "node_modules/typescript/bin/tsc",
-    "--noEmit",
-    "--strict",
-    "--module",
-    "nodenext",
-    "--target",
-    "es2023",
-    ...args,
-  ]);
 
 test.each(["consumer.mts", "consumer.cts"])(
   "%s has the right types, and our declarations check",
   async (name) => {
     write(name, CONSUMER);
-    expect((await tsc("--lib", "es2023,esnext.disposable", name)).stdout).toBe("");
+    expect((await packed.tsc("--lib", "es2023,esnext.disposable", name)).stdout).toBe("");
   },
 );
 
 test("the vitest example has the right types", async () => {
-  expect((await tsc("--skipLibCheck", "fake.test.mts")).stdout).toBe("");
+  expect((await packed.tsc("--skipLibCheck", "fake.test.mts")).stdout).toBe("");
 });
 
 test("the installed command starts, and finds the parts and packages that it loads later", async () => {

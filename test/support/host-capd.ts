@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { expect, onTestFinished } from "vitest";
@@ -19,9 +17,8 @@ import { launch } from "../../src/network/launch.js";
 import { until } from "./context.js";
 import type { HostCluster } from "./host-cluster.js";
 import type { HostPlane } from "./host-plane.js";
-import { LOOPBACK } from "./host-servers.js";
 
-const SOCKET = "/absent/fake-engine.sock";
+export const SOCKET = "/absent/fake-engine.sock";
 
 /**
  * The `capd` command, in this process, on a host plane that holds the cluster `capd` as `capd up` makes it. The host
@@ -40,7 +37,7 @@ export class HostCapd {
   }
 
   async open() {
-    await this.#recordPlane();
+    await this.recordPlane();
     await this.#createCluster();
     await this.#publishApi();
     await until(async () => expect((await this.json("status")).state).toBe("Ready"), 60_000, 250);
@@ -91,7 +88,7 @@ export class HostCapd {
   }
 
   /** Its state, and an idle container for each part, so that no command sets out to repair it. */
-  async #recordPlane() {
+  async recordPlane() {
     const { engine, access, ctx } = this.#plane;
     await writeState(this.home, {
       format: 1,
@@ -123,7 +120,7 @@ export class HostCapd {
       { metadata: { name: "kubeadm-config", namespace: "kube-system" } },
       ctx,
     );
-    await recipeFromFlags({}).apply(this.#plane, ctx);
+    await recipeFromFlags({}).apply({}, { plane: this.#plane, engine: {} }, ctx);
     const providerID = await until(async () => {
       const [{ spec }] = (await client.list(DOCKER_MACHINES, {}, ctx)).items;
       expect(spec.providerID).toBeDefined();
@@ -146,13 +143,6 @@ export class HostCapd {
   async #publishApi() {
     const { engine, ctx } = this.#plane;
     const [{ ports }] = await engine.list({ [LABEL.role]: "external-load-balancer" }, ctx);
-    const server = createServer((near) => {
-      const far = connect(Number(new URL(this.#workload.access.server).port), LOOPBACK);
-      near
-        .on("error", () => far.destroy())
-        .pipe(far.on("error", () => near.destroy()))
-        .pipe(near);
-    });
-    await once(server.listen({ port: ports[0].hostPort, host: LOOPBACK, signal: ctx.signal }), "listening");
+    await this.#workload.serveAt(ports[0].hostPort, ctx.signal);
   }
 }

@@ -1,9 +1,11 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { SERVICE_ACCOUNTS } from "../../src/kube/builtins.js";
 import { until } from "./context.js";
-import { HostServers, KUBERNETES_BIN, type Front } from "./host-servers.js";
+import { HostServers, KUBERNETES_BIN, LOOPBACK, type Front } from "./host-servers.js";
 import { LAB } from "./prerequisites.js";
 
 export interface HostClusterOptions {
@@ -12,6 +14,7 @@ export interface HostClusterOptions {
   /** One for each family. The default is 10.128.0.0/12, which has room for 4,096 Nodes. */
   podRanges?: string[];
   front?: Front;
+  leaderElection?: boolean;
 }
 
 /** A workload cluster's control plane, as processes. It has no kubelet, and so no Node until one is registered. */
@@ -28,12 +31,27 @@ export class HostCluster extends HostServers {
 
   /** Resolves once Pods can be made in the namespaces `default` and `kube-system`. */
   async start() {
-    const { nodeMonitorGraceSeconds: grace, podRanges = ["10.128.0.0/12"], front } = this.#options;
+    const { front } = this.#options;
     this.authority = (await this.startServers(["--allow-privileged"], front)).authority;
     await this.untilServing();
+    this.startControllers();
+    await until(async () => {
+      for (const namespace of ["default", "kube-system"]) {
+        if (!(await this.client.get(SERVICE_ACCOUNTS, { namespace, name: "default" }, this.ctx)))
+          throw new Error(`the controller manager has made no ServiceAccount in ${namespace}`);
+      }
+    }, 90_000);
+  }
+
+  startControllers() {
+    const {
+      nodeMonitorGraceSeconds: grace,
+      podRanges = ["10.128.0.0/12"],
+      leaderElection = false,
+    } = this.#options;
     const common = [
       `--kubeconfig=${this.kubeconfigPath}`,
-      "--leader-elect=false",
+      `--leader-elect=${leaderElection}`,
       "--secure-port=0",
       "--kube-api-qps=200",
       "--kube-api-burst=200",
@@ -49,12 +67,23 @@ export class HostCluster extends HostServers {
       `--flex-volume-plugin-dir=${this.directory}/volume-plugins`,
       ...(grace ? [`--node-monitor-grace-period=${grace}s`, "--node-monitor-period=500ms"] : []),
     ]);
-    await until(async () => {
-      for (const namespace of ["default", "kube-system"]) {
-        if (!(await this.client.get(SERVICE_ACCOUNTS, { namespace, name: "default" }, this.ctx)))
-          throw new Error(`the controller manager has made no ServiceAccount in ${namespace}`);
-      }
-    }, 90_000);
+  }
+
+  async stopControllers() {
+    const both = ["kube-scheduler", "kube-controller-manager"].map((name) => this.processes.get(name));
+    await Promise.all(both.filter((child) => child.kill("SIGKILL")).map((child) => once(child, "exit")));
+  }
+
+  /** Leads a port on loopback to the API server, as a load balancer would. */
+  async serveAt(port: number, signal: AbortSignal) {
+    const server = createServer((near) => {
+      const far = connect(Number(new URL(this.access.server).port), LOOPBACK);
+      near
+        .on("error", () => far.destroy())
+        .pipe(far.on("error", () => near.destroy()))
+        .pipe(near);
+    });
+    await once(server.listen({ port, host: LOOPBACK, signal }), "listening");
   }
 
   /** Its standard output. Rejects if it fails. */

@@ -96,6 +96,9 @@ export class HostPlane extends HostServers {
       "bootstrap-kubeadm": "bootstrap",
       "control-plane-kubeadm": "control-plane",
     }[provider.name];
+    // No fake node has an etcd, and each attempt to reach one would hold a control plane up for 15 s.
+    if (program === "control-plane")
+      args.push("--etcd-dial-timeout-duration=300ms", "--etcd-call-timeout-duration=300ms");
     if (program) return this.spawn(`bin/capi-${program}`, [...args, `--kubeconfig=${directory}/kubeconfig`]);
     this.managerAccess = access;
     this.#managerArguments = args;

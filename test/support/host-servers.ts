@@ -1,4 +1,4 @@
-import { spawn, type ChildProcess } from "node:child_process";
+import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -27,6 +27,8 @@ export class HostServers {
   readonly directory: string;
   client: KubeClient;
   access;
+  /** `HOST:PORT`. */
+  etcd: string;
   /** By the program's name. */
   readonly processes = new Map<string, ChildProcess>();
 
@@ -59,7 +61,8 @@ export class HostServers {
       ...(await credentials.apiServerFiles(keys, front?.address ?? LOOPBACK, ctx.clock)),
       ...credentials.controllerManagerFiles(keys, server),
     });
-    const etcd = `${LOOPBACK}:${etcdPort}`;
+    this.#widenEtcdCertificate(keys.authority.key);
+    const etcd = (this.etcd = `${LOOPBACK}:${etcdPort}`);
     this.spawn(
       "tools/usr/bin/etcd",
       etcdFlags({ pki, data: join(pki, "etcd"), listen: etcd, peer: `${LOOPBACK}:${peerPort}` }),
@@ -72,6 +75,13 @@ export class HostServers {
     this.access = { server, ca: keys.authority.cert, ...keys.admin };
     this.client = new KubeClient(connectionTo(this.access));
     return keys;
+  }
+
+  /** Like kubeadm's, it serves as a client's too: etcd's JSON gateway shows it to etcd. */
+  #widenEtcdCertificate(key: string) {
+    this.write(this.directory, { "ca.key": key });
+    const line = `req -x509 -key etcd.key -CA ca.crt -CAkey ca.key -subj /CN=etcd -config /dev/null -addext subjectAltName=IP:${LOOPBACK} -out etcd.crt`;
+    execFileSync("openssl", line.split(" "), { cwd: this.directory });
   }
 
   protected async untilServing() {

@@ -48,7 +48,11 @@ export function machineCases(plane: HostPlane) {
     const stage = await Stage.open(plane);
     const init = gate();
     engine.onStep = (_, script) => (script.startsWith("kubeadm init") ? init.opened : undefined);
-    await recipeFromFlags({ name: stage.name, namespace: stage.namespace, workers: 2 }).apply(plane, ctx);
+    await recipeFromFlags({ name: stage.name, namespace: stage.namespace, workers: 2 }).apply(
+      {},
+      { plane, engine: {} },
+      ctx,
+    );
 
     const controlPlane = await until(async () => {
       const [{ name }] = (await stage.containers()).filter(

@@ -20,7 +20,8 @@ export function manifestCases(plane: HostPlane) {
       "namespace: default",
       `namespace: ${namespace}`,
     );
-  const apply = (text: string) => recipeFromFiles([{ source: "in.yaml", text }], {}, {}).apply(plane, ctx);
+  const apply = (text: string) =>
+    recipeFromFiles([{ source: "in.yaml", text }], {}, {}).apply({}, { plane, engine: {} }, ctx);
 
   test("upstream's example is applied, can be resized, and a time-out says what it waits for", async () => {
     const stage = await Stage.open(plane);
@@ -50,7 +51,8 @@ export function manifestCases(plane: HostPlane) {
     engine.onStep = async (_, script) =>
       script.startsWith("kubeadm") ? { code: 1, output: "[ERROR Port-6443]: in use" } : undefined;
     const clusters = await recipeFromFlags({ name: stage.name, namespace: stage.namespace }).apply(
-      plane,
+      {},
+      { plane, engine: {} },
       ctx,
     );
     await expect(
@@ -67,7 +69,11 @@ export function manifestCases(plane: HostPlane) {
   test("running up again changes only the numbers that are given, and never the version", async () => {
     const stage = await Stage.open(plane);
     const again = (wishes) =>
-      recipeFromFlags({ name: stage.name, namespace: stage.namespace, ...wishes }).apply(plane, ctx);
+      recipeFromFlags({ name: stage.name, namespace: stage.namespace, ...wishes }).apply(
+        {},
+        { plane, engine: {} },
+        ctx,
+      );
     await again({ workers: 2 });
     await again({ controlPlanes: 3 });
     await again({});

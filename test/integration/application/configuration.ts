@@ -1,0 +1,105 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { parseYaml } from "../../../src/base/yaml.js";
+import { KIND } from "../../support/configs.js";
+
+export function configurationCases({ plane, capd }) {
+  const { engine } = plane;
+  async function up(name: string, text: string) {
+    const path = join(capd.home, `${name}.yaml`);
+    writeFileSync(path, text);
+    onTestFinished(() => capd.run(`down ${name}`));
+    const { stderr } = await capd.run(`up --config ${path}`);
+    const [view] = await capd.json(`up --config ${path}`);
+    return { stderr, view };
+  }
+  /** What kubeadm is given in a node, by kind. */
+  function kubeadmOf(name: string) {
+    const { files } = engine.containers.get(name);
+    const text = [...files.values()]
+      .map(String)
+      .find((content) => /^kind: (Init|Join)Configuration$/m.test(content));
+    return Object.fromEntries(parseYaml(text, name).map(({ value }) => [value.kind, value]));
+  }
+
+  test("a configuration of kind's gives the nodes that it describes", async () => {
+    const { stderr, view } = await up(
+      "kindly",
+      `${KIND}name: kindly
+featureGates: { InPlacePodVerticalScaling: true }
+networking: { podSubnet: 10.20.0.0/16, kubeProxyMode: nftables }
+containerdConfigPatches: ["[debug]\\nlevel = 'warn'"]
+nodes:
+  - role: control-plane
+    extraMounts: [{ hostPath: /tmp, containerPath: /host }]
+    extraPortMappings: [{ containerPort: 80 }]
+    kubeadmConfigPatches:
+      - |
+        kind: InitConfiguration
+        nodeRegistration: { kubeletExtraArgs: { node-labels: edge=true }, taints: [] }
+      - |
+        kind: ClusterConfiguration
+        apiServer: { extraArgs: { audit-log-maxage: 3, audit-log-path: "{{ .not }}/$(a) 'b'" } }
+        networking: { dnsDomain: shop.test }
+  - { role: worker, labels: { side: left } }
+  - { role: worker }
+`,
+    );
+    expect(stderr).toContain("There is no storage");
+    expect(view).toMatchObject({
+      workers: { ready: 2 },
+      groups: [{ name: "worker" }, { name: "worker2" }],
+      ports: [{ nodePort: 80 }],
+      storage: "absent",
+    });
+    const [leader, left, plain] = ["control-plane", "worker-", "worker2"].map(
+      (part) => view.machines.find(({ name }) => name.includes(part)).container,
+    );
+    const featureGates = { InPlacePodVerticalScaling: true };
+    const { ClusterConfiguration: cluster, ...rest } = kubeadmOf(leader);
+    expect(rest).toMatchObject({
+      KubeletConfiguration: { featureGates },
+      KubeProxyConfiguration: { featureGates, mode: "nftables", conntrack: { maxPerCore: 0 } },
+    });
+    expect(cluster).toMatchObject({
+      networking: { podSubnet: "10.20.0.0/16", dnsDomain: "shop.test" },
+      apiServer: { certSANs: ["localhost", "127.0.0.1"] },
+    });
+    expect(Object.fromEntries(cluster.apiServer.extraArgs.map(({ name, value }) => [name, value]))).toEqual({
+      "feature-gates": "InPlacePodVerticalScaling=true",
+      "audit-log-maxage": "3",
+      "audit-log-path": "{{ .not }}/$(a) 'b'",
+    });
+    const seen = [leader, left, plain].map((name) => {
+      const { InitConfiguration, JoinConfiguration = InitConfiguration } = kubeadmOf(name);
+      const labels = JoinConfiguration.nodeRegistration.kubeletExtraArgs.find(
+        (arg) => arg.name === "node-labels",
+      );
+      const config = String(engine.containers.get(name).files.get("/etc/containerd/config.toml"));
+      return [
+        labels?.value,
+        engine.specOf(name).mounts.some(({ target }) => target === "/host"),
+        config.includes('level = "warn"'),
+      ];
+    });
+    expect(seen).toEqual([
+      ["edge=true", true, true],
+      ["side=left", false, true],
+      [undefined, false, true],
+    ]);
+  });
+
+  test("capd.yaml gives images before a node joins, and groups", async () => {
+    engine.images.set("tool:1", {});
+    const { view } = await up(
+      "ours",
+      "name: ours\nstorage: false\nimages: [tool:1]\ngroups: [{ name: many, replicas: 2, simulated: true, cpu: 8 }]",
+    );
+    expect(view.storage).toBeUndefined();
+    expect(view.groups).toContainEqual(
+      expect.objectContaining({ name: "many", ready: 2, resources: { cpu: "8" } }),
+    );
+    expect(engine.imports.get(view.machines[0].container)).toEqual(["tool:1"]);
+  });
+}

@@ -1,0 +1,51 @@
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { run } from "../../e2e/support/user.js";
+import { packagePath } from "../../src/base/package.js";
+
+/** The lab's network has no way to a package registry, so what fetches runs in that of the machine. */
+export const OUTSIDE = process.env.CAPD_LAB_OUTSIDE
+  ? ["nsenter", `--net=${process.env.CAPD_LAB_OUTSIDE}`]
+  : [];
+const npm = (args: string[], cwd: string) => run([...OUTSIDE, "npm", ...args], { cwd });
+
+/** capd as a user gets it: packed, and installed in a project outside the checkout. */
+export class PackedProject {
+  readonly directory = mkdtempSync(join(tmpdir(), "capd-package-"));
+  readonly path = join(this.directory, "project");
+
+  /** The project begins as a copy of these examples. */
+  async install(examples: string) {
+    // Packing builds, and other tests may be running the checkout's own dist/.
+    const source = join(this.directory, "source");
+    const tracked = await run(["git", "ls-files", "-z", "-co", "--exclude-standard"], {
+      cwd: packagePath(""),
+    });
+    for (const file of tracked.stdout.split("\0"))
+      if (file && existsSync(packagePath(file))) cpSync(packagePath(file), join(source, file));
+    const packed = await npm(["pack", "--pack-destination", this.directory], source);
+    rmSync(source, { recursive: true });
+
+    cpSync(packagePath(examples), this.path, { recursive: true });
+    this.write("package.json", "{}");
+    const { devDependencies } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
+    const tools = ["typescript", "@types/node", "vitest"].map((name) => `${name}@${devDependencies[name]}`);
+    const tarball = join(this.directory, packed.stdout.trim().split("\n").at(-1));
+    await npm(["install", "--no-audit", "--no-fund", "--prefer-offline", tarball, ...tools], this.path);
+  }
+
+  write(name: string, text: string) {
+    writeFileSync(join(this.path, name), text);
+  }
+
+  /** Rejects with the compiler's complaints. */
+  tsc(...args: string[]) {
+    const flags = "--noEmit --strict --module nodenext --target es2023".split(" ");
+    return run([process.execPath, "node_modules/typescript/bin/tsc", ...flags, ...args], { cwd: this.path });
+  }
+
+  remove() {
+    rmSync(this.directory, { recursive: true, force: true });
+  }
+}
