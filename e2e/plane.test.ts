@@ -15,20 +15,8 @@ import {
   runtime,
   TOOLS_IMAGE,
 } from "./support/engine.js";
+import { NO_MACHINES } from "./support/manifests.js";
 import { User } from "./support/user.js";
-
-/** A cluster with a load balancer and no machine. */
-const EMPTY = `
-apiVersion: cluster.x-k8s.io/v1beta2
-kind: Cluster
-metadata: { name: empty }
-spec:
-  infrastructureRef: { apiGroup: infrastructure.cluster.x-k8s.io, kind: DockerCluster, name: empty }
----
-apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-kind: DockerCluster
-metadata: { name: empty }
-`;
 
 /** Prints the status of a request that brings no certificate, or the error's code. */
 const ASK = `const url = process.argv[1];
@@ -52,7 +40,16 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
 
   beforeAll(async () => {
     [before, user] = [await engineContents(), new User()];
-    await user.capd("up", "-f", user.write("empty.yaml", EMPTY), "--cni", "none", "--wait", "0");
+    await user.capd(
+      "up",
+      "empty",
+      "-f",
+      user.write("empty.yaml", NO_MACHINES),
+      "--cni",
+      "none",
+      "--wait",
+      "0",
+    );
     plane = JSON.parse(readFileSync(join(user.env.CAPD_HOME, "plane.json"), "utf8"));
     await vi.waitUntil(async () => (await user.json("ls"))[0].endpoint, { timeout: 60_000, interval: 500 });
     places = await placesNow();

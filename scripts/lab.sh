@@ -54,6 +54,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/remote.sh"
 # shellcheck source=lab/images.sh
 . "$HERE/images.sh"
+# shellcheck source=lab/registry.sh
+. "$HERE/registry.sh"
 # shellcheck source=lab/extras.sh
 . "$HERE/extras.sh"
 
@@ -69,7 +71,7 @@ run() {
 }
 
 shell() {
-  ln -sf "$(dirname "$(dirname "$HERE")")/dist/cli/main.js" "$LAB/bin/capd"
+  ln -sf "$(dirname "$(dirname "$HERE")")/dist/cli/main.cjs" "$LAB/bin/capd"
   PS1='(lab) \w\$ ' run bash --norc
 }
 

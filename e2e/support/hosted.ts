@@ -30,7 +30,7 @@ spec:
 apiVersion: ${GROUP}/v1beta2
 kind: DockerCluster
 metadata: { name: ${name} }
-spec: { loadBalancer: { customHAProxyConfigTemplateRef: { name: ${name} } } }
+spec: { loadBalancer: { services: true, customHAProxyConfigTemplateRef: { name: ${name} } } }
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -132,7 +132,7 @@ export class HostedCluster {
 }
 
 /** Where the plane's containers reach this host. */
-async function hostAddress() {
+export async function hostAddress() {
   const { subnets } = (await runtime.listNetworks({}, ctx)).find(({ name }) => name === "capd");
   const range = ipaddr.parseCIDR(subnets.find(({ cidr }) => cidr.includes(".")).cidr);
   return Object.values(networkInterfaces())

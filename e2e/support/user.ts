@@ -7,7 +7,7 @@ import { expect } from "vitest";
 import { packagePath } from "../../src/base/package.js";
 import { Api } from "./api.js";
 
-export const CAPD = [process.execPath, packagePath("dist/cli/main.js")];
+export const CAPD = [process.execPath, packagePath("dist/cli/main.cjs")];
 
 /** Starts a program. `result` holds what it has printed so far, and `done` resolves to that when it ends. */
 export function start([program, ...args]: string[], options = {}) {

@@ -115,9 +115,10 @@ image_step() {
 }
 
 begin_images() {
-  RECIPE=$(fingerprint "$HERE"/{images,node-init}.sh "$LAB/done/programs")
+  RECIPE=$(fingerprint "$HERE"/{images,node-init,registry}.sh "$LAB/done/programs")
   rm -rf "$WORK" && mkdir -p "$WORK"
   image_step images "$HAPROXY" "building the images of HAProxy, Node.js and Cluster API" support_images
+  image_step images-registry "$REGISTRY" "building the image of a registry" registry_image
 }
 
 # Making a node image takes a privileged container, as running one does. These need none.

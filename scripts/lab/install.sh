@@ -14,6 +14,8 @@ install_all() {
   install_packages "${PACKAGES[@]}"
   step engine trixie "unpacking Docker, containerd and etcd from Debian 13 into $TOOLS" unpack_engine
   install_kubernetes "$DEFAULT_VERSION"
+  step actionlint 1.7.12 "fetching actionlint from conda-forge into $LAB/actionlint" \
+    from_conda "$LAB/actionlint" actionlint=1.7.12
   step programs "$(fingerprint "$HERE"/go/go.{mod,sum} "$HERE"/go/*/main.go "$HERE/install.sh")" \
     "building Cluster API, clusterctl, kind, CoreDNS and crictl from Go modules into $LAB/bin (about 7 minutes)" \
     build_programs
