@@ -47,9 +47,20 @@ export default defineConfig({
         test: {
           name: "bench",
           include: ["bench/*.bench.ts"],
+          exclude: ["bench/peers.bench.ts"],
           ...heavy,
           testTimeout: 7_200_000,
           sequence: { groupOrder: 5 },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "peers",
+          include: ["bench/peers.bench.ts"],
+          ...heavy,
+          testTimeout: 14_400_000,
+          sequence: { groupOrder: 6 },
         },
       },
       {

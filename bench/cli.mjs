@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { compiled, ROOT } from "../scripts/lib/run.mjs";
 
-const MAIN = `${ROOT}dist/cli/main.js`;
+const MAIN = `${ROOT}dist/cli/main.cjs`;
 const WARM_UP_ROUNDS = 3;
 /** These slow every start of Node, which would flatter the ratios. */
 const ENV = { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined };

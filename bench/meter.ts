@@ -57,9 +57,10 @@ export class Meter {
     return { seconds, cpu: Object.fromEntries(used) };
   }
 
-  /** The most that has been resident since it started. */
-  managerPeakMegabytes() {
-    const peak = (pid) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
-    return Math.round((this.#pids.capd.reduce((sum, pid) => sum + peak(pid), 0) * 1024) / 1e6);
+  /** What is resident, or with `VmHWM` the most that has been. */
+  managerMegabytes(field: "VmRSS" | "VmHWM") {
+    const read = (pid) =>
+      Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
+    return Math.round((this.#pids.capd.reduce((sum, pid) => sum + read(pid), 0) * 1024) / 1e6);
   }
 }

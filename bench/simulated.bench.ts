@@ -38,7 +38,7 @@ test.runIf(hasEngine && isLabEngine)("a simulated group grows, stays Ready, and 
   const rows = [];
   async function step(name: string, count: number, work: () => Promise<unknown>) {
     const { seconds, cpu } = await meter.during(work);
-    const row = { step: name, seconds, count, ...cpu, "peak MB": meter.managerPeakMegabytes() };
+    const row = { step: name, seconds, count, ...cpu, "peak MB": meter.managerMegabytes("VmHWM") };
     console.info(JSON.stringify(row));
     rows.push(row);
     return row;

@@ -10,12 +10,12 @@ const { values } = parseArgs({
   strict: false,
   options: { project: { type: "string", multiple: true } },
 });
-// The projects `long`, `soak` and `bench` run only when they are named.
+// The projects `long`, `soak`, `bench` and `peers` run only when they are named.
 const usual = values.project ? [] : ["unit", "integration", "e2e"];
 args.push(...usual.map((name) => `--project=${name}`));
 /** @param {string} name */
 const wants = (name) => (values.project ?? usual).includes(name);
-const needsNodes = ["e2e", "long", "soak"].some(wants);
+const needsNodes = ["e2e", "long", "soak", "peers"].some(wants);
 const needsEngine = needsNodes || wants("bench");
 
 setUp();
@@ -25,7 +25,7 @@ if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
 if (inLab) run([...LAB, needsNodes ? "up" : "plane", ...(wants("long") ? ["1.33.4", "1.32.2"] : [])]);
 if (inLab && wants("long")) run([...LAB, "engines", "podman", "cri", "podman5"]);
-if (inLab && wants("long")) run([...LAB, "extras"]);
+if (inLab && ["long", "peers"].some(wants)) run([...LAB, "extras"]);
 const installed = inLab || (wants("integration") && canRunLab() && attempt([...LAB, "install"]) === 0);
 // Cluster API's controllers listen on every interface, so tests stay in the lab's network unless the engine is outside.
 const confined = inLab || (installed && !needsEngine);

@@ -1,0 +1,101 @@
+import { expect, vi } from "vitest";
+import { KindUser, LOCAL_POD_NETWORK } from "../e2e/long/support/kind.js";
+import { containersOf, Kubectl } from "../e2e/long/support/kubectl.js";
+import { Api } from "../e2e/support/api.js";
+import { run, User } from "../e2e/support/user.js";
+import { formatYaml } from "../src/base/yaml.js";
+import { DEFAULT_VERSION } from "../src/local/clusters/request.js";
+import { nodeImage } from "../src/node/spec.js";
+import { until } from "../test/support/context.js";
+
+// The peers of capd, each as its own quick start has it. Their nodes get the plugins of capd's pod network.
+
+export const NAME = "bench";
+const PATIENCE = { timeout: 900_000, interval: 100 };
+
+/** Stops every peer's clock. */
+export function awaitUsable(api: Api, controlPlanes: number, workers: number) {
+  return vi.waitFor(async () => {
+    expect(await api.size()).toEqual({ controlPlanes, workers, notReady: 0 });
+    await api.get("/api/v1/namespaces/default/serviceaccounts/default");
+  }, PATIENCE);
+}
+
+export class Kind {
+  readonly user = new User();
+
+  async create(controlPlanes: number, workers: number) {
+    const roles = [...Array(controlPlanes).fill("control-plane"), ...Array(workers).fill("worker")];
+    const nodes = roles.map((role) => ({ role, image: nodeImage(DEFAULT_VERSION) }));
+    const config = {
+      apiVersion: "kind.x-k8s.io/v1alpha4",
+      kind: "Cluster",
+      networking: { disableDefaultCNI: true },
+      nodes,
+    };
+    await this.#kind("create", "cluster", "--config", this.user.write("kind.yaml", formatYaml(config)));
+    const names = (await this.#kind("get", "nodes"))
+      .trim()
+      .split("\n")
+      .filter((name) => !name.endsWith("load-balancer"));
+    await Promise.all(names.map((name) => run(["docker", "exec", name, "sh", "-c", LOCAL_POD_NETWORK])));
+    await awaitUsable(new Api(await this.#kind("get", "kubeconfig")), controlPlanes, workers);
+  }
+
+  remove() {
+    return this.#kind("delete", "cluster");
+  }
+
+  async #kind(...args: string[]) {
+    return (await run(["kind", ...args, "--name", NAME], { env: this.user.env })).stdout;
+  }
+}
+
+/** Upstream's provider, in a kind cluster. */
+export class Upstream {
+  readonly user = new KindUser();
+  readonly #kubectl = new Kubectl(this.user);
+  #objects;
+  #api: Api;
+
+  async install() {
+    await this.user.arrive();
+    this.user.configure("upstream");
+    await this.user.run(["clusterctl", "init", "--infrastructure", "docker", "--wait-providers"]);
+    this.#objects = await this.user.generate(NAME, "development");
+    this.#ofKind("KubeadmControlPlaneTemplate").spec.template.spec.kubeadmConfigSpec.preKubeadmCommands = [
+      LOCAL_POD_NETWORK,
+    ];
+    this.#ofKind("KubeadmConfigTemplate").spec.template.spec.preKubeadmCommands = [LOCAL_POD_NETWORK];
+  }
+
+  async create(controlPlanes: number, workers: number) {
+    const { topology } = this.#ofKind("Cluster").spec;
+    [topology.controlPlane.replicas, topology.workers.machineDeployments[0].replicas] = [
+      controlPlanes,
+      workers,
+    ];
+    await this.#kubectl.apply(...this.#objects);
+    const secret = await until(
+      () => this.#kubectl.run("get", "secret", `${NAME}-kubeconfig`, "-o=jsonpath={.data.value}"),
+      300_000,
+      2000,
+    );
+    this.#api = new Api(Buffer.from(secret, "base64").toString());
+    await awaitUsable(this.#api, controlPlanes, workers);
+  }
+
+  async scale(workers: number) {
+    await this.#kubectl.scale(NAME, { "workers/machineDeployments/0": workers });
+    await awaitUsable(this.#api, 1, workers);
+  }
+
+  async remove() {
+    await this.#kubectl.run("delete", "cluster", NAME, "--ignore-not-found");
+    await vi.waitUntil(async () => (await containersOf(NAME)).length === 0, PATIENCE);
+  }
+
+  #ofKind(wanted: string) {
+    return this.#objects.find(({ kind }) => kind === wanted);
+  }
+}
