@@ -1,7 +1,6 @@
-import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { packagePath } from "../src/base/package.js";
+import { copyCheckout, npm } from "../test/support/packed.js";
 import { hasEngine } from "./support/engine.js";
 import { run, User } from "./support/user.js";
 
@@ -10,17 +9,10 @@ describe.skipIf(!hasEngine)("installed globally, outside the checkout", () => {
   beforeEach(() => void (user = new User()));
   afterEach(() => user.leave());
 
-  // The lab's network has no way to a package registry, so npm runs in that of the machine.
-  const outside = process.env.CAPD_LAB_OUTSIDE ? ["nsenter", `--net=${process.env.CAPD_LAB_OUTSIDE}`] : [];
-  const npm = (args: string[], cwd = user.directory) => run([...outside, "npm", ...args], { cwd });
-
   /** A repository with the working tree's files, committed or not. */
   async function repository() {
-    const [root, copy] = [packagePath(""), join(user.directory, "source")];
-    const { stdout } = await run(["git", "ls-files", "-z", "-co", "--exclude-standard"], { cwd: root });
-    for (const file of stdout.split("\0").filter((name) => name && existsSync(join(root, name)))) {
-      cpSync(join(root, file), join(copy, file));
-    }
+    const copy = join(user.directory, "source");
+    await copyCheckout(copy);
     const git = [
       "git",
       "-c",
@@ -46,7 +38,7 @@ describe.skipIf(!hasEngine)("installed globally, outside the checkout", () => {
     ["from a git URL", async () => `git+file://${await repository()}`],
   ])("%s, `capd up` gives a Ready node", async (_, source) => {
     const prefix = join(user.directory, "prefix");
-    await npm(["install", "--global", "--prefix", prefix, await source()]);
+    await npm(["install", "--global", "--prefix", prefix, await source()], user.directory);
     await run(["rm", "-rf", join(user.directory, "source")]);
     user.program = [join(prefix, "bin/capd")];
     await user.capd("up");

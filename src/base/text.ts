@@ -38,6 +38,16 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** At most that many of them, and then how many more there are. */
+export function firstOf(items: readonly string[], most: number): string[] {
+  return items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : [...items];
+}
+
+/** `a=1,b=2`, as flags and label selectors take a mapping. */
+export function pairs(entries: Iterable<readonly [string, unknown]>): string {
+  return Array.from(entries, (pair) => pair.join("=")).join(",");
+}
+
 export function hostPort(host: string, port: number | string): string {
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }

@@ -1,6 +1,7 @@
 import { isIPv6 } from "node:net";
 import { isRecord, mergePatch } from "../base/objects.js";
 import { formatBytes, formatCores, parseQuantity } from "../base/quantity.js";
+import { pairs } from "../base/text.js";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import type { NodeFacts, PlanFile } from "./plan.js";
 
@@ -101,14 +102,14 @@ function withReservation(args: Argument[], { beyondSize = {} }: NodeFacts): Argu
   const { cpus, memoryBytes } = beyondSize;
   if (!cpus && !memoryBytes) return args;
   const isReservation = ({ name }: Argument): boolean => name === "system-reserved";
-  const pairs = args.filter(isReservation).flatMap(({ value }) => String(value).split(",").filter(Boolean));
+  const stated = args.filter(isReservation).flatMap(({ value }) => String(value).split(",").filter(Boolean));
   const reserved = new Map(
-    pairs.map((pair) => pair.split("=").map((part) => part.trim()) as [string, string]),
+    stated.map((pair) => pair.split("=").map((part) => part.trim()) as [string, string]),
   );
   const given = (name: string): number => parseQuantity(reserved.get(name) ?? 0) ?? 0;
   if (cpus) reserved.set("cpu", formatCores(cpus + given("cpu")));
   if (memoryBytes) reserved.set("memory", formatBytes(memoryBytes + given("memory")));
-  const value = [...reserved].map((pair) => pair.join("=")).join(",");
+  const value = pairs(reserved);
   return [...args.filter((arg) => !isReservation(arg)), { name: "system-reserved", value }];
 }
 

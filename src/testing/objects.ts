@@ -2,6 +2,7 @@ import { allSettled } from "../base/async.js";
 import type { Context } from "../base/context.js";
 import { CapdError, ignoring } from "../base/errors.js";
 import { keyOf, resource } from "../base/objects.js";
+import { pairs } from "../base/text.js";
 import { objectPath, type KubeClient } from "../kube/client.js";
 import { Discovery, type Served } from "../kube/discovery.js";
 import { awaitNothingMissing } from "../local/clusters/await.js";
@@ -14,7 +15,7 @@ import type { KubernetesObject, Query, Source, WaitOptions } from "./types.js";
 /** Applying, finding and waiting for objects of any kind. */
 
 const PODS = resource("v1", "Pod");
-const REMEDY = "Mend what it names, or give the call a longer timeoutMs.";
+export const REMEDY = "Mend what it names, or give the call a longer timeoutMs.";
 
 const nameOf = ({ kind, metadata }: KubernetesObject): string => `${kind} ${keyOf(metadata)}`;
 
@@ -62,7 +63,7 @@ async function unready(client: KubeClient, object: KubernetesObject, ctx: Contex
   const labels = Object.entries<string>(object.spec?.selector?.matchLabels ?? {});
   const selection = {
     namespace: object.metadata.namespace,
-    labelSelector: labels.map((pair) => pair.join("=")).join(),
+    labelSelector: pairs(labels),
   };
   const pods = labels.length > 0 ? (await client.list(PODS, selection, ctx)).items : [];
   const troubles = pods.flatMap((pod) => lackOf(pod)?.replace(/^/, `  ${nameOf(pod)}: `) ?? []).slice(0, 3);

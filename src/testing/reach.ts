@@ -12,6 +12,7 @@ import { applyInTurn } from "../local/manifests/in-turn.js";
 import { parsePort } from "../local/outfit/parse.js";
 import { addPorts } from "../local/outfit/ports.js";
 import type { Session } from "../local/session.js";
+import { REMEDY } from "./objects.js";
 import type { Endpoint } from "./types.js";
 
 /** The ways from a test into its cluster, and from the cluster to the test's containers. */
@@ -65,7 +66,7 @@ export async function servicePort(
   const wait = {
     goal: `the Service ${namespace}/${name} has no address`,
     timeoutMs,
-    remedy: "Mend what it names, or give the call a longer timeoutMs.",
+    remedy: REMEDY,
   };
   await awaitNothingMissing(look, wait, ctx);
   return found;

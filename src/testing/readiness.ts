@@ -1,3 +1,5 @@
+import type { Condition } from "../base/objects.js";
+import { conditionOf } from "../kube/conditions.js";
 import type { KubernetesObject } from "./types.js";
 
 /** What an object lacks of being ready, or undefined. A kind that is not named here is ready once it exists. */
@@ -43,18 +45,7 @@ export function lackOf(object: KubernetesObject): string | undefined {
   }
 }
 
-interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-}
-
-const conditionOf = ({ status }: KubernetesObject, wanted: string): Condition | undefined =>
-  (status?.conditions as Condition[] | undefined)?.find(({ type }) => type === wanted);
-
-const why = ({ reason, message }: Pick<Condition, "reason" | "message">): string =>
-  [reason, message].filter(Boolean).join(": ");
+const why = ({ reason, message }: Partial<Condition>): string => [reason, message].filter(Boolean).join(": ");
 
 export function conditionLack(object: KubernetesObject, type: string): string | undefined {
   const condition = conditionOf(object, type);

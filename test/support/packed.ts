@@ -8,7 +8,16 @@ import { packagePath } from "../../src/base/package.js";
 export const OUTSIDE = process.env.CAPD_LAB_OUTSIDE
   ? ["nsenter", `--net=${process.env.CAPD_LAB_OUTSIDE}`]
   : [];
-const npm = (args: string[], cwd: string) => run([...OUTSIDE, "npm", ...args], { cwd });
+export const npm = (args: string[], cwd: string) => run([...OUTSIDE, "npm", ...args], { cwd });
+
+/** The working tree's files, committed or not. */
+export async function copyCheckout(target: string) {
+  const { stdout } = await run(["git", "ls-files", "-z", "-co", "--exclude-standard"], {
+    cwd: packagePath(""),
+  });
+  for (const file of stdout.split("\0"))
+    if (file && existsSync(packagePath(file))) cpSync(packagePath(file), join(target, file));
+}
 
 /** capd as a user gets it: packed, and installed in a project outside the checkout. */
 export class PackedProject {
@@ -19,11 +28,7 @@ export class PackedProject {
   async install(examples: string) {
     // Packing builds, and other tests may be running the checkout's own dist/.
     const source = join(this.directory, "source");
-    const tracked = await run(["git", "ls-files", "-z", "-co", "--exclude-standard"], {
-      cwd: packagePath(""),
-    });
-    for (const file of tracked.stdout.split("\0"))
-      if (file && existsSync(packagePath(file))) cpSync(packagePath(file), join(source, file));
+    await copyCheckout(source);
     const packed = await npm(["pack", "--pack-destination", this.directory], source);
     rmSync(source, { recursive: true });
 

@@ -2,11 +2,11 @@ import * as objects from "../objects.js";
 import type { Cluster } from "../../api/core.js";
 import { isSimulated } from "../../api/settings.js";
 import { keyOf } from "../../base/objects.js";
-import { kubeconfigSecretName } from "../../kube/cluster-access.js";
 import type { ControllerFactory } from "../environment.js";
 import { Operations } from "../operations.js";
 import { clusterOf, infraMachineOf, isExternallyManaged, keyIn } from "../relations.js";
 import { ServiceBalancers } from "../services/balancers.js";
+import { clusterReachedBy } from "../workload/connections.js";
 import { reconcile } from "./reconcile.js";
 import { Templates } from "./templates.js";
 
@@ -33,10 +33,7 @@ export const clusterController: ControllerFactory = (env, family, wake) => {
     wake(keyOf(object.metadata));
   });
   env.clusters.onChange(({ object }) => wakeFor(object));
-  env.secrets.onChange(({ object }) => {
-    const cluster = clusterOf(env, object);
-    if (object.metadata.name === kubeconfigSecretName(cluster?.metadata.name ?? "")) wakeFor(cluster);
-  });
+  env.secrets.onChange(({ object }) => wakeFor(clusterReachedBy(env, object)));
   // A simulated machine is no backend.
   env.machines.onChange(
     ({ object }) => isSimulated(infraMachineOf(env, object)) || wakeFor(clusterOf(env, object)),

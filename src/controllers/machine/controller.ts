@@ -6,7 +6,6 @@ import { isContainerOf } from "../../api/ownership.js";
 import { isSimulated, machineSettings } from "../../api/settings.js";
 import { LABEL } from "../../base/labels.js";
 import { isDeleting, keyOf } from "../../base/objects.js";
-import { kubeconfigSecretName } from "../../kube/cluster-access.js";
 import { Alarms } from "../alarms.js";
 import type { ControllerFactory } from "../environment.js";
 import { Ordinals } from "../faults/ordinals.js";
@@ -14,7 +13,7 @@ import { isWatched } from "../objects.js";
 import { Operations } from "../operations.js";
 import { clusterOf, infraMachineOf, keyIn, machinesOf } from "../relations.js";
 import { reconcileSimulated } from "../simulated/reconcile.js";
-import { Workloads } from "../workload/connections.js";
+import { clusterReachedBy, Workloads } from "../workload/connections.js";
 import { reconcile } from "./reconcile.js";
 
 /** What machines read of a Cluster. The rest changes with every machine, and would wake them all each time. */
@@ -78,10 +77,7 @@ export const machineController: ControllerFactory = (env, family, wake) => {
   env.machinePools.onChange(({ object, before, after }) => {
     if (!isDeepStrictEqual(before?.spec.template, after?.spec.template)) wakeCluster(clusterOf(env, object));
   });
-  env.secrets.onChange(({ object }) => {
-    const cluster = clusterOf(env, object);
-    if (object.metadata.name === kubeconfigSecretName(cluster?.metadata.name ?? "")) wakeCluster(cluster);
-  });
+  env.secrets.onChange(({ object }) => wakeCluster(clusterReachedBy(env, object)));
   env.inventory.onChange((container) => {
     for (const infraMachine of infraMachines.list()) {
       if (isSimulated(infraMachine)) continue;

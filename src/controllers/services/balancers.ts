@@ -7,7 +7,6 @@ import { scope, type Context, type Scope } from "../../base/context.js";
 import { explain } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
 import { keyOf } from "../../base/objects.js";
-import { digest } from "../../base/text.js";
 import { SERVICES, type Service } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { Informer } from "../../kube/informer.js";
@@ -16,7 +15,7 @@ import { publishedBy } from "../cluster/observe.js";
 import type { Environment } from "../environment.js";
 import { Operations } from "../operations.js";
 import { identityOf } from "../relations.js";
-import { workloadAccess } from "../workload/connections.js";
+import { revisionOf, workloadAccess } from "../workload/connections.js";
 import { isServedElsewhere, planFor, wantsBalancer } from "./plan.js";
 import { tasksFor, type Served } from "./tasks.js";
 
@@ -122,7 +121,7 @@ export class ServiceBalancers {
   #open(key: string, cluster: Cluster, ctx: Context): Watch | undefined {
     if (!isInitialized(cluster)) return undefined;
     const access = workloadAccess(this.#env, cluster);
-    const revision = access && digest(access);
+    const revision = access && revisionOf(access);
     if (!access || !revision || this.#watches.get(key)?.revision === revision) return this.#watches.get(key);
     this.forget(key);
     const wake = (): void => this.#wake(key);

@@ -14,7 +14,7 @@ import { hostPortOf } from "../../network/launch.js";
 import { hostOf } from "../../runtime/location.js";
 import { Fleet, type NodeDescription } from "../../simulated/fleet.js";
 import type { Environment } from "../environment.js";
-import { infraClusterOf, loadBalancerOf } from "../relations.js";
+import { clusterOf, infraClusterOf, loadBalancerOf } from "../relations.js";
 import { serves } from "../../api/ownership.js";
 
 export interface Workload {
@@ -40,6 +40,21 @@ export function workloadAccess(env: Environment, cluster: Cluster): Access | und
   const published =
     balancer && serves(balancer, hostOf(url)) && hostPortOf(balancer, Number(url.port || 443));
   return throughHost && published ? throughPort(access, throughHost, published) : access;
+}
+
+/** Another one means that a connection has to be made anew. */
+export function revisionOf(access: Access): string {
+  const revision = revisions.get(access) ?? digest(access);
+  revisions.set(access, revision);
+  return revision;
+}
+
+/** The Cluster whose kubeconfig a Secret is. */
+export function clusterReachedBy(env: Environment, secret: Secret): Cluster | undefined {
+  const cluster = clusterOf(env, secret);
+  return cluster && secret.metadata.name === kubeconfigSecretName(cluster.metadata.name)
+    ? cluster
+    : undefined;
 }
 
 /** The machine's Node: by its providerID, or by name while the Node has none. */
@@ -99,8 +114,7 @@ export class Workloads {
     const key = keyOf(cluster.metadata);
     const access = workloadAccess(this.#env, cluster);
     if (!access) return this.#open.get(key);
-    const revision = revisions.get(access) ?? digest(access);
-    revisions.set(access, revision);
+    const revision = revisionOf(access);
     if (this.#open.get(key)?.revision === revision) return this.#open.get(key);
 
     const client = new KubeClient(connectionTo(access));

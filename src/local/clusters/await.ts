@@ -1,6 +1,7 @@
 import { sleep, type Context } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
 import { CapdError, hasCode } from "../../base/errors.js";
+import { firstOf } from "../../base/text.js";
 
 const EVERY_MS = 200;
 const SHOWN = 20;
@@ -18,10 +19,7 @@ export async function awaitNothingMissing(
     });
     if (missing.length === 0) return;
     if (ctx.clock.now() < deadline) continue;
-    const lines = [
-      ...missing.slice(0, SHOWN),
-      ...(missing.length > SHOWN ? [`and ${missing.length - SHOWN} more`] : []),
-    ];
+    const lines = firstOf(missing, SHOWN);
     throw new CapdError("Timeout", `${goal} after ${formatDuration(timeoutMs)}:\n  ${lines.join("\n  ")}`, {
       remedy,
     });

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { CapdError } from "../../base/errors.js";
 import { isRecord } from "../../base/objects.js";
 import { similarTo } from "../../base/similar.js";
+import { firstOf } from "../../base/text.js";
 
 const SHOWN = 20;
 
@@ -13,10 +14,7 @@ function pathOf(path: readonly PropertyKey[]): string {
 
 /** Every fault at once. Each line begins with its field. */
 export function refusal(source: string, faults: readonly string[], remedy: string): CapdError {
-  const lines = [
-    ...faults.slice(0, SHOWN),
-    ...(faults.length > SHOWN ? [`and ${faults.length - SHOWN} more`] : []),
-  ];
+  const lines = firstOf(faults, SHOWN);
   const message = faults.length === 1 ? `${source}: ${faults[0]}` : `${source}:\n  ${lines.join("\n  ")}`;
   return new CapdError("InvalidInput", message, { remedy, retryable: false });
 }

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { pairs } from "../../base/text.js";
 import { POD_RANGE, SERVICE_RANGE } from "../clusters/request.js";
 import type { Description, NodeShape, PortWish } from "../outfit/types.js";
 import { check, refusal } from "./issues.js";
@@ -111,9 +112,7 @@ function impliedPatches({
   networking: { kubeProxyMode: mode } = {},
 }: KindConfig): KubeadmPatch[] {
   const patches: KubeadmPatch[] = [];
-  const versions = Object.entries(runtimeConfig)
-    .map((pair) => pair.join("="))
-    .join(",");
+  const versions = pairs(Object.entries(runtimeConfig));
   if (versions)
     patches.push({ kind: "ClusterConfiguration", apiServer: { extraArgs: { "runtime-config": versions } } });
   if (mode === "none") patches.push({ kind: "InitConfiguration", skipPhases: ["addon/kube-proxy"] });

@@ -1,13 +1,11 @@
-import { CLUSTERS } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
-import { ofKind } from "../../base/objects.js";
 import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
 import type { Held } from "../clusters/change.js";
 import { loadImages } from "../clusters/load.js";
 import type { Settled } from "../clusters/settle.js";
-import { listClusters, requireCluster, takeSnapshot } from "../clusters/snapshot.js";
-import { clusterView, type ClusterView } from "../clusters/view.js";
+import { listClusters, requireCluster } from "../clusters/snapshot.js";
+import type { ClusterView } from "../clusters/view.js";
 import type { Session } from "../session.js";
 import { awaitPorts } from "./ports.js";
 import { announceRegistry, registryPortOf } from "./registry.js";
@@ -22,16 +20,12 @@ export async function finishOutfit(
   ctx: Context,
 ): Promise<ClusterView> {
   if (!access) return view;
-  const { client } = held.plane;
   const cluster = requireCluster(await listClusters(held.plane, ctx), view);
   using workload = new KubeClient(connectionTo(access));
   const registry = registryPortOf(cluster);
-  const hasPorts = await awaitPorts(client, cluster, ctx);
+  const ports = (await awaitPorts(held.plane.client, cluster, ctx)) ?? view.ports;
   if (registry) await announceRegistry(workload, registry, ctx);
   const storage = await installStorage(held, cluster, view, workload, ctx);
   if (images.length > 0) await loadImages(session, held, cluster, images, ctx);
-  if (!hasPorts) return { ...view, storage };
-  const snapshot = await takeSnapshot(client, ctx);
-  const { ports } = clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), view));
   return { ...view, ports, storage };
 }

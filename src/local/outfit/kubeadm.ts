@@ -1,4 +1,5 @@
 import { isRecord, mergePatch, sameContent } from "../../base/objects.js";
+import { pairs } from "../../base/text.js";
 import { formatYaml } from "../../base/yaml.js";
 import type { KubeadmPatch } from "../config/options.js";
 import type { Description, NodeShape } from "./types.js";
@@ -15,10 +16,6 @@ const LOCAL_NAMES = ["localhost", "127.0.0.1"];
 const CRI_SOCKET = "unix:///var/run/containerd/containerd.sock";
 
 const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
-const pairs = (map: object): string =>
-  Object.entries(map)
-    .map((pair) => pair.join("="))
-    .join(",");
 
 /** kubeadm's v1beta3 has flags as a mapping, and its v1beta4 as a list. They merge by name either way. */
 function mergeFlags(before: unknown, patch: unknown): { name: string; value: string }[] {
@@ -64,16 +61,17 @@ export function patchesFor(description: Description, { labels, patches }: NodeSh
   const implied: KubeadmPatch[] = [
     { kind: "ClusterConfiguration", apiServer: { extraArgs: apiServerFlags } },
   ];
-  if (pairs(featureGates)) {
-    const gated = { extraArgs: { "feature-gates": pairs(featureGates) } };
+  const [gates, nodeLabels] = [pairs(Object.entries(featureGates)), pairs(Object.entries(labels))];
+  if (gates) {
+    const gated = { extraArgs: { "feature-gates": gates } };
     implied.push(
       { kind: "ClusterConfiguration", apiServer: gated, controllerManager: gated, scheduler: gated },
       { kind: "KubeletConfiguration", featureGates },
       { kind: "KubeProxyConfiguration", featureGates },
     );
   }
-  if (pairs(labels)) {
-    const nodeRegistration = { kubeletExtraArgs: { "node-labels": pairs(labels) } };
+  if (nodeLabels) {
+    const nodeRegistration = { kubeletExtraArgs: { "node-labels": nodeLabels } };
     implied.push(
       { kind: "InitConfiguration", nodeRegistration },
       { kind: "JoinConfiguration", nodeRegistration },

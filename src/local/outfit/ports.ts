@@ -14,6 +14,7 @@ import { THIS_HOST } from "../../runtime/remote/host.js";
 import { changeCluster, needsManifests, withLatest, type Held } from "../clusters/change.js";
 import { followCluster } from "../clusters/follow.js";
 import { referredInfra, type Snapshot } from "../clusters/snapshot.js";
+import { clusterView, type ClusterView } from "../clusters/view.js";
 import type { Engine } from "../plane/engine.js";
 import { clusterVariable, isOfOurClass, withClusterSettings } from "./topology.js";
 import type { Listener, PortWish } from "./types.js";
@@ -114,11 +115,15 @@ export async function addPorts(
   });
 }
 
-/** Resolves once the load balancer publishes what the Cluster's variable asks for, to whether that is anything. */
-export async function awaitPorts(client: KubeClient, cluster: Cluster, ctx: Context): Promise<boolean> {
+/** Resolves once the load balancer publishes what the Cluster's variable asks for, to those ports as a view has them. */
+export async function awaitPorts(
+  client: KubeClient,
+  cluster: Cluster,
+  ctx: Context,
+): Promise<ClusterView["ports"]> {
   const wanted = listenersOf(cluster);
   const deadline = ctx.clock.now() + PUBLISH_MS;
-  const look = (snapshot: Snapshot): true | undefined => {
+  const look = (snapshot: Snapshot, latest: Cluster): ClusterView | undefined => {
     const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
     const asked = clusterSettings(infraCluster?.spec).loadBalancer?.ports ?? [];
     const condition = conditionOf(infraCluster, LOAD_BALANCER_CONDITION);
@@ -129,7 +134,7 @@ export async function awaitPorts(client: KubeClient, cluster: Cluster, ctx: Cont
         condition.status === "True" &&
         wanted.every(({ port }) => published.some((each) => each.port === port))
       )
-        return true;
+        return clusterView(snapshot, latest);
       if (isStuck(condition.reason)) {
         const [problem] = condition.message.replace("loadBalancer.ports", "the port").split(/\.\s/);
         throw new CapdError("PortInUse", problem ?? "", {
@@ -146,5 +151,5 @@ export async function awaitPorts(client: KubeClient, cluster: Cluster, ctx: Cont
       },
     );
   };
-  return wanted.length > 0 && followCluster(client, cluster, look, ctx);
+  return wanted.length > 0 ? (await followCluster(client, cluster, look, ctx)).ports : undefined;
 }

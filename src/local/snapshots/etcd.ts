@@ -12,9 +12,8 @@ import type { ContainerRuntime } from "../../runtime/types.js";
 export interface Entry {
   /** In base64, as etcd gives it. */
   value: string;
-  /** The revisions at which it was made and last written. */
+  /** The revision at which it was made. */
   created: number;
-  modified: number;
   /** It expires by itself. */
   leased: boolean;
 }
@@ -24,7 +23,7 @@ export type Writes = ReadonlyMap<string, string | undefined>;
 
 interface Page {
   header: { revision: string };
-  kvs?: { key: string; value?: string; create_revision: string; mod_revision: string; lease?: string }[];
+  kvs?: { key: string; value?: string; create_revision: string; lease?: string }[];
   more?: boolean;
 }
 
@@ -57,9 +56,12 @@ export class Etcd {
       const page = await this.#call<Page>("range", request, ctx);
       revision ??= page.header.revision;
       more = page.more === true;
-      for (const { key, value = "", lease, ...revisions } of page.kvs ?? []) {
-        const [created, modified] = [Number(revisions.create_revision), Number(revisions.mod_revision)];
-        entries.set(fromBase64(key), { value, created, modified, leased: lease !== undefined });
+      for (const { key, value = "", lease, create_revision } of page.kvs ?? []) {
+        entries.set(fromBase64(key), {
+          value,
+          created: Number(create_revision),
+          leased: lease !== undefined,
+        });
         from = `${fromBase64(key)}\0`;
       }
     }

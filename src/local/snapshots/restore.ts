@@ -3,6 +3,7 @@ import { OURS } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
 import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
+import { firstOf } from "../../base/text.js";
 import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
 import { hostAccess } from "../clusters/access.js";
@@ -136,8 +137,7 @@ function refuseChanged(cluster: Cluster, objects: Snapshot, name: string, saved:
       ? [...beyond(saved.machines, machines, "gone"), ...beyond(machines, saved.machines, "new")]
       : ["it is of an earlier cluster of that name"];
   if (changes.length === 0) return;
-  const shown =
-    changes.slice(0, 5).join(", ") + (changes.length > 5 ? `, and ${changes.length - 5} more` : "");
+  const shown = firstOf(changes, 5).join(", ");
   throw new CapdError("InvalidInput", `the Machines have changed since the snapshot ${name}: ${shown}`, {
     remedy: `Take a new one, with \`capd snapshot ${cluster.metadata.name}\`.`,
   });
