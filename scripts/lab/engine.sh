@@ -4,8 +4,13 @@
 
 NAMESPACE=capd-docker
 
+# Where /run is on a disk, a reboot leaves the namespace's file with no namespace behind it.
 make_namespace() {
-  [ -e "/run/netns/$NAMESPACE" ] || ip netns add "$NAMESPACE"
+  local file=/run/netns/$NAMESPACE
+  if [ "$(stat -f -c %T "$file" 2>/dev/null)" != nsfs ]; then
+    rm -f "$file"
+    ip netns add "$NAMESPACE"
+  fi
   ip -n "$NAMESPACE" link set lo up
 }
 
