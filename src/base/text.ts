@@ -44,8 +44,10 @@ export function firstOf(items: readonly string[], most: number): string[] {
 }
 
 /** `a=1,b=2`, as flags and label selectors take a mapping. */
-export function pairs(entries: Iterable<readonly [string, unknown]>): string {
-  return Array.from(entries, (pair) => pair.join("=")).join(",");
+export function pairs(mapping: Readonly<Record<string, string | number | boolean>>): string {
+  return Object.entries(mapping)
+    .map((pair) => pair.join("="))
+    .join(",");
 }
 
 export function hostPort(host: string, port: number | string): string {

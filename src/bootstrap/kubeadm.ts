@@ -109,7 +109,7 @@ function withReservation(args: Argument[], { beyondSize = {} }: NodeFacts): Argu
   const given = (name: string): number => parseQuantity(reserved.get(name) ?? 0) ?? 0;
   if (cpus) reserved.set("cpu", formatCores(cpus + given("cpu")));
   if (memoryBytes) reserved.set("memory", formatBytes(memoryBytes + given("memory")));
-  const value = pairs(reserved);
+  const value = pairs(Object.fromEntries(reserved));
   return [...args.filter((arg) => !isReservation(arg)), { name: "system-reserved", value }];
 }
 

@@ -60,12 +60,9 @@ export async function apply(
 async function unready(client: KubeClient, object: KubernetesObject, ctx: Context): Promise<string[]> {
   const [lack, failure] = [lackOf(object), failureOf(object)];
   if (!lack) return [];
-  const labels = Object.entries<string>(object.spec?.selector?.matchLabels ?? {});
-  const selection = {
-    namespace: object.metadata.namespace,
-    labelSelector: pairs(labels),
-  };
-  const pods = labels.length > 0 ? (await client.list(PODS, selection, ctx)).items : [];
+  const labelSelector = pairs(object.spec?.selector?.matchLabels ?? {});
+  const selection = { namespace: object.metadata.namespace, labelSelector };
+  const pods = labelSelector ? (await client.list(PODS, selection, ctx)).items : [];
   const troubles = pods.flatMap((pod) => lackOf(pod)?.replace(/^/, `  ${nameOf(pod)}: `) ?? []).slice(0, 3);
   if (!failure) return [`${nameOf(object)}: ${lack}`, ...troubles];
   throw new CapdError("CommandFailed", [`${nameOf(object)} has failed: ${failure}`, ...troubles].join("\n"), {

@@ -121,8 +121,9 @@ export class ServiceBalancers {
   #open(key: string, cluster: Cluster, ctx: Context): Watch | undefined {
     if (!isInitialized(cluster)) return undefined;
     const access = workloadAccess(this.#env, cluster);
-    const revision = access && revisionOf(access);
-    if (!access || !revision || this.#watches.get(key)?.revision === revision) return this.#watches.get(key);
+    if (!access) return this.#watches.get(key);
+    const revision = revisionOf(access);
+    if (this.#watches.get(key)?.revision === revision) return this.#watches.get(key);
     this.forget(key);
     const wake = (): void => this.#wake(key);
     const client = new KubeClient(connectionTo(access));

@@ -112,7 +112,7 @@ function impliedPatches({
   networking: { kubeProxyMode: mode } = {},
 }: KindConfig): KubeadmPatch[] {
   const patches: KubeadmPatch[] = [];
-  const versions = pairs(Object.entries(runtimeConfig));
+  const versions = pairs(runtimeConfig);
   if (versions)
     patches.push({ kind: "ClusterConfiguration", apiServer: { extraArgs: { "runtime-config": versions } } });
   if (mode === "none") patches.push({ kind: "InitConfiguration", skipPhases: ["addon/kube-proxy"] });

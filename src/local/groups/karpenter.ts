@@ -4,10 +4,11 @@ import { eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { isKind } from "../../base/objects.js";
+import { pairs } from "../../base/text.js";
 import type { KubeClient } from "../../kube/client.js";
 import { addedName, entryOf, groupNameOf } from "../clusters/groups.js";
 import { CAPACITY, GPU, KARPENTER_LABEL } from "./names.js";
-import { formatLabels, nodeLabelsOf } from "./node-labels.js";
+import { nodeLabelsOf } from "./node-labels.js";
 import { storedShape } from "./shape.js";
 
 /** Karpenter's provider takes each MachineDeployment with its label for an instance type, and reads no template. */
@@ -68,7 +69,7 @@ export function offerToKarpenter(
       [CAPACITY.pods]: group.metadata.annotations?.[CAPACITY.pods] ?? PODS_PER_NODE,
       [CAPACITY.gpuType]: gpus ? GPU : null,
       [CAPACITY.gpuCount]: gpus ?? null,
-      [CAPACITY.labels]: formatLabels(labels),
+      [CAPACITY.labels]: pairs(labels),
     };
     const patch = { metadata: { labels: { [KARPENTER_LABEL]: "" }, annotations } };
     return client.patch(MACHINE_DEPLOYMENTS, group, patch, ctx);
@@ -85,7 +86,7 @@ export function withdrawalFromKarpenter(group: WorkerGroup): { labels: object; a
     annotations: {
       ...Object.fromEntries(sizes.map((key) => [key, null])),
       // Only Karpenter gives a Node its instance type.
-      ...(name && shape && { [CAPACITY.labels]: formatLabels(nodeLabelsOf(name, shape)) }),
+      ...(name && shape && { [CAPACITY.labels]: pairs(nodeLabelsOf(name, shape)) }),
     },
   };
 }

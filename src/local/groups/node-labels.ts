@@ -37,9 +37,3 @@ export function nodeTaintsOf({ settings, taints }: Shape): Taint[] {
   const tainted = settings.simulated && settings.simulatedTaint !== false;
   return tainted ? [...taints, { key: OURS.simulated, value: "true", effect: "NoSchedule" }] : taints;
 }
-
-export function formatLabels(labels: Readonly<Record<string, string>>): string {
-  return Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
-    .join(",");
-}

@@ -10,9 +10,9 @@ import type { Family } from "../../api/kinds.js";
 import { CORE } from "../../api/names.js";
 import { machineSpecFor } from "../../api/settings.js";
 import { groupOf, referenceTo, type Manifest, type Resource } from "../../base/objects.js";
-import { digest } from "../../base/text.js";
+import { digest, pairs } from "../../base/text.js";
 import { CAPACITY, GROUP_LABEL, SHAPE_ANNOTATION } from "./names.js";
-import { formatLabels, nodeLabelsOf, nodeTaintsOf, routeOf } from "./node-labels.js";
+import { nodeLabelsOf, nodeTaintsOf, routeOf } from "./node-labels.js";
 import { formatShape, formatTaint, type Shape } from "./shape.js";
 
 export interface Blueprint {
@@ -74,7 +74,7 @@ export function objectsOf({ cluster, family, group, pool, shape, version }: Blue
   const routed = (route: ReturnType<typeof routeOf>): Record<string, string> =>
     Object.fromEntries(Object.entries(labels).filter(([key]) => routeOf(key) === route));
   const nodeRegistration = {
-    kubeletExtraArgs: [{ name: "node-labels", value: formatLabels(routed("kubelet")) }],
+    kubeletExtraArgs: [{ name: "node-labels", value: pairs(routed("kubelet")) }],
     ...(shape.taints.length > 0 && { taints: shape.taints }),
   };
   const config = { joinConfiguration: { nodeRegistration } };
@@ -104,7 +104,7 @@ export function objectsOf({ cluster, family, group, pool, shape, version }: Blue
   const taints = nodeTaintsOf(shape).map(formatTaint).join(",");
   const annotations = {
     [SHAPE_ANNOTATION]: formatShape(shape),
-    [CAPACITY.labels]: formatLabels(labels),
+    [CAPACITY.labels]: pairs(labels),
     ...(taints && { [CAPACITY.taints]: taints }),
   };
   return {

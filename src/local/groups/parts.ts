@@ -5,12 +5,12 @@ import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { resourceOf, type KubeObject, type Resource } from "../../base/objects.js";
+import { pairs } from "../../base/text.js";
 import type { KubeClient } from "../../kube/client.js";
 import { nodeImage } from "../../node/spec.js";
 import { needsManifests } from "../clusters/change.js";
 import { controlPlaneOf, machinesOf } from "../clusters/groups.js";
 import type { Snapshot } from "../clusters/snapshot.js";
-import { formatLabels } from "./node-labels.js";
 import { groupLabels, partKinds } from "./objects.js";
 
 /** What a group's templates take from their cluster, and the removal of those that it no longer uses. */
@@ -70,7 +70,7 @@ export async function sweepParts(
 ): Promise<void> {
   const selection = {
     namespace: cluster.metadata.namespace,
-    labelSelector: formatLabels(groupLabels(cluster, name)),
+    labelSelector: pairs(groupLabels(cluster, name)),
   };
   const list = async <T extends KubeObject>(kinds: readonly Resource<T>[]): Promise<T[]> =>
     (await allSettled(kinds.map((kind) => client.list(kind, selection, ctx)))).flatMap(({ items }) => items);

@@ -61,7 +61,7 @@ export function patchesFor(description: Description, { labels, patches }: NodeSh
   const implied: KubeadmPatch[] = [
     { kind: "ClusterConfiguration", apiServer: { extraArgs: apiServerFlags } },
   ];
-  const [gates, nodeLabels] = [pairs(Object.entries(featureGates)), pairs(Object.entries(labels))];
+  const [gates, nodeLabels] = [pairs(featureGates), pairs(labels)];
   if (gates) {
     const gated = { extraArgs: { "feature-gates": gates } };
     implied.push(
