@@ -3,6 +3,7 @@ import { cgroupLimits } from "../limits.js";
 import type { ContainerSpec, Mount } from "../types.js";
 import type { Engine } from "./engine.js";
 import { formatPlacement, PLACEMENT } from "./placement.js";
+import { rlimits, type Ulimit } from "./ulimits.js";
 
 const LOG_BYTES = 40 * 2 ** 20;
 
@@ -61,7 +62,12 @@ function networkSettings({ network, addresses, ports = [] }: ContainerSpec): obj
 }
 
 /** The body of libpod's create call. `image` is the full name of the spec's image. */
-export function createRequest(spec: ContainerSpec, image: string, engine: Engine): object {
+export function createRequest(
+  spec: ContainerSpec,
+  image: string,
+  engine: Engine,
+  defaults?: readonly Ulimit[],
+): object {
   const { openFiles } = spec;
   return {
     name: spec.name,
@@ -78,7 +84,7 @@ export function createRequest(spec: ContainerSpec, image: string, engine: Engine
     // That mode mounts cgroups in its own way, where a node's entrypoint expects the plain ones.
     systemd: "false",
     sysctl: spec.sysctls,
-    r_limits: openFiles === undefined ? undefined : [{ type: "nofile", soft: openFiles, hard: openFiles }],
+    r_limits: openFiles === undefined ? undefined : rlimits(openFiles, defaults),
     resource_limits: resourceLimits(spec),
     restart_policy: spec.restart ? "unless-stopped" : "no",
     // The default is the journal, which a rootless user may be unable to read back.

@@ -19,9 +19,15 @@ export interface InfoReply {
 }
 
 export interface Engine extends EngineInfo {
+  version: string;
   storageDriver: string;
   selinux: boolean;
   hasEvents: boolean;
+}
+
+export function isBefore({ version }: Engine, major: number, minor: number): boolean {
+  const [first = 0, second = 0] = version.split(".").map((part) => Number.parseInt(part, 10));
+  return first < major || (first === major && second < minor);
 }
 
 export function toEngine({ host, store, version }: InfoReply, client: Client): Engine {
@@ -40,6 +46,7 @@ export function toEngine({ host, store, version }: InfoReply, client: Client): E
     socketMountPath:
       (host.hostname === client.hostname ? client.socket : undefined) ??
       (own?.startsWith("/") ? own : "/run/podman/podman.sock"),
+    version: version.Version,
     storageDriver: store.graphDriverName,
     selinux: host.security.selinuxEnabled,
     hasEvents: host.eventLogger !== "none",

@@ -2,6 +2,7 @@ import type Docker from "dockerode";
 import { toAddresses, toPorts, unixTime, type Endpoint } from "../docker/replies.js";
 import type { Addresses, Container } from "../types.js";
 import { parsePlacement } from "./placement.js";
+import type { Ulimit } from "./ulimits.js";
 
 /** What we read of libpod's view of a container. */
 export interface ContainerReply extends Pick<Docker.ContainerInspectInfo, "Id" | "Name" | "State"> {
@@ -11,6 +12,7 @@ export interface ContainerReply extends Pick<Docker.ContainerInspectInfo, "Id" |
     Labels?: Record<string, string> | null;
     Annotations?: Record<string, string> | null;
   };
+  HostConfig: { Ulimits?: Ulimit[] | null };
   NetworkSettings: {
     Networks?: Record<string, Endpoint> | null;
     Ports?: Record<string, Docker.PortBinding[] | null> | null;

@@ -17,15 +17,22 @@ async function engine({
   host = {},
   images = ["docker.io/kindest/node:v1"],
   socket = join(scratch(), "podman.sock"),
+  Ulimits = [],
 } = {}) {
-  const created = { libpod: undefined, compatible: undefined };
+  const created = { libpod: undefined, compatible: undefined, count: 0 };
   const answer = (path: string, body) => {
     if (path === "/version")
       return [200, { ApiVersion: "1.41", Version, Components: [{ Name: "Podman Engine" }] }];
     if (path === "/v4.0.0/libpod/info")
       return [200, { host: { security: {}, ...host }, store: {}, version: { Version } }];
     if (path.startsWith("/v1.41/images/")) return [images.includes(path.slice(14, -5)) ? 200 : 404, {}];
-    if (path === "/v4.0.0/libpod/containers/create") return ((created.libpod = body), [201, { Id: "1" }]);
+    if (path === "/v4.0.0/libpod/containers/create") {
+      if (created.libpod) return [500, { message: 'the container name "n" is already in use by 1' }];
+      created.count++;
+      return ((created.libpod = body), [201, { Id: "1" }]);
+    }
+    if (path.startsWith("/v4.0.0/libpod/containers/1?force"))
+      return ((created.libpod = undefined), [200, []]);
     if (path === "/v1.41/containers/create?name=n")
       return (
         (created.compatible = body), [500, { message: 'the container name "n" is already in use by 1' }]
@@ -41,6 +48,7 @@ async function engine({
         Id: "1",
         Name: name,
         State,
+        HostConfig: { Ulimits },
         Config: { Annotations: annotations },
         NetworkSettings: { Networks: endpoints },
       },
@@ -78,7 +86,44 @@ test("a node gets what its image needs, and reports its fixed addresses before i
   expect(created.compatible.HostConfig).toEqual({ Binds: ["/lib/modules:/1"] });
 });
 
-test("E2: a missing socket and a directory in its place are named, and the next call finds an engine that has come", async () => {
+const limit = (type: string, soft: number, hard = soft) => ({ type, soft, hard });
+const DEFAULTS = [
+  { Name: "RLIMIT_NOFILE", Soft: 20_000, Hard: 20_000 },
+  { Name: "RLIMIT_NPROC", Soft: 30_000, Hard: 32_768 },
+  { Name: "RLIMIT_MEMLOCK", Soft: -1, Hard: -1 },
+];
+
+test.each([
+  [DEFAULTS, [limit("nproc", 30_000, 32_768), limit("nofile", 1234), limit("memlock", 2 ** 53 - 1)]],
+  [[], [limit("nproc", 2048), limit("nofile", 1234)]],
+])(
+  "a limit of open files leaves Podman 4.3 no limit to raise, with the defaults %j",
+  async (Ulimits, sent) => {
+    const { runtime, created } = await engine({ Version: "4.3.1", Ulimits });
+    await runtime.create({ ...NODE, openFiles: 1234 }, testContext());
+    expect(created.libpod.r_limits).toEqual(sent);
+  },
+);
+
+test.each([
+  ["4.9.3", false, 1234, [limit("nofile", 1234)]],
+  ["5.0.0-dev", false, 1234, [limit("nofile", 1234)]],
+  ["4.3.1", true, 1234, [limit("nofile", 1234)]],
+  ["4.3.1", false, undefined, undefined],
+])(
+  "Podman %s (rootless: %s) sees to its other limits, with %s open files",
+  async (Version, rootless, openFiles, sent) => {
+    const { runtime, created } = await engine({
+      Version,
+      host: { security: { rootless } },
+      Ulimits: DEFAULTS,
+    });
+    await runtime.create({ ...NODE, openFiles }, testContext());
+    expect([created.count, created.libpod.r_limits]).toEqual([1, sent]);
+  },
+);
+
+test("a missing socket and a directory in its place are named, and the next call finds an engine that has come", async () => {
   const socket = join(scratch(), "podman.sock");
   const runtime = new PodmanRuntime({ runtime: "podman", socket, origin: "--socket" });
   await expect(runtime.info(testContext())).rejects.toMatchObject({
@@ -92,7 +137,7 @@ test("E2: a missing socket and a directory in its place are named, and the next 
   expect((await runtime.info(testContext())).description).toBe("Podman 5.8.0");
 });
 
-test("E8: on a rootless engine a node gets /dev/fuse with all three fields, and a bridge", async () => {
+test("on a rootless engine a node gets /dev/fuse with all three fields, and a bridge", async () => {
   const { runtime, created } = await engine({ host: { security: { rootless: true } } });
   await runtime.create(NODE, testContext());
   expect(created.libpod).toMatchObject({

@@ -1,4 +1,4 @@
-import type { Context } from "../../base/context.js";
+import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
 import type { Login } from "../credentials.js";
@@ -14,6 +14,7 @@ import { toEngine, type Engine, type InfoReply } from "./engine.js";
 import { logs } from "./logs.js";
 import { toLibpod, toNetwork, type LibpodNetwork } from "./networks.js";
 import { addressesOn, toContainer, type ContainerReply } from "./replies.js";
+import { dropsDefaults, type Ulimit } from "./ulimits.js";
 
 const EVENTS = [
   "create",
@@ -49,14 +50,13 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   async create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
     const engine = this.#engine ?? (await this.info(ctx));
     const image = await this.#resolve(spec.image, ctx);
-    const call: Call = {
-      method: "POST",
-      path: "/containers/create",
-      json: createRequest(spec, image, engine),
-    };
-    const { Id } = await this.api.json<{ Id: string }>(libpod({ ...call, timeoutMs: 600_000 }), ctx);
+    const defaults =
+      spec.openFiles !== undefined && dropsDefaults(engine)
+        ? await this.#defaultUlimits(createRequest({ ...spec, openFiles: undefined }, image, engine), ctx)
+        : undefined;
+    const id = await this.#create(createRequest(spec, image, engine, defaults), ctx);
     await this.#makeSources(spec.name, image, mountsOf(spec, engine), ctx);
-    return this.describe(Id, ctx);
+    return this.describe(id, ctx);
   }
 
   /** It copies the image's files into a new volume at the first start, which for a node takes a while. */
@@ -72,11 +72,7 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
 
   async remove(name: string, ctx: Context): Promise<void> {
     const container = await this.find(name, ctx);
-    if (!container) return;
-    // The compatible call gives a container ten seconds to stop.
-    const query = { force: "true", volumes: "true", v: "true", timeout: "0" };
-    const call = libpod({ method: "DELETE", path: containerPath(container.id), query });
-    await this.api.bytes(call, ctx).catch(ignoring("NotFound"));
+    if (container) await this.#delete(container.id, ctx);
   }
 
   async changes(ctx: Context): Promise<AsyncIterable<string>> {
@@ -179,6 +175,31 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
 
   #inspect(reference: string, ctx: Context): Promise<ContainerReply> {
     return this.api.json(libpod(get(`${containerPath(reference)}/json`)), ctx);
+  }
+
+  async #create(json: object, ctx: Context): Promise<string> {
+    const call = libpod({ method: "POST", path: "/containers/create", json, timeoutMs: 600_000 });
+    return (await this.api.json<{ Id: string }>(call, ctx)).Id;
+  }
+
+  async #delete(id: string, ctx: Context): Promise<void> {
+    // The compatible call gives a container ten seconds to stop.
+    const query = { force: "true", volumes: "true", v: "true", timeout: "0" };
+    const call = libpod({ method: "DELETE", path: containerPath(id), query });
+    await this.api.bytes(call, ctx).catch(ignoring("NotFound"));
+  }
+
+  /**
+   * Only a container that asks for no limit shows them. It has the name and labels of the one that is to follow, so
+   * if we are cut off it is replaced like any other that has never run.
+   */
+  async #defaultUlimits(request: object, ctx: Context): Promise<Ulimit[]> {
+    const id = await this.#create(request, ctx);
+    try {
+      return (await this.#inspect(id, ctx)).HostConfig.Ulimits ?? [];
+    } finally {
+      await this.#delete(id, uninterruptible(ctx));
+    }
   }
 
   /** A short name means what it means to Docker, or else an image that was built here under that name. */
