@@ -7,10 +7,11 @@ import { limits } from "./limits.js";
 import { networks } from "./networks.js";
 import { hostPorts } from "./ports.js";
 import { processes } from "./processes.js";
+import { system } from "./system.js";
 
 /** What every `ContainerRuntime` has to do. Each case calls `open` once. */
 export function runtimeContract(open: () => RuntimeHarness | Promise<RuntimeHarness>): ContractCase[] {
-  return [engine, lifecycle, processes, files, limits, hostPorts, networks].flatMap((topic) =>
+  return [engine, lifecycle, processes, files, limits, hostPorts, networks, system].flatMap((topic) =>
     casesOf(topic, open, setUp),
   );
 }

@@ -7,7 +7,7 @@ import type { ContainerSpec, PublishedPort } from "../types.js";
 import type { Engine } from "./engine.js";
 import type { Operation } from "./helper-program.js";
 import { imageConfig } from "./images.js";
-import { Layout } from "./layout.js";
+import { checkTargets, Layout, VOLUMES } from "./layout.js";
 import { LogReader } from "./logs.js";
 import { isReady, listPods, RECORD_FORMAT, type Pod, type PodRecord } from "./pods.js";
 import { sandboxConfig } from "./requests.js";
@@ -45,6 +45,7 @@ async function recordFor(engine: Engine, spec: ContainerSpec, ctx: Context): Pro
   if (spec.openFiles !== undefined) throw unsupported("cannot set a container's limit of open files");
   // They apply at the start, which is too late to refuse them.
   cgroupLimits(spec);
+  checkTargets(spec.mounts ?? []);
   const { Entrypoint, Cmd } = await imageConfig(engine.client, spec.image, ctx);
   const record = { ...rest, format: RECORD_FORMAT, id: randomId() } as const;
   if (spec.access !== "system" || spec.command) return record;
@@ -94,7 +95,7 @@ export async function furnish(
 ): Promise<void> {
   const { root } = await engine.host(ctx);
   const layout = new Layout(root, pod.record);
-  const volumes = layout.directories.filter(({ mount }) => mount.type === "volume");
+  const { volumes } = layout;
   const operations: Operation[] = [
     { do: "makeDirectory", path: root, mode: 0o700 },
     ...[layout.logs, layout.staged, ...volumes.map(({ source }) => source)].map((path): Operation => ({
@@ -107,7 +108,7 @@ export async function furnish(
   await engine.withHelper(pod, (helper) => helper.run(operations, ctx), ctx);
   if (pod.record.access !== "system" || volumes.length === 0) return;
 
-  const pairs = volumes.flatMap(({ mount, source }) => [mount.target, source]);
+  const pairs = volumes.flatMap(({ mount }, index) => [mount.target, `${VOLUMES}/${index}`]);
   if ((await engine.errand(pod, "seed", ["sh", "-c", SEED, "capd-seed", ...pairs], ctx)) === 0) return;
   const log = await engine.withHelper(pod, (helper) => helper.read(`${layout.logs}/seed.log`, ctx), ctx);
   const output = lastLines(new LogReader().take(log ?? Buffer.alloc(0)).toString(), 3);

@@ -67,9 +67,10 @@ export async function getFile(
   if (!isReady(pod)) throw new CapdError("NotRunning", `the container ${pod.record.name} is not running`);
 
   return withSharedFile(engine, pod, ctx, async (name) => {
+    const copy = ["cp", path, `${SHARED}/${name}`];
     const exitCode = runs(boot)
-      ? (await engine.exec(boot.id, ["cp", path, `${SHARED}/${name}`], ctx)).exitCode
-      : await engine.errand(pod, name, ["cp", path, `${layout.shared}/${name}`], ctx);
+      ? (await engine.exec(boot.id, copy, ctx)).exitCode
+      : await engine.errand(pod, name, copy, ctx);
     if (exitCode === 127) throw lacks("cp", pod, `read ${path}`);
     return exitCode === 0 ? read(`${layout.shared}/${name}`) : undefined;
   });

@@ -5,6 +5,20 @@ import type { PodRecord } from "./pods.js";
 
 /** Where a container sees its directory `shared`. */
 export const SHARED = "/.capd";
+/** Where an errand sees the container's volumes, by their numbers. */
+export const VOLUMES = `${SHARED}-volumes`;
+
+/** Our own mounts begin with `SHARED`, so none of them is in a mount of the spec's, and none has one in it. */
+export function checkTargets(mounts: readonly Mount[]): void {
+  for (const { target } of mounts) {
+    const path = posix.resolve("/", target);
+    if (path !== "/" && !path.startsWith(SHARED)) continue;
+    throw new CapdError("InvalidInput", `nothing can be mounted at ${target} on a CRI engine`, {
+      remedy: `Choose a target other than /, and one that does not begin with ${SHARED}.`,
+      retryable: false,
+    });
+  }
+}
 
 export function volumeDirectory(root: string, name: string): string {
   if (/^\w[\w.-]*$/.test(name)) return `${root}/volume-${name}`;
@@ -39,6 +53,10 @@ export class Layout {
       const name = mount.type === "volume" && mount.name;
       return [{ mount, source: name ? volumeDirectory(root, name) : `${this.directory}/mount-${index}` }];
     });
+  }
+
+  get volumes(): Layout["directories"] {
+    return this.directories.filter(({ mount }) => mount.type === "volume");
   }
 
   /** Where the host has this path of the container, if it lies in a volume. */

@@ -1,8 +1,9 @@
+import { posix } from "node:path";
 import { cgroupLimits } from "../limits.js";
 import { fullName } from "../references.js";
 import type { Labels } from "../types.js";
 import type { Host } from "./host.js";
-import { Layout, SHARED } from "./layout.js";
+import { Layout, SHARED, VOLUMES } from "./layout.js";
 import type { BindMount, NamespaceOption, ProcessConfig, SandboxConfig } from "./messages.js";
 import { MAIN, RECORD, type PodRecord } from "./pods.js";
 
@@ -19,7 +20,7 @@ const OWN_NAMESPACES: NamespaceOption = { network: "POD", pid: "CONTAINER" };
 const UNCONFINED = { type: "spc_t" };
 
 /** A node's entrypoint rewrites its resolver's configuration, so it gets a copy of the host's, from here. */
-const HOST_RESOLVER = "/.capd-resolv.conf";
+const HOST_RESOLVER = `${SHARED}-resolv.conf`;
 
 /**
  * CRI gives a privileged container the host's cgroup namespace, and an init system would take the host's cgroups for its
@@ -78,19 +79,24 @@ export function helperConfig({ root }: Host, sandbox: SandboxConfig, attempt: nu
   };
 }
 
-/** One command in the container's image as it is, with its directories at the host's paths. */
+/** One command in the container's image as it is, with our directories where they hide nothing of it. */
 export function errandConfig(
   record: PodRecord,
   layout: Layout,
   name: string,
   command: readonly string[],
 ): ProcessConfig {
-  const paths = [layout.directory, ...layout.directories.map(({ source }) => source)];
   return {
     metadata: { name, attempt: 0 },
     image: { image: fullName(record.image) },
     command,
-    mounts: paths.map((path) => ({ hostPath: path, containerPath: path })),
+    mounts: [
+      { hostPath: layout.shared, containerPath: SHARED },
+      ...layout.volumes.map(({ source }, index) => ({
+        hostPath: source,
+        containerPath: `${VOLUMES}/${index}`,
+      })),
+    ],
     logPath: `${name}.log`,
     linux: {
       securityContext: {
@@ -117,10 +123,14 @@ export const BOOT_LOG = "boot.log";
 export function mainConfig(
   record: PodRecord,
   layout: Layout,
-  { attempt, env, staged, resolver }: Boot,
+  { attempt, env, ...files }: Boot,
 ): ProcessConfig {
   const { command, args, access, user, mounts = [] } = record;
   const system = access === "system";
+  // Of two mounts at one path, the engine may put either on top.
+  const isFree = (path: string): boolean => mounts.every(({ target }) => posix.resolve("/", target) !== path);
+  const staged = files.staged.filter(isFree);
+  const resolver = isFree("/etc/resolv.conf") ? files.resolver : undefined;
   const [runAsUser, runAsGroup] = user?.split(":").map((id) => ({ value: Number(id) })) ?? [];
   const { cpu, memory } = cgroupLimits(record);
   const own = (hostPath: string, containerPath: string): BindMount => ({
