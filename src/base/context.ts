@@ -27,6 +27,12 @@ export interface Context {
   readonly log: Logger;
   readonly clock: Clock;
   readonly signal: AbortSignal;
+  /**
+   * Throws if the work is under a lock that has been lost. It is called right before each request and each change to a
+   * file: the signal comes later, and not at all for uninterruptible work.
+   * @internal
+   */
+  readonly fence?: () => void;
 }
 
 export interface Scope extends Context, Disposable {
@@ -54,15 +60,15 @@ export function scope(parent: Context, deadline?: { ms: number; error: () => Err
     unlink();
     cancel?.();
   });
-  const { log, clock } = parent;
-  return { log, clock, signal: controller.signal, abort, [Symbol.dispose]: () => abort() };
+  const { log, clock, fence } = parent;
+  return { log, clock, fence, signal: controller.signal, abort, [Symbol.dispose]: () => abort() };
 }
 
 /** For work that must not be cut off half-way, such as a create whose result we need in order to undo it. */
 export function uninterruptible(ctx: Context): Context {
   const { signal } = new AbortController();
   setMaxListeners(0, signal);
-  return { log: ctx.log, clock: ctx.clock, signal };
+  return { log: ctx.log, clock: ctx.clock, fence: ctx.fence, signal };
 }
 
 /** Settles as `promise` does, or rejects on abort. The work behind `promise` goes on. */

@@ -125,6 +125,7 @@ export class Transport implements Disposable {
     };
     const options = { ...given, agent: given.agent ?? this.#agent, method: request.method, headers };
     ctx.signal.throwIfAborted();
+    ctx.fence?.();
     return new Promise((resolve, reject) => {
       let answered = false;
       const outgoing = this.#protocol.request(url, { ...options, signal: ctx.signal }, (response) => {

@@ -1,13 +1,11 @@
-import { createReadStream } from "node:fs";
-import { mkdir, open, rename, rm } from "node:fs/promises";
-import { dirname } from "node:path";
-import { sleep, type Context } from "../base/context.js";
+import { createReadStream, renameSync, rmSync } from "node:fs";
+import { mkdir, open, readdir, realpath, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import type { Context } from "../base/context.js";
 import { CapdError, messageOf, systemCode } from "../base/errors.js";
 import { LARGEST_TEXT, tooLarge } from "../base/limits.js";
 import { collectUpTo } from "../base/streams.js";
 import { randomId } from "../base/text.js";
-
-const STALE_LOCK_MS = 15_000;
 
 export function fileError(verb: string, path: string, cause: unknown): CapdError {
   const reason = messageOf(cause).replace(/^E[A-Z]+: |, \w+( '.*)?$/gs, "");
@@ -30,9 +28,13 @@ export async function readIfPresent(path: string): Promise<Buffer | undefined> {
   return content;
 }
 
-/** A reader sees the old content or the new, never a part. Missing directories are made for the owner alone. */
-export async function writeWhole(path: string, content: string, mode = 0o600): Promise<void> {
+/**
+ * A reader sees the old content or the new, never a part. Missing directories are made for the owner alone. Whoever may
+ * be under a lock gives `ctx`.
+ */
+export async function writeWhole(path: string, content: string, ctx?: Context, mode = 0o600): Promise<void> {
   const draft = `${path}.${randomId()}.new`;
+  ctx?.fence?.();
   try {
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     const file = await open(draft, "wx", 0o600);
@@ -43,51 +45,33 @@ export async function writeWhole(path: string, content: string, mode = 0o600): P
     } finally {
       await file.close();
     }
-    await rename(draft, path);
+    ctx?.fence?.();
+    renameSync(draft, path);
   } catch (cause) {
     await rm(draft, { force: true }).catch(() => undefined);
+    ctx?.fence?.();
     throw fileError("write", path, cause);
   }
 }
 
-/**
- * Runs `work` while holding `PATH.lock`, the name that kubectl locks too. The lock of a process that was
- * killed lapses after 15 seconds. `onWait` is called once if someone else holds it.
- */
-export async function withLock<T>(
-  path: string,
-  work: () => Promise<T>,
-  ctx: Context,
-  onWait?: () => void,
-): Promise<T> {
-  const { default: lockfile } = await import("proper-lockfile");
-  const onCompromised = (error: Error): void => ctx.log.warn({ err: error }, `lost the lock on ${path}`);
-  for (let attempt = 1; ; attempt++) {
-    let release: () => Promise<void>;
-    try {
-      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      release = await lockfile.lock(path, { realpath: false, stale: STALE_LOCK_MS, onCompromised });
-    } catch (cause) {
-      if (systemCode(cause) === "ENOTDIR" && messageOf(cause).includes("rmdir")) {
-        throw new CapdError("InvalidInput", `another program has left the lock ${path}.lock behind`, {
-          remedy: "Remove that file.",
-        });
-      }
-      if (systemCode(cause) !== "ELOCKED") throw fileError("lock", path, cause);
-      if (attempt === 1) onWait?.();
-      await sleep(100, ctx);
-      continue;
-    }
-    try {
-      return await work();
-    } finally {
-      await release().catch(onCompromised);
-    }
+/** A file, or a directory with all that it holds. A missing one counts as removed. */
+export function removeWhole(path: string, ctx: Context): void {
+  ctx.fence?.();
+  try {
+    // In one turn with the fence.
+    rmSync(path, { recursive: true, force: true });
+  } catch (cause) {
+    throw fileError("remove", path, cause);
   }
 }
 
-/** Whether someone is within `withLock` for this path. */
-export async function isLocked(path: string): Promise<boolean> {
-  const { default: lockfile } = await import("proper-lockfile");
-  return lockfile.check(path, { realpath: false, stale: STALE_LOCK_MS });
+/**
+ * For the new holder of a file's lock: removes what `writeWhole` had under way for earlier ones. One that was suspended
+ * just past its fence then has nothing to rename, and one that was killed leaves no keys lying about.
+ */
+export async function removeDrafts(path: string, ctx: Context): Promise<void> {
+  const real = await realpath(path).catch(() => path);
+  for (const name of await readdir(dirname(real)).catch(() => []))
+    if (/^(.*)\.[\da-f]{16}\.new$/.exec(name)?.[1] === basename(real))
+      removeWhole(join(dirname(real), name), ctx);
 }

@@ -7,7 +7,7 @@ import { digest } from "../base/text.js";
 import { checkVersion, DEFAULT_VERSION } from "../local/clusters/request.js";
 import { findCluster, listClusters } from "../local/clusters/snapshot.js";
 import { up, type UpRequest } from "../local/clusters/up.js";
-import { withLock } from "../local/files.js";
+import { withLock } from "../local/lock.js";
 import { readTextFiles } from "../local/manifests/read.js";
 import { readingPlane } from "../local/plane/resume.js";
 import type { Session } from "../local/session.js";
@@ -24,7 +24,7 @@ export async function upAgain(
   const cni = request.cni === undefined || ["builtin", "none"].includes(request.cni) ? [] : [request.cni];
   const texts = (await readTextFiles([...request.files, ...cni])).map(({ text }) => text);
   const mark = digest([sorted({ ...request, waitMs: undefined }), texts]);
-  const work = async (): Promise<void> => {
+  const work = async (ctx: Context): Promise<void> => {
     const existing = findCluster(await readingPlane(session, (plane) => listClusters(plane, ctx), ctx), {
       name,
     });

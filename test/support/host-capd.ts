@@ -90,16 +90,20 @@ export class HostCapd {
   /** Its state, and an idle container for each part, so that no command sets out to repair it. */
   async recordPlane() {
     const { engine, access, ctx } = this.#plane;
-    await writeState(this.home, {
-      format: 1,
-      id: "test-plane",
-      engine: { id: (await engine.info(ctx)).id, socket: SOCKET },
-      authority: { cert: access.ca, key: "" },
-      admin: { cert: access.cert, key: access.key },
-      signingKey: "",
-      apiServer: { address: "plane.internal", hostPort: Number(new URL(access.server).port) },
-      used: true,
-    });
+    await writeState(
+      this.home,
+      {
+        format: 1,
+        id: "test-plane",
+        engine: { id: (await engine.info(ctx)).id, socket: SOCKET },
+        authority: { cert: access.ca, key: "" },
+        admin: { cert: access.cert, key: access.key },
+        signingKey: "",
+        apiServer: { address: "plane.internal", hostPort: Number(new URL(access.server).port) },
+        used: true,
+      },
+      ctx,
+    );
     engine.images.set("part", {});
     for (const part of [...SERVER_PARTS, ...(await providerNames(this.home))])
       await launch(engine, { spec: { ...this.parts.specOf(part, "1"), image: "part" } }, ctx);

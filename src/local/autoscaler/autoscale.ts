@@ -107,7 +107,7 @@ export async function autoscaleWithBinary(
     asBinary(
       session.home,
       cluster,
-      () => superviseBinary({ ...terminal, path, args, env: session.env }, within),
+      (held) => superviseBinary({ ...terminal, path, args, env: session.env }, held),
       within,
     );
 }

@@ -1,10 +1,11 @@
-import { readdir, rm } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Context } from "../../base/context.js";
 import { CapdError, systemCode } from "../../base/errors.js";
 import type { Access } from "../../kube/kubeconfig.js";
 import type { ClusterName } from "../clusters/snapshot.js";
-import { fileError, isLocked, withLock, writeWhole } from "../files.js";
+import { fileError, removeWhole, writeWhole } from "../files.js";
+import { isLocked, withLock } from "../lock.js";
 import { kubeconfigText } from "./credentials.js";
 import { SIDES, type Sides } from "./flags.js";
 
@@ -35,16 +36,18 @@ export async function writeKubeconfigs(
 }
 
 /** Without a namespace, those of all clusters of that name. */
-export async function removeKubeconfigs(home: string, { name, namespace }: ClusterName): Promise<void> {
+export async function removeKubeconfigs(
+  home: string,
+  { name, namespace }: ClusterName,
+  ctx: Context,
+): Promise<void> {
   const directory = autoscalersDirectory(home);
-  try {
-    for (const entry of await readdir(directory)) {
-      const [owner, within] = entry.split("_");
-      if (owner === name && (!namespace || within === namespace))
-        await rm(join(directory, entry), { recursive: true, force: true });
-    }
-  } catch (cause) {
+  const entries = await readdir(directory).catch((cause: unknown) => {
     if (systemCode(cause) !== "ENOENT") throw fileError("clear", directory, cause);
+  });
+  for (const entry of entries ?? []) {
+    const [owner, within] = entry.split("_");
+    if (owner === name && (!namespace || within === namespace)) removeWhole(join(directory, entry), ctx);
   }
 }
 
@@ -65,7 +68,7 @@ export function binaryRuns({ name }: ClusterName): CapdError {
 export function asBinary(
   home: string,
   cluster: ClusterName,
-  work: () => Promise<void>,
+  work: (ctx: Context) => Promise<void>,
   ctx: Context,
 ): Promise<void> {
   return withLock(claimOf(home, cluster), work, ctx, () => {

@@ -29,5 +29,5 @@ export async function removeAutoscaler(
   ctx: Context,
 ): Promise<void> {
   await tendAutoscaler(partsOf(held), cluster, "remove", ctx);
-  await removeKubeconfigs(home, cluster);
+  await removeKubeconfigs(home, cluster, ctx);
 }

@@ -63,7 +63,7 @@ export async function down(
     await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
     if (isRestoring(cluster))
       await explainingPlane(endRestore({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
-    await removeSnapshots(session.home, cluster.metadata);
+    removeSnapshots(session.home, cluster.metadata, ctx);
   }
   const namespace = cluster?.metadata.namespace ?? request.namespace;
   await removeAutoscaler(session.home, { plane, engine }, { name: request.name, namespace }, ctx);

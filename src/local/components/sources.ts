@@ -79,8 +79,8 @@ export function providersDirectory(home: string): string {
 }
 
 /** With its variables as they were, so that later commands need not set them. */
-export function keepProvider(home: string, { name, text }: ProviderSource): Promise<void> {
-  return writeWhole(keptPath(home, name), text);
+export function keepProvider(home: string, { name, text }: ProviderSource, ctx: Context): Promise<void> {
+  return writeWhole(keptPath(home, name), text, ctx);
 }
 
 function keptPath(home: string, name: string): string {

@@ -1,11 +1,12 @@
 import { constants, existsSync } from "node:fs";
-import { access, readlink, realpath, rm, stat } from "node:fs/promises";
+import { access, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { isMap, parseDocument, type Document } from "yaml";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { isRecord } from "../../base/objects.js";
-import { fileError, withLock, writeWhole } from "../files.js";
+import { fileError, removeWhole, writeWhole } from "../files.js";
+import { withLock } from "../lock.js";
 import { readTextFile } from "../manifests/read.js";
 
 /** A kubeconfig of the user's, with its comments. */
@@ -66,7 +67,7 @@ export async function editKubeconfig(
   ctx: Context,
 ): Promise<void> {
   if (await isNoFile(path)) return;
-  const work = async (): Promise<void> => {
+  const work = async (ctx: Context): Promise<void> => {
     const { document } = await readKubeconfig(path);
     if (!change(document)) return;
     // kubectl reads a file that begins with a brace as JSON, so one that was JSON has to stay so.
@@ -75,7 +76,7 @@ export async function editKubeconfig(
       ? `${JSON.stringify(document, undefined, 2)}\n`
       : document.toString({ lineWidth: 0, indentSeq: false });
     const found = await stat(path).catch(() => undefined);
-    await writeWhole(await realPathOf(path), text, found && found.mode & 0o777);
+    await writeWhole(await realPathOf(path), text, ctx, found && found.mode & 0o777);
   };
   await withLock(path, work, ctx);
 }
@@ -83,9 +84,9 @@ export async function editKubeconfig(
 /** Removes a file that has no entry. */
 export async function removeIfEmpty(path: string, ctx: Context): Promise<void> {
   if (!existsSync(path) || (await isNoFile(path))) return;
-  const work = async (): Promise<void> => {
+  const work = async (ctx: Context): Promise<void> => {
     const content = ((await readKubeconfig(path)).document.toJS() ?? {}) as Record<string, unknown[] | null>;
-    if (LISTS.every((list) => !content[list]?.length)) await rm(await realPathOf(path), { force: true });
+    if (LISTS.every((list) => !content[list]?.length)) removeWhole(await realPathOf(path), ctx);
   };
   await withLock(path, work, ctx);
 }

@@ -8,7 +8,7 @@ import type { Session } from "../session.js";
 import * as user from "../user-kubeconfig.js";
 import { owns, type Owner } from "./entries.js";
 import { isNoFile, removeIfEmpty } from "./file.js";
-import { readPlacements, withPlacements, type ContextWishes, type Placement } from "./record.js";
+import { readPlacements, withPlacements, type ContextWishes, type Placement, type Save } from "./record.js";
 
 /** The life of a cluster's context, from `up` to `down`, wherever the user has asked for it. */
 
@@ -74,7 +74,7 @@ export function placeContext(
 ): Promise<user.Merged | undefined> {
   return withPlacements(
     home,
-    async (placements, save) => {
+    async (placements, save, ctx) => {
       const before = placements.find((placement) => owns(owner, placement));
       const { kubeconfig, context } = chosen(wishes, before);
       const note = (files: Placement["files"]): Promise<void> =>
@@ -112,10 +112,7 @@ export async function refreshContexts(
  * in the record for the next call.
  */
 export async function forgetPlacements({ home }: Where, wanted: Partial<Owner>, ctx: Context): Promise<void> {
-  const work = async (
-    placements: Placement[],
-    save: (changed: Placement[]) => Promise<void>,
-  ): Promise<void> => {
+  const work = async (placements: Placement[], save: Save, ctx: Context): Promise<void> => {
     const remaining = placements.filter((placement) => !owns(wanted, placement));
     for (const { plane, namespace, cluster, files } of placements.filter((each) => owns(wanted, each))) {
       const owner = { plane, namespace, cluster };

@@ -1,9 +1,9 @@
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { isRecord } from "../../base/objects.js";
-import { readIfPresent, withLock, writeWhole } from "../files.js";
+import { readIfPresent, removeWhole, writeWhole } from "../files.js";
+import { withLock } from "../lock.js";
 import type { Owner } from "./entries.js";
 
 const FORMAT = 1;
@@ -63,16 +63,21 @@ export async function readPlacements(home: string): Promise<Placement[]> {
   });
 }
 
+export type Save = (changed: readonly Placement[]) => Promise<void>;
+
 /** Runs `work` under the record's lock. The file is there only while it holds something. */
 export function withPlacements<T>(
   home: string,
-  work: (placements: Placement[], save: (changed: readonly Placement[]) => Promise<void>) => Promise<T>,
+  work: (placements: Placement[], save: Save, ctx: Context) => Promise<T>,
   ctx: Context,
 ): Promise<T> {
   const path = recordPath(home);
-  const save = (clusters: readonly Placement[]): Promise<void> =>
-    clusters.length > 0
-      ? writeWhole(path, `${JSON.stringify({ format: FORMAT, clusters }, undefined, 2)}\n`)
-      : rm(path, { force: true });
-  return withLock(path, async () => work(await readPlacements(home), save), ctx);
+  const locked = async (ctx: Context): Promise<T> => {
+    const save: Save = async (clusters) =>
+      clusters.length > 0
+        ? writeWhole(path, `${JSON.stringify({ format: FORMAT, clusters }, undefined, 2)}\n`, ctx)
+        : removeWhole(path, ctx);
+    return work(await readPlacements(home), save, ctx);
+  };
+  return withLock(path, locked, ctx);
 }

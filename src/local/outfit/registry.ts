@@ -36,7 +36,7 @@ export function ensureRegistry(
   ctx: Context,
 ): Promise<{ mirror: Mirror; undo(ctx: Context): Promise<void> }> {
   const part = new Parts(runtime, plane.state.id).specOf(`${REGISTRY_PART}${port}`, "1");
-  const work = async (): ReturnType<typeof ensureRegistry> => {
+  const work = async (ctx: Context): ReturnType<typeof ensureRegistry> => {
     const found = await runtime.find(part.name, ctx);
     const kept = found?.state === "created" ? undefined : found;
     const make = async (): ReturnType<typeof launch> => {

@@ -44,7 +44,7 @@ export function ensurePlane(
   { providers: added, coreVersion: wanted, existing, temporary }: PlaneWishes,
   ctx: Context,
 ): Promise<Plane> {
-  const work = async (): Promise<Plane> => {
+  const work = async (ctx: Context): Promise<Plane> => {
     const found = await readState(session.home);
     if (existing && !found) throw planeDown("the management plane was removed meanwhile");
     const before = found ?? (await newState(engine, ctx));
@@ -69,19 +69,23 @@ export function ensurePlane(
     );
 
     session.progress.phase("Starting the management plane");
-    const chosen = await writeState(session.home, {
-      ...before,
-      engine: recordOf(engine),
-      coreVersion,
-      proxy,
-      temporary: (found ? found.temporary && (temporary ?? existing) : temporary) || undefined,
-      stopped: undefined,
-    });
+    const chosen = await writeState(
+      session.home,
+      {
+        ...before,
+        engine: recordOf(engine),
+        coreVersion,
+        proxy,
+        temporary: (found ? found.temporary && (temporary ?? existing) : temporary) || undefined,
+        stopped: undefined,
+      },
+      ctx,
+    );
     const state = await startApiServer(session, parts, chosen, ctx);
     using plane = openPlane(state);
     await install(plane, parts, engine, providers, ctx);
-    await allSettled(added.map((provider) => keepProvider(session.home, provider)));
-    return openPlane(await writeState(session.home, { ...state, used: true }));
+    await allSettled(added.map((provider) => keepProvider(session.home, provider, ctx)));
+    return openPlane(await writeState(session.home, { ...state, used: true }, ctx));
   };
   return withPlaneLock(session, work, ctx);
 }
@@ -121,7 +125,7 @@ export async function startApiServer(
   state: PlaneState,
   ctx: Context,
 ): Promise<PlaneState> {
-  return writeState(session.home, { ...state, apiServer: await ensureApiServer(parts, state, ctx) });
+  return writeState(session.home, { ...state, apiServer: await ensureApiServer(parts, state, ctx) }, ctx);
 }
 
 /** Resolves to an id of the data in etcd, which is another if that has been lost. */

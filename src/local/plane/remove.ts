@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { kindsOf } from "../../api/kinds.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
@@ -11,8 +10,9 @@ import { autoscalersDirectory } from "../autoscaler/files.js";
 import { claimedContainers } from "../clusters/containers.js";
 import { listAll } from "../clusters/snapshot.js";
 import { providersDirectory } from "../components/sources.js";
+import { removeWhole } from "../files.js";
 import type { Session } from "../session.js";
-import { removeSnapshots } from "../snapshots/files.js";
+import { snapshotsDirectory } from "../snapshots/files.js";
 import { forgetContexts } from "../user-kubeconfig.js";
 import { openPlane } from "./connect.js";
 import type { Engine } from "./engine.js";
@@ -33,10 +33,9 @@ export function removePlane(
   { unless }: { unless?: (state: PlaneState) => boolean | Promise<boolean> } = {},
 ): Promise<boolean> {
   const { runtime } = engine;
-  const removeAll = (containers: readonly Container[]): Promise<unknown> =>
-    allSettled(containers.map(({ name }) => runtime.remove(name, ctx)));
-
-  const work = async (): Promise<boolean> => {
+  const work = async (ctx: Context): Promise<boolean> => {
+    const removeAll = (containers: readonly Container[]): Promise<unknown> =>
+      allSettled(containers.map(({ name }) => runtime.remove(name, ctx)));
     const state = await readState(session.home);
     if (!state || (await unless?.(state))) return false;
     const parts = new Parts(runtime, state.id);
@@ -47,7 +46,7 @@ export function removePlane(
     await removeAll(own.filter(({ labels }) => !store.has(labels[LABEL.part] ?? "")));
 
     const doomed = state.removing ?? (await heldContainers(session, parts, state, ctx)).map(({ id }) => id);
-    await writeState(session.home, { ...state, removing: doomed });
+    await writeState(session.home, { ...state, removing: doomed }, ctx);
     const held = (await runtime.list({ [LABEL.cluster]: true }, ctx)).filter(({ id }) => doomed.includes(id));
     await removeAll(held);
     await removeAll(await parts.list(ctx));
@@ -57,10 +56,10 @@ export function removePlane(
     for (const network of networks) await releaseNetwork(runtime, network, ctx);
 
     await forgetContexts(session.env, { plane: state.id }, ctx);
-    await rm(providersDirectory(session.home), { recursive: true, force: true });
-    await rm(autoscalersDirectory(session.home), { recursive: true, force: true });
-    await removeSnapshots(session.home);
-    await rm(statePath(session.home));
+    removeWhole(providersDirectory(session.home), ctx);
+    removeWhole(autoscalersDirectory(session.home), ctx);
+    removeWhole(snapshotsDirectory(session.home), ctx);
+    removeWhole(statePath(session.home), ctx);
     return true;
   };
   return withPlaneLock(session, work, ctx);

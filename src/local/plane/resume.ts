@@ -36,7 +36,7 @@ export async function resumePlane(
   if (!state.stopped && (await idle()).length === 0) return openPlane(state);
 
   // Another capd may be at work on it, so the look that counts is the one under the lock.
-  const start = async (): Promise<PlaneState | undefined> => {
+  const start = async (ctx: Context): Promise<PlaneState | undefined> => {
     const latest = await readState(session.home);
     if (!latest || latest.removing) throw planeDown("the management plane was removed meanwhile");
     const stopped = await idle();
@@ -45,7 +45,7 @@ export async function resumePlane(
     await allSettled(stopped.map(({ name }) => engine.runtime.start(name, ctx)));
     using plane = openPlane(latest);
     await awaitApiServer(plane, parts, ctx);
-    return await writeState(session.home, { ...latest, stopped: undefined });
+    return await writeState(session.home, { ...latest, stopped: undefined }, ctx);
   };
   const started = await withPlaneLock(session, start, ctx).catch((error: unknown) => {
     if (!hasCode(error, "AddressInUse", "PortInUse", "NotFound")) throw error;
@@ -55,10 +55,10 @@ export async function resumePlane(
 
 /** The providers first, and etcd last, so that none has to wait for another that is gone. */
 export function stopPlane(session: Session, { runtime }: Engine, ctx: Context): Promise<void> {
-  const work = async (): Promise<void> => {
+  const work = async (ctx: Context): Promise<void> => {
     const state = await readState(session.home);
     if (!state) return;
-    await writeState(session.home, { ...state, stopped: true });
+    await writeState(session.home, { ...state, stopped: true }, ctx);
     session.progress.phase("Stopping the management plane");
     const containers = await new Parts(runtime, state.id).list(ctx);
     const turnOf = (part = ""): number => ["apiserver", "etcd"].indexOf(part);

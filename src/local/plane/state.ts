@@ -5,7 +5,8 @@ import { CapdError } from "../../base/errors.js";
 import { throughPort, type Access } from "../../kube/kubeconfig.js";
 import type { RuntimeName, TlsSettings } from "../../runtime/location.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
-import { readIfPresent, withLock, writeWhole } from "../files.js";
+import { readIfPresent, writeWhole } from "../files.js";
+import { withLock } from "../lock.js";
 import type { Session } from "../session.js";
 
 export const STATE_FORMAT = 1;
@@ -72,15 +73,15 @@ function parse(content: Buffer): (Partial<Omit<PlaneState, "format">> & { format
   }
 }
 
-export async function writeState(home: string, state: PlaneState): Promise<PlaneState> {
-  await writeWhole(statePath(home), `${JSON.stringify(state, undefined, 2)}\n`);
+export async function writeState(home: string, state: PlaneState, ctx: Context): Promise<PlaneState> {
+  await writeWhole(statePath(home), `${JSON.stringify(state, undefined, 2)}\n`, ctx);
   return state;
 }
 
-/** Whoever changes the state or the plane's containers holds this. */
+/** Whoever changes the state or the plane's containers holds this, and does so with the context that `work` is given. */
 export function withPlaneLock<T>(
   { home, progress }: Session,
-  work: () => Promise<T>,
+  work: (ctx: Context) => Promise<T>,
   ctx: Context,
 ): Promise<T> {
   return withLock(statePath(home), work, ctx, () =>

@@ -1,8 +1,9 @@
-import { readdir, readFile, rm } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Context } from "../../base/context.js";
 import { CapdError, systemCode } from "../../base/errors.js";
 import type { ObjectName } from "../../base/objects.js";
-import { fileError, writeWhole } from "../files.js";
+import { fileError, removeWhole, writeWhole } from "../files.js";
 import type { Saved } from "./rewind.js";
 
 const FORMAT = 1;
@@ -65,7 +66,6 @@ function parse(text: string): (SnapshotFile & { format?: unknown }) | undefined 
   }
 }
 
-/** One cluster's, or all. */
-export function removeSnapshots(home: string, cluster?: ObjectName): Promise<void> {
-  return rm(snapshotsDirectory(home, cluster), { recursive: true, force: true });
+export function removeSnapshots(home: string, cluster: ObjectName, ctx: Context): void {
+  removeWhole(snapshotsDirectory(home, cluster), ctx);
 }

@@ -11,7 +11,7 @@ import { awaitNothingMissing } from "../clusters/await.js";
 import { changeCluster, openCluster, type Held } from "../clusters/change.js";
 import { checkName } from "../clusters/request.js";
 import type { Snapshot } from "../clusters/snapshot.js";
-import { withLock } from "../files.js";
+import { withLock } from "../lock.js";
 import { explainingPlane } from "../plane/connect.js";
 import type { Session } from "../session.js";
 import { disagreements, heartbeats } from "./agreement.js";
@@ -43,7 +43,7 @@ export async function restoreSnapshot(
   } = opened;
   const saved = await readSnapshot(session.home, cluster.metadata, snapshot);
 
-  const work = async (): Promise<SnapshotResult> => {
+  const work = async (ctx: Context): Promise<SnapshotResult> => {
     const { nodes, etcd } = await reachNodes(opened, cluster, ctx);
     using client = new KubeClient(connectionTo(await hostAccess(plane, runtime, cluster, ctx)));
     const whole = uninterruptible(ctx);

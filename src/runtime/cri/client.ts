@@ -39,6 +39,7 @@ export class CriClient {
 
   async call<M extends keyof Calls>(name: M, request: Calls[M][0], ctx: Context): Promise<Calls[M][1]> {
     ctx.signal.throwIfAborted();
+    ctx.fence?.();
     const error = (): Error =>
       unreachable(new Error(`no answer within ${formatDuration(TIMEOUT_MS)}`), this.#location);
     using limited = scope(ctx, UNLIMITED.includes(name) ? undefined : { ms: TIMEOUT_MS, error });

@@ -77,6 +77,7 @@ export class DockerApi {
 
   async #open(call: Call, upgrade: boolean, ctx: Context): Promise<{ source: Readable; output: Bytes }> {
     ctx.signal.throwIfAborted();
+    ctx.fence?.();
     const request = scope(ctx);
     const ms = call.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const cancelDeadline = ctx.clock.after(ms, () =>

@@ -139,6 +139,7 @@ export class FaultInjector implements Faults {
   ): Promise<T> {
     using connected = within(this.#connection.signal, ctx);
     connected.signal.throwIfAborted();
+    ctx.fence?.();
     const [delay, failure] = [take(this.#delays, method, name), take(this.#failures, method, name)];
     if (delay) await sleep(delay.ms, connected);
     if (!failure) return await effect(connected);

@@ -1,0 +1,54 @@
+import { expect, test, vi } from "vitest";
+import { testContext } from "../../../test/support/context.js";
+import { fakePlane } from "../../../test/support/fake-plane.js";
+import { lapse } from "../../../test/support/locks.js";
+import { ensurePlane } from "./ensure.js";
+import { removePlane } from "./remove.js";
+import { readState, statePath, withPlaneLock, writeState } from "./state.js";
+
+// They need a build and a download.
+vi.mock("../components/sources.js", async (original) => ({
+  ...(await original()),
+  loadProviders: async () => [],
+}));
+
+/** Suspends the holder of the plane's lock at its first call of `method`, and runs another command meanwhile. */
+function suspendAt({ session, engine: { runtime } }, method, other) {
+  runtime.before = async (called) => {
+    if (called !== method) return;
+    runtime.before = () => undefined;
+    lapse(statePath(session.home));
+    await other();
+  };
+}
+
+test("a first `up` that is overtaken leaves the other's keys alone, and makes nothing", async () => {
+  const { session, engine, state, ctx } = await fakePlane();
+  vi.spyOn(engine.runtime, "ensureImage").mockImplementationOnce(async () => {
+    lapse(statePath(session.home));
+    await withPlaneLock(session, (held) => writeState(session.home, state, held), testContext());
+  });
+  await expect(ensurePlane(session, engine, { providers: [] }, ctx)).rejects.toThrow("has lost its lock");
+  expect([await readState(session.home), await engine.runtime.list({}, ctx)]).toEqual([state, []]);
+});
+
+test("an `up` that is overtaken by `down --all` brings back neither a container nor the state", async () => {
+  const plane = await fakePlane();
+  const { session, engine, ctx } = plane;
+  suspendAt(plane, "networkMembers", () => removePlane(session, engine, testContext()));
+  await expect(ensurePlane(session, engine, { providers: [] }, ctx)).rejects.toThrow("has lost its lock");
+  expect([await readState(session.home), await engine.runtime.list({}, ctx)]).toEqual([undefined, []]);
+});
+
+test("a `down --all` that is overtaken leaves the next plane alone", async () => {
+  const plane = await fakePlane();
+  const { session, engine, state, ctx } = plane;
+  const next = { ...state, id: "next" };
+  await writeState(session.home, state, ctx);
+  suspendAt(plane, "removeVolume", async () => {
+    await removePlane(session, engine, testContext());
+    await writeState(session.home, next, ctx);
+  });
+  await expect(removePlane(session, engine, ctx)).rejects.toThrow("has lost its lock");
+  expect(await readState(session.home)).toEqual(next);
+});
