@@ -21,6 +21,42 @@ export const files: Topic<Fixture> = {
     await refused(runtime.putFiles(name, [{ path: "/a/../b", content, mode: 0o600 }], ctx), "InvalidInput");
   },
 
+  async "a file joins what the image holds in a privileged container's volume"({
+    runtime,
+    ctx,
+    create,
+    run,
+  }) {
+    const { name } = await create("a", { access: "system", mounts: [{ type: "volume", target: "/etc" }] });
+    await runtime.putFiles(name, [{ path: "/etc/capd/early", content: "yes", mode: 0o600 }], ctx);
+    await runtime.start(name, ctx);
+    assert.equal((await runtime.getFile(name, "/etc/capd/early", ctx))?.toString(), "yes");
+    const original = await runtime.getFile(await run("b"), "/etc/passwd", ctx);
+    assert.deepEqual(await runtime.getFile(name, "/etc/passwd", ctx), original);
+  },
+
+  async "files go into a stopped container, and into its volume"({ runtime, ctx, run }) {
+    const name = await run("a", { mounts: [{ type: "volume", target: "/var" }] });
+    const paths = ["/var/lib/capd/later", "/etc/later"];
+    await runtime.stop(name, ctx);
+    await runtime.putFiles(
+      name,
+      paths.map((path) => ({ path, content: path, mode: 0o644 })),
+      ctx,
+    );
+    await runtime.start(name, ctx);
+    for (const path of paths) assert.equal((await runtime.getFile(name, path, ctx))?.toString(), path);
+  },
+
+  async "a user reads what was put into a volume under /var/run/secrets"({ runtime, ctx, create }) {
+    const target = "/var/run/secrets/capd/account";
+    const { name } = await create("a", { user: "65532:65532", mounts: [{ type: "volume", target }] });
+    await runtime.putFiles(name, [{ path: `${target}/token`, content: "yes", mode: 0o644 }], ctx);
+    await runtime.start(name, ctx);
+    const { stdout } = await runtime.exec(name, { argv: ["cat", `${target}/token`] }, ctx);
+    assert.equal(stdout.toString(), "yes");
+  },
+
   async "a named volume outlives its container, until it is removed itself"({ runtime, ctx, run, id }) {
     const next = (): Promise<string> => run("a", { mounts: [{ type: "volume", name: id, target: "/data" }] });
     const name = await next();

@@ -4,7 +4,7 @@ import type { Bytes } from "../../base/streams.js";
 import { packFiles, unpackFile } from "../archive.js";
 import type { EngineLocation } from "../location.js";
 import type * as types from "../types.js";
-import { DockerApi, get } from "./api.js";
+import { DockerApi, get, type Call } from "./api.js";
 import { exec } from "./exec.js";
 import { importImages } from "./images.js";
 import { unixTime } from "./replies.js";
@@ -90,10 +90,8 @@ export abstract class CompatibleRuntime {
     return exec(this.api, containerPath(name), request, ctx);
   }
 
-  async putFiles(name: string, files: readonly types.FileEntry[], ctx: Context): Promise<void> {
-    const tar = await packFiles(files, new Date(ctx.clock.now()));
-    const query = { path: "/", copyUIDGID: "false" };
-    await this.api.bytes({ method: "PUT", path: `${containerPath(name)}/archive`, query, tar }, ctx);
+  putFiles(name: string, files: readonly types.FileEntry[], ctx: Context): Promise<void> {
+    return this.unpackAt(name, "/", files, ctx);
   }
 
   async getFile(name: string, path: string, ctx: Context): Promise<Buffer | undefined> {
@@ -120,6 +118,26 @@ export abstract class CompatibleRuntime {
   async removeVolume(name: string, ctx: Context): Promise<void> {
     const path = `/volumes/${encodeURIComponent(name)}`;
     await this.api.bytes({ method: "DELETE", path }, ctx).catch(ignoring("NotFound"));
+  }
+
+  /** The files' paths count from `directory`. */
+  protected async unpackAt(
+    name: string,
+    directory: string,
+    files: readonly types.FileEntry[],
+    ctx: Context,
+  ): Promise<void> {
+    const tar = await packFiles(files, new Date(ctx.clock.now()));
+    const query = { path: directory, copyUIDGID: "false" };
+    // Podman may first fill a node's volume from its image.
+    const call: Call = {
+      method: "PUT",
+      path: `${containerPath(name)}/archive`,
+      query,
+      tar,
+      timeoutMs: 600_000,
+    };
+    await this.api.bytes(call, ctx);
   }
 
   /** For `since`. An engine answers a request for events before it has subscribed, and the recent past closes that gap. */

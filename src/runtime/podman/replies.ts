@@ -12,6 +12,7 @@ export interface ContainerReply extends Pick<Docker.ContainerInspectInfo, "Id" |
     Labels?: Record<string, string> | null;
     Annotations?: Record<string, string> | null;
   };
+  Mounts?: { Type: string; Name?: string; Destination: string }[] | null;
   HostConfig: { Ulimits?: Ulimit[] | null };
   NetworkSettings: {
     Networks?: Record<string, Endpoint> | null;

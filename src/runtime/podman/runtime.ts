@@ -1,6 +1,7 @@
 import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
+import { checkPath } from "../archive.js";
 import type { Login } from "../credentials.js";
 import { get, type Call } from "../docker/api.js";
 import { CompatibleRuntime, containerPath, labelFilter, networkPath } from "../docker/compatible.js";
@@ -15,6 +16,7 @@ import { logs } from "./logs.js";
 import { toLibpod, toNetwork, type LibpodNetwork } from "./networks.js";
 import { addressesOn, toContainer, type ContainerReply } from "./replies.js";
 import { dropsDefaults, type Ulimit } from "./ulimits.js";
+import { byVolume } from "./volumes.js";
 
 const EVENTS = [
   "create",
@@ -95,6 +97,13 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
       ctx,
     );
     return changedNames(events, new Map(listed.map(({ Id, Names }) => [Id, Names[0] ?? ""])));
+  }
+
+  override async putFiles(name: string, files: readonly types.FileEntry[], ctx: Context): Promise<void> {
+    for (const { path } of files) checkPath(path);
+    const engine = this.#engine ?? (await this.info(ctx));
+    for (const [directory, group] of byVolume(files, await this.#inspect(name, ctx), engine))
+      await this.unpackAt(name, directory, group, ctx);
   }
 
   async logs(name: string, options: types.LogOptions, ctx: Context): Promise<Bytes> {
