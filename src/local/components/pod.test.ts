@@ -47,13 +47,28 @@ spec:
         - {name: engine, hostPath: {path: /var/run/docker.sock}}
 `;
 
+const ACCOUNT = { type: "volume", target: "/var/run/secrets/kubernetes.io/serviceaccount" };
+
+test.each([
+  ["/tmp/certs", "/var/run/secrets/tls/", ["/var/run/secrets/tls"]],
+  ["/etc/key", "/run/secrets/cloud/key", ["/run/secrets/cloud"]],
+  ["/etc/key", `${ACCOUNT.target}/key`, []],
+  ["/tmp/certs", "/run/secrets-of-mine", []],
+])("with %s moved to %s, what an engine's /run/secrets would hide is in volumes", (from, to, more) => {
+  const { mounts } = processOf(parseProvider(COMPONENTS.replace(from, to), "f"), "");
+  expect(mounts.filter(({ type }) => type === "volume").map(({ target }) => target)).toEqual([
+    ACCOUNT.target,
+    ...more,
+  ]);
+});
+
 test("a Deployment becomes a container with its user, its settings and this engine's socket", () => {
   expect(processOf(parseProvider(COMPONENTS, "f"), "/run/user/1/docker.sock")).toEqual({
     image: "localhost/mine:v0.3.1",
     args: ["--region=west"],
     env: { REGION: "west" },
     user: "65532:7",
-    mounts: [{ type: "bind", source: "/run/user/1/docker.sock", target: "/engine.sock" }],
+    mounts: [{ type: "bind", source: "/run/user/1/docker.sock", target: "/engine.sock" }, ACCOUNT],
     access: "host-files",
   });
 });

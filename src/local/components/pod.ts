@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Manifest } from "../../base/objects.js";
+import { SERVICE_ACCOUNT_DIRECTORY } from "../../kube/find-connection.js";
 import type { ContainerSpec, FileEntry, Mount } from "../../runtime/types.js";
 import type { Located } from "../manifests/parse.js";
 import { findObject, unfit, type Provider } from "./provider.js";
@@ -7,6 +8,7 @@ import { findObject, unfit, type Provider } from "./provider.js";
 /** A Deployment's Pod as one plain container. */
 
 const DOCKER_SOCKET = /^(\/var)?\/run\/docker\.sock$/;
+const RUN_SECRETS = /^(\/var)?\/run\/secrets(\/|$)/;
 
 type Holder = Manifest & Record<"data" | "binaryData" | "stringData", Record<string, string> | undefined>;
 
@@ -54,6 +56,20 @@ export function argumentsOf(provider: Provider): string[] {
 
 type Process = Pick<ContainerSpec, "image" | "command" | "args" | "env" | "user" | "mounts" | "access">;
 
+/**
+ * On Fedora and its relatives Podman mounts a directory of its own at /run/secrets, which would hide the files that we
+ * put there. A volume is mounted on top of that.
+ */
+function secretVolumes({ container, pod }: Provider): Mount[] {
+  const directories = (container.volumeMounts ?? []).flatMap(({ name, mountPath, subPath }) => {
+    const { secret, configMap } = pod.volumes?.find((volume) => volume.name === name) ?? {};
+    return (secret ?? configMap) ? [posix.resolve("/", mountPath, subPath ? ".." : ".")] : [];
+  });
+  return [...new Set([SERVICE_ACCOUNT_DIRECTORY, ...directories])]
+    .filter((directory) => RUN_SECRETS.test(directory))
+    .map((target) => ({ type: "volume", target }));
+}
+
 export function processOf(provider: Provider, socketMountPath: string): Process {
   const { container, pod } = provider;
   const { runAsUser, runAsGroup } = { ...pod.securityContext, ...container.securityContext };
@@ -88,7 +104,10 @@ export function processOf(provider: Provider, socketMountPath: string): Process 
       runAsUser === undefined
         ? undefined
         : [runAsUser, ...(runAsGroup === undefined ? [] : [runAsGroup])].join(":"),
-    mounts,
+    mounts: [
+      ...mounts,
+      ...secretVolumes(provider).filter(({ target }) => !mounts.some((mount) => mount.target === target)),
+    ],
     access: mounts.some(({ type }) => type === "bind") ? "host-files" : undefined,
   };
 }
