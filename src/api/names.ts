@@ -24,7 +24,7 @@ export const OURS = {
   id: "capd.cluster.x-k8s.io/id",
   /** On an infra cluster whose containers' plain names were taken. */
   nameSuffix: "capd.cluster.x-k8s.io/name-suffix",
-  /** On an infra cluster or machine: a new value makes it try for its container at once. */
+  /** On an infra cluster or machine: a new value makes it try again at once whatever has failed. */
   retry: "capd.cluster.x-k8s.io/retry",
   /** On a pool's member: the failure domain that the pool chose for it. */
   failureDomain: "capd.cluster.x-k8s.io/failure-domain",
@@ -105,10 +105,16 @@ export const STUCK_REASON = {
   missing: "ContainerMissing",
   bootFailed: "BootFailed",
   addressLost: "AddressLost",
+  keepsFailing: "KeepsFailing",
   outOfCapacity: "DeliberateOutOfCapacity",
   deliberateFailure: "DeliberateFailure",
   neverJoins: "DeliberateNoJoin",
 } as const;
+
+/** The reason of a false condition while an API server turns down a write that it needs. */
+export const REFUSED = "Refused";
+/** The reason of an unknown condition while the engine does not answer. */
+export const ENGINE_UNAVAILABLE = "EngineUnavailable";
 
 export function isStuck(reason: string): boolean {
   return Object.values<string>(STUCK_REASON).includes(reason);

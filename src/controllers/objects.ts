@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { deprecatedStatus } from "../api/conversion.js";
 import type { Cluster } from "../api/core.js";
 import { roleOf } from "../api/kinds.js";
-import { CORE, OBJECT_FORMAT, OURS, STUCK_REASON } from "../api/names.js";
+import { CORE, ENGINE_UNAVAILABLE, OBJECT_FORMAT, OURS, STUCK_REASON } from "../api/names.js";
 import { timestamp } from "../base/clock.js";
 import type { Context } from "../base/context.js";
 import { explain, type CapdError } from "../base/errors.js";
@@ -85,6 +85,11 @@ export async function release(
   await env.client.patch(resourceOf(object), object, { metadata: { finalizers } }, ctx);
 }
 
+/** Whether this change of an object asks for another try of what has failed. */
+export function asksForRetry(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
+  return before?.metadata.annotations?.[OURS.retry] !== after?.metadata.annotations?.[OURS.retry];
+}
+
 /** An operation as a condition. `message` serves while it says nothing itself. */
 export function progressVerdict(
   type: string,
@@ -93,7 +98,7 @@ export function progressVerdict(
   message: string,
 ): Verdict {
   return progress?.error
-    ? failureVerdict(type, progress.error, reason)
+    ? failureVerdict(type, progress.error, progress.repeating ? STUCK_REASON.keepsFailing : reason)
     : conditions.unmet(type, reason, progress?.message ?? message);
 }
 
@@ -106,7 +111,7 @@ export function failureVerdict(type: string, error: CapdError, reason: string): 
 
 /** Unknown rather than false: the containers may well be running, and a health check should not replace them. */
 export function engineVerdict(type: string, error: CapdError): Verdict {
-  return { ...conditions.faulted(type, "EngineUnavailable", explain(error)), status: "Unknown" };
+  return { ...conditions.faulted(type, ENGINE_UNAVAILABLE, explain(error)), status: "Unknown" };
 }
 
 /**

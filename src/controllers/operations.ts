@@ -1,9 +1,13 @@
 import { backoffDelay } from "../base/async.js";
 import { pause, scope, type Context, type Scope } from "../base/context.js";
 import { toCapdError, type CapdError } from "../base/errors.js";
+import { repeats, type Failure } from "./repeats.js";
 
-/** Says what the work is doing. With `undefined`, the controller's own words for the step show again. */
-export type Report = (progress: string | undefined) => void;
+/**
+ * Says what the work is doing. With `undefined`, the controller's own words for the step show again. Work that
+ * follows something else adds what it has `seen` there, which takes the place of its own earlier failures.
+ */
+export type Report = (progress: string | undefined, seen?: { keepsFailing?: CapdError }) => void;
 
 export interface Task<T = unknown> {
   name: string;
@@ -17,6 +21,8 @@ export interface Progress {
   message?: string;
   /** The latest failure. It stays while the work is tried again, so that a condition does not flicker. */
   error?: CapdError;
+  /** That failure comes again and again, so more tries are unlikely to help. They go on all the same. */
+  repeating?: boolean;
 }
 
 interface Operation extends Progress {
@@ -26,6 +32,9 @@ interface Operation extends Progress {
 }
 
 const RETRY = { firstMs: 250, longestMs: 60_000 };
+/** Until a failure is known to repeat: a longer pause would put off that news. */
+const EARLY_RETRY = { ...RETRY, longestMs: 8000 };
+const FAILURES_KEPT = 32;
 
 /**
  * Slow work for objects, run beside the queue. It wakes its object whenever there is news. A failure is
@@ -67,6 +76,20 @@ export class Operations {
     return operation;
   }
 
+  /** Whether the task of this name is running, or is to be tried again. */
+  isUnderWay(key: string, name: string): boolean {
+    return this.#byKey.get(key)?.get(name)?.life.signal.aborted === false;
+  }
+
+  /** Aborts the object's operations whose failure repeats, so that the next `run` starts them afresh. */
+  retry(key: string): void {
+    const others = [...(this.#byKey.get(key) ?? [])].filter(([, { repeating }]) => !repeating);
+    this.stopAllBut(
+      key,
+      others.map(([name]) => name),
+    );
+  }
+
   /** Aborts the object's unfinished operations, apart from those named. */
   stopAllBut(key: string, names: readonly string[]): void {
     const operations = this.#byKey.get(key);
@@ -89,10 +112,13 @@ export class Operations {
 
   async #drive(key: string, operation: Operation, task: Task): Promise<void> {
     using life = operation.life;
-    const report: Report = (message) => {
-      if (message === operation.message) return;
-      operation.message = message;
-      this.#wake(key);
+    let run: Failure[] = [];
+    const report: Report = (message, seen) => {
+      const error = seen ? seen.keepsFailing : operation.error;
+      const news = message !== operation.message || error?.message !== operation.error?.message;
+      if (seen) [run, operation.repeating] = [[], error !== undefined];
+      [operation.message, operation.error] = [message, error];
+      if (news) this.#wake(key);
     };
     for (let failures = 1; !life.signal.aborted; failures++) {
       try {
@@ -102,13 +128,15 @@ export class Operations {
       } catch (error) {
         if (life.signal.aborted) return;
         operation.error = toCapdError(error);
+        run = [...run.slice(-FAILURES_KEPT), { error: operation.error, at: life.clock.now() }];
+        operation.repeating = repeats(run);
         // A Node that has just registered has several writers.
         const level = operation.error.code === "Conflict" && failures < 5 ? "debug" : "warn";
         life.log[level]({ err: error, operation: task.name, failures }, "operation failed");
         this.#wake(key);
         if (!operation.error.retryable) return;
       }
-      await pause(backoffDelay(RETRY, failures), life);
+      await pause(backoffDelay(operation.repeating ? RETRY : EARLY_RETRY, failures), life);
     }
   }
 }

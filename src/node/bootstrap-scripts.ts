@@ -1,3 +1,5 @@
+import { KUBELET_FAILURES, KUBELET_RESTARTS } from "./kubelet.js";
+
 /**
  * The shell side of a bootstrap. Each script takes the bootstrap directory as its first argument, which holds
  * `run`, `steps/N` and `files/N` as staged, and `record.json`, `lock` and `output/N` as the run leaves them.
@@ -59,19 +61,21 @@ exit 1
 `;
 
 /**
- * Prints `alive` or `ended`, the record, and the end of its step's output. It first waits until the record
- * differs from $2: for the end of the run no longer than that takes, for the next step up to a second more.
+ * Prints `alive` or `ended` with the number of the kubelet's restarts, the record, and the end of its step's output.
+ * It first waits until the record differs from $2: for the end of the run no longer than that takes, for the next
+ * step up to a second more. Beside a kubelet that has often been restarted, it waits for three seconds at most.
  */
 export const FOLLOW = String.raw`dir=$1
 [ -e "$dir/record.json" ] || exit 0
 runner=alive
-for _ in $(seq 30); do
+for turn in $(seq 30); do
   [ "$(cat "$dir/record.json")" = "$2" ] || break
   ! flock --shared --wait 1 "$dir/lock" true || break
+  ((turn % 3 != 0)) || (($(${KUBELET_RESTARTS}) + 0 < ${KUBELET_FAILURES})) || break
 done
 ! flock --shared --nonblock "$dir/lock" true || runner=ended
 record=$(cat "$dir/record.json")
-printf '%s\n%s\n' "$runner" "$record"
+printf '%s %s\n%s\n' "$runner" "$(${KUBELET_RESTARTS})" "$record"
 step=$(sed -n 's/.*"step":\([0-9]*\).*/\1/p' <<<"$record")
 tail -n 200 "$dir/output/$step" 2>/dev/null | tail -c 65536
 `;

@@ -11,6 +11,8 @@ function node() {
   const directory = join(root, "bootstrap");
   const systemdRun = `#!/bin/bash\nwhile [ "$1" != /bin/bash ]; do shift; done\nenv -i PATH=/usr/bin:/bin setsid "$@" >/dev/null 2>&1 &\necho $! >${root}/pid\n`;
   writeFileSync(join(root, "systemd-run"), systemdRun, { mode: 0o755 });
+  const program = (name, text) => writeFileSync(join(root, name), `#!/bin/bash\n${text}\n`, { mode: 0o755 });
+  program("systemctl", "exit 1");
   const env = { PATH: `${root}:${process.env.PATH}`, ROOT: root, KUBECONFIG: "a 'b' $c" };
   const commandLines = [];
   const runtime = {
@@ -29,15 +31,22 @@ function node() {
         );
       }),
   };
-  const run = (plan, { timeoutMs = 60_000, ctx = testContext() } = {}) => {
+  const run = (plan, { timeoutMs = 60_000, ctx = testContext(), onProgress = () => {} } = {}) => {
     const whole = async () => ({ earlyCommands: [], files: [], commands: [], skipped: [], ...plan });
     return bootstrapNode(
       runtime,
-      { container: "n", directory, timeoutMs, plan: whole, onStart() {}, onProgress() {} },
+      { container: "n", directory, timeoutMs, plan: whole, onStart() {}, onProgress },
       ctx,
     );
   };
-  return { root, directory, run, commandLines, read: (name) => readFileSync(join(root, name), "utf8") };
+  return {
+    root,
+    directory,
+    program,
+    run,
+    commandLines,
+    read: (name) => readFileSync(join(root, name), "utf8"),
+  };
 }
 
 describe.runIf(process.platform === "linux")("a bootstrap", () => {
@@ -111,6 +120,29 @@ describe.runIf(process.platform === "linux")("a bootstrap", () => {
         /step 2 of 2 .* bootstrapTimeout of 2s ran out\. Its output ends:\nwaiting/,
       ),
     });
+  });
+
+  test("shows a kubelet that will not start while kubeadm waits, with no secret, and again when that gives up", async () => {
+    const { root, program, run } = node();
+    program("systemctl", '[ -e "$ROOT/began" ] && echo 7 || echo 0');
+    program("stat", "echo 1");
+    program(
+      "journalctl",
+      `for _ in 1 2 3 4 5; do
+        echo "$(date +%s).1 n kubelet[9]: E0101 10:00:00.1 9 run.go:72] \\"command failed\\" err=bad label swordfish"
+        echo "$(date +%s).2 n systemd[1]: kubelet.service: Failed with result 'exit-code'."
+      done`,
+    );
+    const plan = {
+      files: [{ path: join(root, "word"), content: Buffer.from("swordfish\n"), mode: 0o600 }],
+      commands: ['sleep 2; touch "$ROOT/began"; until [ -e "$ROOT/go" ]; do sleep 0.05; done; exit 1'],
+    };
+    const failures = [];
+    const result = run(plan, { onProgress: (_, { keepsFailing }) => failures.push(keepsFailing?.message) });
+    const expected = 'the kubelet in n fails at every start:\n"command failed" err=bad label [redacted]';
+    await until(() => expect(failures.at(-1)).toBe(expected), 20_000);
+    writeFileSync(join(root, "go"), "");
+    expect(await result).toEqual({ state: "failed", message: expect.stringContaining(expected) });
   });
 
   test("whose runner dies has failed, and not succeeded", async () => {

@@ -8,6 +8,7 @@ import { runTask } from "../runtime/run.js";
 import type { ContainerRuntime } from "../runtime/types.js";
 import { FOLLOW, RECORD_FORMAT, START } from "./bootstrap-scripts.js";
 import { BOOTSTRAP_DIRECTORY, stagedFiles, stepsOf } from "./bootstrap-steps.js";
+import { KUBELET_FAILURES, kubeletFailure } from "./kubelet.js";
 
 /** What the node keeps of its bootstrap. It is a stored format: see docs/formats.md. */
 interface BootstrapRecord {
@@ -22,6 +23,7 @@ interface Sighting {
   record: BootstrapRecord;
   text: string;
   alive: boolean;
+  kubeletRestarts: number;
   output: string;
 }
 
@@ -34,7 +36,8 @@ export interface BootstrapRun {
   plan(): Promise<BootstrapPlan>;
   timeoutMs: number;
   onStart(plan: BootstrapPlan): void;
-  onProgress(message: string): void;
+  /** `keepsFailing` is the error of a kubelet that will not start, for which kubeadm would wait for minutes. */
+  onProgress(message: string, seen: { keepsFailing?: CapdError }): void;
   directory?: string;
 }
 
@@ -70,8 +73,12 @@ export async function bootstrapNode(
     const title = redact(steps[step - 1]?.title ?? "").replace(/ *&& echo success > \S+$/, "");
     return `step ${step} of ${count} (${truncate(title.trim().replace(/\s*\n\s*/g, "; "), 160)})`;
   };
+  const checkKubelet = async ({ kubeletRestarts }: Sighting): Promise<CapdError | undefined> =>
+    kubeletRestarts < KUBELET_FAILURES ? undefined : kubeletFailure(runtime, container, redact, ctx);
+  let keepsFailing: CapdError | undefined;
   while (seen?.alive && seen.record.state === "running") {
-    run.onProgress(`Running ${describe(seen.record)}`);
+    keepsFailing = await checkKubelet(seen);
+    run.onProgress(`Running ${describe(seen.record)}`, { keepsFailing });
     seen = await look(seen.text);
   }
   if (!seen) throw new CapdError("CommandFailed", `the bootstrap record in ${container} is gone`);
@@ -84,8 +91,11 @@ export async function bootstrapNode(
     timedOut: `was still running when the bootstrapTimeout of ${formatDuration(run.timeoutMs)} ran out`,
   }[state];
   const output = lastLines(redact(seen.output), 12);
+  // A join that gives up takes away the kubelet's credentials, so what it said before comes first.
+  const kubelet = keepsFailing ?? (await checkKubelet(seen));
   const message = [
     `Bootstrap ${describe(seen.record)} ${what}.${output && ` Its output ends:\n${output}`}`,
+    ...(kubelet ? [`Meanwhile ${kubelet.message}`] : []),
     `The container ${container} is kept, with all of the output in ${directory}/output/${step}. Correct the cause, then delete this Machine to have it replaced.`,
   ].join("\n");
   return { state: state === "timedOut" ? state : "failed", message };
@@ -101,7 +111,7 @@ export async function awaitBootstrapEnd(
 }
 
 function toSighting(printed: string): Sighting | undefined {
-  const [runner, text, ...output] = printed.split("\n");
+  const [head = "", text, ...output] = printed.split("\n");
   if (!text) return undefined;
   const record = JSON.parse(text) as BootstrapRecord;
   if (record.format !== RECORD_FORMAT) {
@@ -110,5 +120,12 @@ function toSighting(printed: string): Sighting | undefined {
       retryable: false,
     });
   }
-  return { record, text, alive: runner === "alive", output: output.join("\n") };
+  const [runner, restarts] = head.split(" ");
+  return {
+    record,
+    text,
+    alive: runner === "alive",
+    kubeletRestarts: Number(restarts) || 0,
+    output: output.join("\n"),
+  };
 }

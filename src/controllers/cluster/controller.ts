@@ -30,6 +30,7 @@ export const clusterController: ControllerFactory = (env, family, wake) => {
   };
   infraClusters.onChange(({ object, before, after }) => {
     if (before?.metadata.uid !== after?.metadata.uid) forget(keyOf(object.metadata));
+    if (objects.asksForRetry(before, after)) tools.operations.retry(keyOf(object.metadata));
     wake(keyOf(object.metadata));
   });
   env.clusters.onChange(({ object }) => wakeFor(object));

@@ -12,6 +12,10 @@ export interface Observed extends Standing {
   /** It is to have no load balancer. */
   disabled?: boolean;
   loadBalancer?: Container["state"];
+  /** The making of the load balancer has not ended. */
+  creating?: boolean;
+  /** It has been started again, and is not yet known to stay up. */
+  reviving?: boolean;
   /** The load balancer publishes other ports than it is to. */
   otherPorts?: boolean;
   hasEndpoint: boolean;
@@ -45,7 +49,9 @@ export function decide(seen: Observed): Step {
   if (seen.outOfReach) return "connect";
   if (seen.disabled) return "rest";
   if (seen.loadBalancer === undefined || seen.loadBalancer === "created") return "create";
-  if (seen.loadBalancer !== "running") return "revive";
+  // An engine may show a container that failed to start as exited, until the creation has removed it.
+  if (seen.loadBalancer === "exited" && seen.creating) return "create";
+  if (seen.loadBalancer !== "running" || seen.reviving) return "revive";
   if (!seen.hasEndpoint) return "publish";
   if (seen.moved) return "moved";
   if (seen.otherPorts) return "create";

@@ -61,6 +61,8 @@ export async function reconcile(
     outOfReach: tasks.connect !== undefined,
     disabled: loadBalancer?.disabled,
     loadBalancer: container?.state,
+    creating: operations.isUnderWay(key, "create"),
+    reviving: operations.isUnderWay(key, "revive"),
     otherPorts: container && cluster && !publishes(container, publicationsOf(env, infraCluster, cluster)),
     hasEndpoint,
     moved: container && cluster && hasMoved(container, infraCluster, cluster),

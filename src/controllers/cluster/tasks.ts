@@ -1,7 +1,7 @@
 import type { Cluster } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
 import { isLoadBalancerOf, isServiceBalancerOf } from "../../api/ownership.js";
-import { uninterruptible, untilAborted } from "../../base/context.js";
+import { sleep, uninterruptible, untilAborted } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
 import { digest } from "../../base/text.js";
@@ -39,25 +39,34 @@ export function connectTask(env: Environment, infraCluster: InfraCluster): Task 
   };
 }
 
-/** Unlike a node, a load balancer that has stopped is started again: no one tests a health check with it. */
-export function reviveTask(env: Environment, container: Container): Task {
-  const { name, state, exitCode } = container;
+/** HAProxy ends within moments of its start, if it is going to. */
+const STEADY_MS = 2000;
+
+/**
+ * Unlike a node, a load balancer that has stopped is started again: no one tests a health check with it. The work
+ * succeeds only if it stays up, so one that ends after every start is one failure that repeats.
+ */
+export function reviveTask(env: Environment, { id, name, state }: Container): Task {
   return {
     name: "revive",
-    input: `${container.id} ${state}`,
+    input: digest([id, state === "paused"]),
     async work(ctx) {
       if (state === "paused") {
         throw new CapdError("NotRunning", `the container ${name} is paused`, { remedy: "Unpause it." });
       }
-      if (state === "restarting") {
-        const log = await logTail(env.runtime, name, ctx);
-        throw new CapdError(
-          "NotRunning",
-          `the container ${name} ended with code ${exitCode}. Its log ends:\n${log}`,
-        );
-      }
-      await env.runtime.start(name, ctx);
-      await env.inventory.refresh(name, ctx);
+      if (env.inventory.get(name)?.state === "exited") await env.runtime.start(name, ctx);
+      const look = async (): Promise<Container | undefined> => {
+        await env.inventory.refresh(name, ctx);
+        return env.inventory.get(name);
+      };
+      const started = await look();
+      await sleep(STEADY_MS, ctx);
+      const later = await look();
+      if (!later || (later.state === "running" && later.startedAt === started?.startedAt)) return;
+      const log = await logTail(env.runtime, name, ctx);
+      throw new CapdError("NotRunning", `the container ${name} ends after it starts. Its log ends:\n${log}`, {
+        remedy: "Check the load balancer's image, and the limits that the engine gives a container.",
+      });
     },
   };
 }

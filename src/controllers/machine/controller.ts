@@ -9,7 +9,7 @@ import { isDeleting, keyOf } from "../../base/objects.js";
 import { Alarms } from "../alarms.js";
 import type { ControllerFactory } from "../environment.js";
 import { Ordinals } from "../faults/ordinals.js";
-import { isWatched } from "../objects.js";
+import { asksForRetry, isWatched } from "../objects.js";
 import { Operations } from "../operations.js";
 import { clusterOf, infraMachineOf, keyIn, machinesOf } from "../relations.js";
 import { reconcileSimulated } from "../simulated/reconcile.js";
@@ -53,6 +53,7 @@ export const machineController: ControllerFactory = (env, family, wake) => {
   infraMachines.onChange(({ object, before, after }) => {
     const key = keyOf(object.metadata);
     if (before?.metadata.uid !== after?.metadata.uid) forget(key);
+    if (asksForRetry(before, after)) operations.retry(key);
     if (after && waitsForRoom(after)) waiting.add(key);
     else waiting.delete(key);
     if (!after) waiting.forEach(wake);

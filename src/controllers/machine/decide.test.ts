@@ -14,6 +14,8 @@ test.each([
   ["claim", { ...provisioned, hasFinalizer: false }],
   ["create", claimed],
   ["create", { ...claimed, container: "created" }],
+  ["create", { ...claimed, container: "exited", creating: true }],
+  ["boot", { ...claimed, container: "running", creating: true }],
   ["boot", { ...claimed, container: "running" }],
   ["boot", { ...claimed, container: "exited" }],
   ["preload", booted],

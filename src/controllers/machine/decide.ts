@@ -11,6 +11,8 @@ export interface Observed extends Standing {
   /** The deadline of an interruption has come. */
   takenAway?: boolean;
   container?: Container["state"];
+  /** The making of its container has not ended. */
+  creating?: boolean;
   hasProviderId: boolean;
   /** The container's present boot has been seen to finish. */
   booted: boolean;
@@ -50,7 +52,9 @@ export function decide(seen: Observed): Step {
   if (!seen.hasFinalizer || !seen.hasId) return "claim";
   if (seen.takenAway) return seen.container ? "takeAway" : "takenAway";
 
-  if (seen.container === undefined || seen.container === "created") {
+  // An engine may show a container that failed to start as exited, until the creation has removed it.
+  const unstarted = seen.container === "created" || (seen.container === "exited" && seen.creating);
+  if (seen.container === undefined || unstarted) {
     // Once core knows it by its providerID, a new container would be another machine under the old name.
     if (seen.hasProviderId) return "missing";
     return seen.clusterHasId ? "create" : "awaitCluster";

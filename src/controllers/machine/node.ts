@@ -13,7 +13,7 @@ import { applyPodNetwork, type Member } from "../../network/pod-network.js";
 import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
 import { advertised } from "../faults/declared.js";
-import { failureVerdict } from "../objects.js";
+import { failureVerdict, progressVerdict } from "../objects.js";
 import { infraMachineOf, machinesOf } from "../relations.js";
 import { nodeOf, type Workload } from "../workload/connections.js";
 import { nodeChanges, type NodeChanges } from "../workload/node-changes.js";
@@ -123,10 +123,9 @@ function connect(
   };
   const key = keyOf(infraMachine.metadata);
   if (operations.result(key, task)) return met(TYPE, "Ready");
-  const { error } = operations.run(key, task, ctx);
-  if (error) return failureVerdict(TYPE, error, "NotReady");
+  const progress = operations.run(key, task, ctx);
   // It goes on working while it learns of another node.
-  return isTrue(infraMachine, TYPE)
+  return isTrue(infraMachine, TYPE) && !progress.error
     ? met(TYPE, "Ready")
-    : unmet(TYPE, "NotReady", "Setting up the pod network");
+    : progressVerdict(TYPE, progress, "NotReady", "Setting up the pod network");
 }

@@ -131,6 +131,7 @@ function observe(
     engineDown: env.inventory.error !== undefined,
     removed: result(tasks.remove) !== undefined,
     container: container?.state,
+    creating: operations.isUnderWay(keyOf(infraMachine.metadata), "create"),
     hasProviderId: infraMachine.spec?.providerID !== undefined,
     booted: result(tasks.boot) !== undefined,
     preloaded: !tasks.preload || result(tasks.preload) !== undefined,
