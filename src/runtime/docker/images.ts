@@ -1,7 +1,8 @@
 import type { Context } from "../../base/context.js";
-import { CapdError, hasCode, ignoring } from "../../base/errors.js";
+import { CapdError, hasCode } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
 import type { Login } from "../credentials.js";
+import { isMalformedName } from "../malformed-name.js";
 import { pullImage, type Pull } from "../pull.js";
 import { DOCKER_HUB, HUB_SERVER, repositoryOf, withoutIdleTag } from "../references.js";
 import type { DockerApi } from "./api.js";
@@ -16,10 +17,12 @@ function imagePath(image: string): string {
   });
 }
 
+/** Undefined only if the engine says that it has no such image. One that fails to look has not said so. */
 async function inspect(api: DockerApi, image: string, ctx: Context): Promise<Buffer | undefined> {
-  // The engine calls a malformed name an error. The pull then says what is wrong with it.
-  const absent = ignoring("NotFound", "ImageUnavailable", "EngineError");
-  return api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch(absent);
+  return api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch((error: unknown) => {
+    if (hasCode(error, "NotFound", "ImageUnavailable") || isMalformedName(error)) return undefined;
+    throw error;
+  });
 }
 
 export async function hasImage(api: DockerApi, image: string, ctx: Context): Promise<boolean> {

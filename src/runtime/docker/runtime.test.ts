@@ -133,3 +133,28 @@ test.each([
 ])("%j is about the host port %s", (message, hostPort) => {
   expect(fromResponse(500, message)).toMatchObject({ code: "PortInUse", hostPort });
 });
+
+test.each([
+  [404, "No such image: shop:1"],
+  [404, "failed to find image shop:1: shop:1: No such image"],
+  [400, "invalid reference format: repository name (library/Shop) must be lowercase"],
+  [400, "invalid checksum digest length"],
+  [500, "normalizing image: normalizing name for compat API: repository name must be lowercase"],
+])("status %i with %j means that the engine lacks the image", async (status, message) => {
+  const { runtime } = await engine({ ApiVersion: "1.45" }, () => [status, { message }]);
+  expect(await runtime.imageId("shop:1", testContext())).toBeUndefined();
+});
+
+test.each([
+  [500, "database is locked"],
+  [503, "upstream is starting"],
+  [403, "authorization denied by plugin"],
+])("status %i with %j says nothing of the image, and nothing is pulled", async (status, message) => {
+  const { runtime, requests } = await engine({ ApiVersion: "1.45" }, () => [status, { message }]);
+  for (const method of ["imageId", "ensureImage"])
+    await expect(runtime[method]("shop:1", testContext())).rejects.toMatchObject({
+      code: "EngineError",
+      message,
+    });
+  expect(requests.filter((request) => request.startsWith("POST"))).toEqual([]);
+});
