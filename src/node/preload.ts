@@ -1,4 +1,4 @@
-import { scope, type Context } from "../base/context.js";
+import { scope, sleep, type Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
 import type { Bytes } from "../base/streams.js";
 import type { Login } from "../runtime/credentials.js";
@@ -10,7 +10,11 @@ import type { ContainerRuntime } from "../runtime/types.js";
 // an image that lists platforms whose layers the engine lacks still imports.
 const IMPORT = String.raw`snapshotter=$(sed -n 's/^ *snapshotter = "\(.*\)"/\1/p' /etc/containerd/config.toml | head -n 1)
 [ -n "$snapshotter" ] || snapshotter=overlayfs
-exec ctr --namespace k8s.io images import --digests --snapshotter "$snapshotter" -`;
+exec ctr --namespace k8s.io images import --digests --snapshotter "$snapshotter" "$@" -`;
+const CTR_IMAGES = ["ctr", "--namespace", "k8s.io", "images"];
+/** CRI learns of an image by an event, a moment after the import. */
+const CHECKS = 40;
+const CHECK_INTERVAL_MS = 250;
 
 /** Copies an image from the engine into a booted node, pulling it first if the engine lacks it. */
 export async function preloadImage(
@@ -27,20 +31,74 @@ export async function preloadImage(
     });
   }
   await runtime.ensureImage(image, ctx, undefined, logins);
+  const id = await runtime.imageId(image, ctx);
+  if (!id) throw new CapdError("ImageUnavailable", `the engine no longer has the image ${image}`);
   using transfer = scope(ctx);
-  await importArchive(runtime, name, image, await runtime.exportImage(image, transfer), transfer);
+  await importImage(runtime, name, image, id, await runtime.exportImage(image, transfer), transfer);
 }
 
-/** Gives a booted node the images of an archive. `what` names them in an error. */
+/**
+ * Gives a booted node the engine's image `id` from its archive. Resolves once the kubelet would find it as `image`, and
+ * otherwise rejects with `ImageUnavailable`.
+ */
+export async function importImage(
+  runtime: ContainerRuntime,
+  name: string,
+  image: string,
+  id: string,
+  archive: Bytes,
+  ctx: Context,
+): Promise<void> {
+  await importArchive(runtime, name, image, archive, ctx);
+  for (let check = 0; check < CHECKS; check++) {
+    if (await hasImage(runtime, name, image, id, ctx)) return;
+    await nameImage(runtime, name, image, id, ctx);
+    await sleep(CHECK_INTERVAL_MS, ctx);
+  }
+  throw new CapdError("ImageUnavailable", `${name} does not have the image ${image} after importing it`, {
+    remedy: "Check that the image is for the node's platform, and that no build replaced it meanwhile.",
+  });
+}
+
+/** An archive has no name for an image that was asked for by digest, and Podman's has `localhost/` before a short one. */
+async function nameImage(
+  runtime: ContainerRuntime,
+  name: string,
+  image: string,
+  id: string,
+  ctx: Context,
+): Promise<void> {
+  const listing = await runTask(
+    runtime,
+    name,
+    { purpose: "list images", argv: [...CTR_IMAGES, "list"] },
+    ctx,
+  );
+  const rows = listing.split("\n").map((line) => {
+    const [reference = "", , digest] = line.split(/\s+/);
+    return { reference, digest };
+  });
+  // CRI names each image by the digest of its configuration too.
+  const source = rows.find(({ reference, digest }) => reference === id || digest === id);
+  const wanted = fullName(image);
+  if (!source || rows.some(({ reference, digest }) => reference === wanted && digest === source.digest))
+    return;
+  const argv = [...CTR_IMAGES, "tag", "--force", source.reference, wanted];
+  await runTask(runtime, name, { purpose: `name the image ${image}`, argv }, ctx);
+}
+
+/** Gives a booted node the images of an archive that was exported as `image`, under the names that it has for them. */
 export async function importArchive(
   runtime: ContainerRuntime,
   name: string,
-  what: string,
+  image: string,
   stdin: Bytes,
   ctx: Context,
 ): Promise<void> {
-  const argv = ["sh", "-c", IMPORT, "capd-import-image"];
-  await runTask(runtime, name, { purpose: `import ${what}`, argv, stdin, timeoutMs: 600_000 }, ctx);
+  // With no tag CRI goes by the first name in the alphabet, and cannot open ctr's own `import-DATE@DIGEST`.
+  const base = image.includes("@") ? ["--base-name", fullName(image).replace(/@.*/s, "")] : [];
+  const argv = ["sh", "-c", IMPORT, "capd-import-image", ...base];
+  await runTask(runtime, name, { purpose: `import ${image}`, argv, stdin, timeoutMs: 600_000 }, ctx);
 }
 
 /** Whether a booted node has this very image under this name. An engine's id is that of its configuration or of its index. */

@@ -2,6 +2,7 @@ import { sleep } from "../../src/base/context.js";
 import { CONFIG_PATH, loadBalancerImage } from "../../src/loadbalancer/container.js";
 import { idle, type FakeImage, type Process } from "../../src/runtime/fake/programs.js";
 import { FakeRuntime } from "../../src/runtime/fake/runtime.js";
+import { FakeContainerd } from "./fake-containerd.js";
 
 export const VERSION = "v1.33.4";
 export const NODE_IMAGE = `kindest/node:${VERSION}`;
@@ -14,6 +15,7 @@ export class FakeEngine extends FakeRuntime {
   readonly loaded = new Map<string, string[]>();
   readonly podNetworks = new Map<string, string[]>();
   readonly imports = new Map<string, string[]>();
+  readonly containerd = new FakeContainerd();
   readonly cutOff = new Set<string>();
   /** What a bootstrap step does. */
   onStep: (container: string, script: string) => Promise<{ code: number; output: string } | void> =
@@ -30,7 +32,12 @@ export class FakeEngine extends FakeRuntime {
       );
       return failure ? 255 : idle(process);
     },
-    programs: { sh: (process) => this.#script(process), bash: (process) => this.#script(process) },
+    programs: {
+      sh: (process) => this.#script(process),
+      bash: (process) => this.#script(process),
+      ctr: (process) => this.containerd.ctr(process),
+      crictl: (process) => this.containerd.inspect(process),
+    },
   };
 
   constructor() {
@@ -69,7 +76,7 @@ export class FakeEngine extends FakeRuntime {
         return 0;
       case "capd-import-image":
         note(this.imports, spec.name, /"RepoTags":\["(.*?)"/.exec(process.stdin.toString())[1]);
-        return 0;
+        return this.containerd.import(process);
       case "capd-start-bootstrap":
         if (!read("record.json")) void this.#bootstrap(process, directory, Number(argument));
         return 0;

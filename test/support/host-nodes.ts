@@ -6,7 +6,6 @@ import { formatYaml } from "../../src/base/yaml.js";
 import { CONFIG_MAPS, NODES, SECRETS } from "../../src/kube/builtins.js";
 import { kubeconfigFor } from "../../src/kube/kubeconfig.js";
 import type { Process } from "../../src/runtime/fake/programs.js";
-import { fullName } from "../../src/runtime/references.js";
 import type { HostCluster } from "./host-cluster.js";
 import type { HostPlane } from "./host-plane.js";
 import { description, runFleet } from "./simulated.js";
@@ -18,8 +17,6 @@ export const PODS = resource("v1", "Pod");
  * cluster plays the API of every cluster, and a simulated kubelet that of each node.
  */
 export class HostNodes {
-  /** By node: the id of each image that it has. */
-  readonly images = new Map<string, Map<string, string>>();
   /** What a node's runtime lists beside the Pods that the API gives it. */
   strayPods = [];
   /** What the node image holds. */
@@ -42,10 +39,10 @@ export class HostNodes {
       { metadata: { name: "kubeadm-config", namespace: "kube-system" } },
       ctx,
     );
-    const { sh } = engine.node.programs;
+    const { sh, crictl } = engine.node.programs;
     Object.assign(engine.node.programs, {
       sh: async (process) => (await this.#script(process)) ?? sh(process),
-      crictl: (process) => this.#crictl(process),
+      crictl: (process) => (process.argv[1] === "inspecti" ? crictl(process) : this.#crictl(process)),
       curl: (process) => this.#curl(process),
     });
     engine.before = async (method, name) => {
@@ -101,11 +98,6 @@ export class HostNodes {
   async #script({ argv: [, , , script, path], spec: { name, labels }, stdin, files }: Process) {
     const leads = labels[LABEL.role] === "control-plane";
     switch (script) {
-      case "capd-import-image": {
-        const [, image, id] = /"RepoTags":\["(.*?)"],"Config":"(.*?)"/.exec(stdin.toString());
-        this.images.set(name, (this.images.get(name) ?? new Map()).set(fullName(image), id));
-        return undefined;
-      }
       case "capd-write-file":
         files.set(path, stdin);
         return 0;
@@ -122,12 +114,7 @@ export class HostNodes {
     }
   }
 
-  async #crictl({ argv, spec: { name }, stdout, ctx }: Process) {
-    if (argv[1] === "inspecti") {
-      const id = this.images.get(name)?.get(argv.at(-1));
-      stdout(JSON.stringify({ status: { id } }));
-      return id ? 0 : 1;
-    }
+  async #crictl({ spec: { name }, stdout, ctx }: Process) {
     const { items } = await this.#workload.client.list(PODS, { fieldSelector: `spec.nodeName=${name}` }, ctx);
     stdout(JSON.stringify({ items: [...items, ...this.strayPods].map(({ metadata }) => ({ metadata })) }));
     return 0;

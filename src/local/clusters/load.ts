@@ -11,7 +11,7 @@ import { resourceOf } from "../../base/objects.js";
 import type { Bytes } from "../../base/streams.js";
 import { plural, randomId } from "../../base/text.js";
 import { waitForBoot } from "../../node/boot.js";
-import { hasImage, importArchive } from "../../node/preload.js";
+import { hasImage, importImage } from "../../node/preload.js";
 import type { ContainerRuntime } from "../../runtime/types.js";
 import { fileError } from "../files.js";
 import { explainingPlane } from "../plane/connect.js";
@@ -100,11 +100,10 @@ export async function loadImages(
 
   const results: Loaded[] = [];
   for (const [index, image] of images.entries()) {
-    const has = await allSettled(
-      running.map((name) => hasImage(runtime, name, image, ids[index] ?? "", ctx)),
-    );
+    const id = ids[index] ?? "";
+    const has = await allSettled(running.map((name) => hasImage(runtime, name, image, id, ctx)));
     const loaded = running.filter((_, position) => !has[position]);
-    if (loaded.length > 0) await spread(session, runtime, image, loaded, ctx);
+    if (loaded.length > 0) await spread(session, runtime, image, id, loaded, ctx);
     results.push({ image, loaded, present: running.filter((name) => !loaded.includes(name)), skipped });
   }
   return results;
@@ -135,6 +134,7 @@ async function spread(
   { home, progress }: Session,
   runtime: ContainerRuntime,
   image: string,
+  id: string,
   nodes: readonly string[],
   ctx: Context,
 ): Promise<void> {
@@ -161,7 +161,7 @@ async function spread(
     let left = nodes.length;
     const show = (): void => progress.phase(`Loading ${image}: ${plural(left, "node")} to go`);
     const one = async (name: string): Promise<void> => {
-      await importArchive(runtime, name, image, content(), transfer);
+      await importImage(runtime, name, image, id, content(), transfer);
       if (--left > 0) show();
     };
     show();
