@@ -27,6 +27,17 @@ export function sizeOf({ resources = {} }: NodeSettings): Size {
   };
 }
 
+/** For a node's own programs, from systemd to the kubelet, and for the margin at which the kubelet evicts. */
+const OVERHEAD = { cpus: 0.25, memoryBytes: 512 * 2 ** 20 };
+
+/** The limits of a container whose Pods can use this size. */
+export function containerLimits({ cpus, memoryBytes }: Size): { cpus?: number; memoryBytes?: number } {
+  return {
+    cpus: cpus && cpus + OVERHEAD.cpus,
+    memoryBytes: memoryBytes && memoryBytes + OVERHEAD.memoryBytes,
+  };
+}
+
 /** What a Node of this size offers, where it would otherwise have `whole`. */
 export function capacityOf(size: Size, whole: { cpus: number; memoryBytes: number }): Record<string, string> {
   return {

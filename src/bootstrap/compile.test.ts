@@ -184,17 +184,22 @@ test.each([
 );
 
 test("what the host has beyond a node's size is reserved, on top of the user's own reservation", () => {
-  const reserved = (kubeletExtraArgs, beyondSize) =>
+  const reserved = (kubeletExtraArgs, beyondSize, flag = "system-reserved") =>
     kubeadm([{ kind: "JoinConfiguration", nodeRegistration: { kubeletExtraArgs } }], {
       ...node,
       beyondSize,
     })[0]
-      .nodeRegistration.kubeletExtraArgs.filter(({ name }) => name === "system-reserved")
+      .nodeRegistration.kubeletExtraArgs.filter(({ name }) => name === flag)
       .map(({ value }) => value);
   const beyond = { cpus: 1.5, memoryBytes: 6 * 2 ** 30 };
-  expect(reserved([], beyond)).toEqual(["cpu=1500m,memory=6Gi"]);
+  expect(reserved([], beyond)).toEqual(["cpu=1500m,memory=6044Mi"]);
+  expect(reserved([], beyond, "eviction-hard")).toEqual([expect.stringMatching(/,memory.available<100Mi$/)]);
+  expect(reserved([], { cpus: 1 }, "eviction-hard")).toEqual([expect.not.stringContaining("memory")]);
+  expect(reserved([{ name: "eviction-hard", value: "nodefs.available<1%" }], beyond)).toEqual([
+    "cpu=1500m,memory=6Gi",
+  ]);
   expect(reserved([{ name: "system-reserved", value: "memory=512Mi, pid=100" }], beyond)).toEqual([
-    "memory=6656Mi,pid=100,cpu=1500m",
+    "memory=6556Mi,pid=100,cpu=1500m",
   ]);
   expect(reserved([], { cpus: 0, memoryBytes: 0 })).toEqual([]);
 });

@@ -19,6 +19,9 @@ const IGNORED_CHECKS = [
   "FileContent--proc-sys-net-bridge-bridge-nf-call-iptables",
 ];
 
+/** On a sized node, Pods that outgrow it are evicted this far before the kernel would kill one. */
+const EVICTION_MARGIN = 100 * 2 ** 20;
+
 const KUBELET_CONFIG = { apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration" };
 
 interface Argument {
@@ -98,8 +101,7 @@ export function toList(args: Record<string, string> | Argument[]): Argument[] {
 }
 
 /** A kubelet sees its host's size, whatever its container's is. What the user reserves comes on top. */
-function withReservation(args: Argument[], { beyondSize = {} }: NodeFacts): Argument[] {
-  const { cpus, memoryBytes } = beyondSize;
+function withReservation(args: Argument[], cpus: number, memoryBytes: number): Argument[] {
   if (!cpus && !memoryBytes) return args;
   const isReservation = ({ name }: Argument): boolean => name === "system-reserved";
   const stated = args.filter(isReservation).flatMap(({ value }) => String(value).split(",").filter(Boolean));
@@ -114,9 +116,14 @@ function withReservation(args: Argument[], { beyondSize = {} }: NodeFacts): Argu
 }
 
 function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
+  const { cpus = 0, memoryBytes = 0 } = node.beyondSize ?? {};
+  // The kubelet takes it off what the Node offers, and leaves it in the Pods' cgroup.
+  const margin = given.some(({ name }) => name === "eviction-hard")
+    ? 0
+    : Math.min(memoryBytes, EVICTION_MARGIN);
   const defaults = {
     // The disk is the host's: however full it is, the kubelet must neither evict Pods nor delete images.
-    "eviction-hard": "nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%",
+    "eviction-hard": `nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%${margin ? `,memory.available<${formatBytes(margin)}` : ""}`,
     "image-gc-high-threshold": "100",
     "fail-swap-on": "false",
     // The node image prepares these two cgroups.
@@ -127,7 +134,7 @@ function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
     ...nodeIp(given, node),
   };
   const missing = toList(defaults).filter(({ name }) => !given.some((arg) => arg.name === name));
-  const args = withReservation([...given, ...missing], node);
+  const args = withReservation([...given, ...missing], cpus, memoryBytes - margin);
   if (!node.rootless) return args;
   const gates = args.filter(({ name }) => name === "feature-gates").map(({ value }) => value);
   const value = ["KubeletInUserNamespace=true", ...gates].join(",");

@@ -4,7 +4,7 @@ import { FAMILIES, type InfraMachine } from "../../api/kinds.js";
 import { OURS } from "../../api/names.js";
 import { isContainerOf } from "../../api/ownership.js";
 import { clusterSettings, machineSettings, settingsPath } from "../../api/settings.js";
-import { excessOf, sizeOf } from "../../api/size.js";
+import { containerLimits, excessOf, sizeOf } from "../../api/size.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { ownerOf } from "../../base/objects.js";
@@ -47,10 +47,9 @@ async function limitsOf(
   ctx: Context,
 ): Promise<ContainerSpec["limits"]> {
   const size = sizeOf(machineSettings(spec));
-  const { cpus, memoryBytes } = size;
-  if (!cpus && !memoryBytes) return undefined;
+  if (!size.cpus && !size.memoryBytes) return undefined;
   const excess = excessOf(size, await env.engineInfo(ctx));
-  if (!excess) return { cpus, memoryBytes };
+  if (!excess) return containerLimits(size);
   throw new CapdError("InvalidInput", `${settingsPath(kind)}.resources ${excess}`, {
     remedy: "Use a template with a smaller size, or a simulated one, which may have any.",
     retryable: false,

@@ -67,8 +67,8 @@ export function sizeCases(plane: HostPlane) {
       data: { write_files: [file] },
     });
     await stage.ready("m");
-    expect(engine.specOf(name).limits).toEqual({ cpus: 1.5, memoryBytes: 2 * 2 ** 30 });
-    expect([...engine.containers.get(name).files.values()].join()).toContain("cpu=2500m,memory=6Gi");
+    expect(engine.specOf(name).limits).toEqual({ cpus: 1.75, memoryBytes: 2.5 * 2 ** 30 });
+    expect([...engine.containers.get(name).files.values()].join()).toContain("cpu=2500m,memory=6044Mi");
 
     await plane.client.create(NODES, { metadata: { name } }, ctx);
     onTestFinished(() => plane.client.delete(NODES, { name }, ctx));
