@@ -18,6 +18,7 @@ import { addRestore, addSnapshot } from "./commands/snapshot.js";
 import { addStart, addStop } from "./commands/stop-start.js";
 import { addUp } from "./commands/up.js";
 import { addUpgrade } from "./commands/upgrade.js";
+import { addWait } from "./commands/wait.js";
 import type { Io } from "./io.js";
 import { withExamples } from "./options.js";
 import { SuggestingCommand } from "./suggestions.js";
@@ -37,6 +38,7 @@ const COMMANDS = [
   addUpgrade,
   addStop,
   addStart,
+  addWait,
   addSnapshot,
   addRestore,
   addDoctor,

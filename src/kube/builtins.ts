@@ -50,12 +50,15 @@ export interface Lease extends KubeObject {
 export interface Service extends KubeObject {
   spec?: {
     type?: string;
+    selector?: Record<string, string>;
+    clusterIP?: string;
+    internalTrafficPolicy?: string;
     loadBalancerClass?: string;
     loadBalancerIP?: string;
     loadBalancerSourceRanges?: string[];
     healthCheckNodePort?: number;
     ipFamilies?: string[];
-    ports?: { port: number; nodePort?: number; protocol?: string }[];
+    ports?: { name?: string; port: number; nodePort?: number; protocol?: string }[];
   };
   status?: { loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] } };
 }

@@ -11,6 +11,8 @@ import type { ClusterView } from "../local/clusters/view.js";
 import { applyInTurn } from "../local/manifests/in-turn.js";
 import { parsePort } from "../local/outfit/parse.js";
 import { addPorts } from "../local/outfit/ports.js";
+import { dialable } from "../local/serving/published.js";
+import { awaitServing } from "../local/serving/wait.js";
 import type { Session } from "../local/session.js";
 import { REMEDY } from "./objects.js";
 import type { Endpoint } from "./types.js";
@@ -18,7 +20,7 @@ import type { Endpoint } from "./types.js";
 /** The ways from a test into its cluster, and from the cluster to the test's containers. */
 
 function endpoint({ hostIP, hostPort: port }: { hostIP: string; hostPort: number }): Endpoint {
-  const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[hostIP] ?? hostIP;
+  const host = dialable(hostIP);
   return { host, port, url: `http://${hostPort(host, port)}` };
 }
 
@@ -48,6 +50,7 @@ export async function servicePort(
   ctx: Context,
   timeoutMs: number,
 ): Promise<Endpoint> {
+  const deadline = ctx.clock.now() + timeoutMs;
   let found!: Endpoint;
   const look = async (): Promise<string[]> => {
     const service = (await viewOf(session, cluster, ctx)).services?.find(
@@ -69,6 +72,9 @@ export async function servicePort(
     remedy: REMEDY,
   };
   await awaitNothingMissing(look, wait, ctx);
+  using opened = await openCluster(session, cluster, ctx);
+  const goal = { timeoutMs: deadline - ctx.clock.now(), about: { service: { name, namespace } } };
+  await awaitServing(opened, opened.cluster, goal, ctx);
   return found;
 }
 

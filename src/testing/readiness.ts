@@ -1,5 +1,5 @@
-import type { Condition } from "../base/objects.js";
 import { conditionOf } from "../kube/conditions.js";
+import { podTrouble, reasonAndMessage } from "../kube/pods.js";
 import type { KubernetesObject } from "./types.js";
 
 /** What an object lacks of being ready, or undefined. A kind that is not named here is ready once it exists. */
@@ -35,7 +35,9 @@ export function lackOf(object: KubernetesObject): string | undefined {
     case "batch/v1 Job":
       return spec.suspend ? undefined : conditionLack(object, "Complete");
     case "v1 Pod":
-      return status.phase === "Succeeded" ? undefined : conditionLack(object, "Ready") && podTrouble(object);
+      return status.phase === "Succeeded"
+        ? undefined
+        : conditionLack(object, "Ready") && podTrouble({ status: object.status });
     case "v1 Node":
       return conditionLack(object, "Ready");
     case "apiextensions.k8s.io/v1 CustomResourceDefinition":
@@ -45,32 +47,19 @@ export function lackOf(object: KubernetesObject): string | undefined {
   }
 }
 
-const why = ({ reason, message }: Partial<Condition>): string => [reason, message].filter(Boolean).join(": ");
-
 export function conditionLack(object: KubernetesObject, type: string): string | undefined {
   const condition = conditionOf(object, type);
   if (!condition) return `it has no condition ${type}`;
   return condition.status === "True"
     ? undefined
-    : `${type} is ${condition.status}${why(condition) && ` (${why(condition)})`}`;
+    : `${type} is ${condition.status}${reasonAndMessage(condition) && ` (${reasonAndMessage(condition)})`}`;
 }
 
 /** Why no waiting will make it ready. */
 export function failureOf(object: KubernetesObject): string | undefined {
   const failed = conditionOf(object, "Failed");
-  if (object.kind === "Job" && failed?.status === "True") return why(failed);
-  return object.kind === "Pod" && object.status?.phase === "Failed" ? podTrouble(object) : undefined;
-}
-
-function podTrouble(pod: KubernetesObject): string {
-  const { phase, initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
-  const scheduled = conditionOf(pod, "PodScheduled");
-  if (scheduled?.status === "False") return why(scheduled);
-  const troubles = [...initContainerStatuses, ...containerStatuses].flatMap(
-    ({ name, ready, state: { waiting, terminated } = {} }) => {
-      if (terminated?.exitCode) return `${name} ended with code ${terminated.exitCode}`;
-      return ready ? [] : `${name} ${waiting ? `waits (${why(waiting)})` : "is not ready"}`;
-    },
-  );
-  return troubles.join("; ") || `it is ${phase ?? "new"}`;
+  if (object.kind === "Job" && failed?.status === "True") return reasonAndMessage(failed);
+  return object.kind === "Pod" && object.status?.phase === "Failed"
+    ? podTrouble({ status: object.status })
+    : undefined;
 }

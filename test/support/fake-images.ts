@@ -86,7 +86,7 @@ export class FakeEngine extends FakeRuntime {
         if (read("record.json")) process.stdout(`alive\n${read("record.json")}\n${read("output") ?? ""}`);
         return 0;
       default:
-        return name === "capd-wait-for-containerd" ? 0 : 127;
+        return ["capd-wait-for-containerd", "capd-inspect"].includes(name) ? 0 : 127;
     }
   }
 

@@ -25,7 +25,7 @@ export function addFault(program: Command, io: Io): void {
       durationArgument,
     )
     .addOption(namespaceOption())
-    .addOption(waitOption("1m"))
+    .addOption(waitOption("5m"))
     .addOption(outputOption());
   withExamples(
     addEngineOptions(command),

@@ -1,19 +1,16 @@
 import type { Cluster } from "../../api/core.js";
 import { DEFAULT_API_PORT, kindIn } from "../../api/kinds.js";
 import { isLoadBalancerOf } from "../../api/ownership.js";
-import { eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
-import { CapdError, hasCode } from "../../base/errors.js";
+import { CapdError } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
-import { NODES, SECRETS, SERVICE_ACCOUNTS } from "../../kube/builtins.js";
-import { KubeClient } from "../../kube/client.js";
+import { SECRETS } from "../../kube/builtins.js";
 import { accessFromSecret, kubeconfigSecretName } from "../../kube/cluster-access.js";
-import { connectionTo, throughPort, type Access } from "../../kube/kubeconfig.js";
+import { throughPort, type Access } from "../../kube/kubeconfig.js";
 import { hostPortOf } from "../../network/launch.js";
 import type { ContainerRuntime } from "../../runtime/types.js";
 import type { Plane } from "../plane/connect.js";
 import { hostOf } from "../plane/state.js";
-import { podNetworkOf } from "./view.js";
 
 /** The cluster's admin access as Cluster API keeps it, which holds on the engine's network. */
 export async function internalAccess(
@@ -53,37 +50,4 @@ export async function hostAccess(
   const port = hostPortOf(balancer, controlPlaneEndpoint?.port ?? DEFAULT_API_PORT);
   // With no load balancer of ours, the endpoint is someone else's to make reachable.
   return port === undefined ? access : throughPort(access, hostOf(plane.state), port);
-}
-
-/** Core's view lags behind the cluster's own, so this looks as the user will: all Nodes Ready, and Pods admitted. */
-export async function awaitUsable(
-  cluster: Cluster,
-  access: Access,
-  timeoutMs: number,
-  ctx: Context,
-): Promise<void> {
-  using client = new KubeClient(connectionTo(access));
-  const attempt = async (): Promise<void> => {
-    const { items } = await client.list(NODES, {}, ctx);
-    const waiting = items.find(
-      ({ status }) => !status?.conditions?.some((c) => c.type === "Ready" && c.status === "True"),
-    );
-    if (waiting && podNetworkOf(cluster) !== "none")
-      throw new CapdError("NotFound", `the Node ${waiting.metadata.name} is not Ready`);
-    if (!(await client.get(SERVICE_ACCOUNTS, { name: "default", namespace: "default" }, ctx))) {
-      throw new CapdError("NotFound", "it has no default ServiceAccount");
-    }
-  };
-  await eventually(attempt, { codes: ["ApiUnavailable", "NotFound"], timeoutMs }, ctx).catch(
-    (error: unknown) => {
-      if (!hasCode(error, "ApiUnavailable", "NotFound")) throw error;
-      throw new CapdError(
-        "Timeout",
-        `the cluster ${cluster.metadata.name} has its machines, but ${error.message}`,
-        {
-          remedy: `See \`capd status ${cluster.metadata.name}\`, and run the command again to keep waiting.`,
-        },
-      );
-    },
-  );
 }

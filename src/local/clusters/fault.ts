@@ -1,3 +1,4 @@
+import { isInitialized } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
 import type { InfraMachine } from "../../api/kinds.js";
 import { containerNameOf, FAULT_CONDITION, OURS, type LiveFault } from "../../api/names.js";
@@ -9,6 +10,7 @@ import { isDeleting, resourceOf } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
 import { conditionOf } from "../../kube/conditions.js";
 import { explainingPlane } from "../plane/connect.js";
+import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
 import { openCluster, withLatest } from "./change.js";
 import { followCluster } from "./follow.js";
@@ -47,7 +49,13 @@ export async function fault(
   ctx: Context,
 ): Promise<FaultResult> {
   using opened = await openCluster(session, request, ctx);
-  return await explainingPlane(stageFault(opened.plane.client, opened.cluster, request, ctx));
+  const deadline = ctx.clock.now() + request.waitMs;
+  const result = await explainingPlane(stageFault(opened.plane.client, opened.cluster, request, ctx));
+  if (result.state === REASON.heal && isInitialized(opened.cluster)) {
+    const goal = { timeoutMs: deadline - ctx.clock.now(), about: { machine: result.machine } };
+    await awaitServing(opened, opened.cluster, goal, ctx);
+  }
+  return result;
 }
 
 /** Annotates the machine and waits until the provider has acted. A fault that it cannot apply is taken back. */

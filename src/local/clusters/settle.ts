@@ -5,8 +5,9 @@ import { ofKind } from "../../base/objects.js";
 import type { Access } from "../../kube/kubeconfig.js";
 import type { Plane } from "../plane/connect.js";
 import type { Engine } from "../plane/engine.js";
+import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
-import { awaitUsable, hostAccess } from "./access.js";
+import { hostAccess } from "./access.js";
 import { pullForManager } from "./images.js";
 import { listClusters, requireCluster, takeSnapshot } from "./snapshot.js";
 import { clusterView, type ClusterView } from "./view.js";
@@ -18,7 +19,7 @@ export interface Settled {
   access?: Access;
 }
 
-/** Waits until the clusters have their machines and answer through their published ports. Zero does not wait. */
+/** Waits until the clusters have their machines and serve. Zero does not wait. */
 export async function settle(
   session: Session,
   plane: Plane,
@@ -45,12 +46,12 @@ export async function settle(
     }));
   }
   const views = await wait(waitMs);
+  session.progress.phase("Waiting for Pods, Services and DNS");
   const latest = await listClusters(plane, ctx);
   const one = async (view: ClusterView): Promise<Settled> => {
     const cluster = requireCluster(latest, view);
-    const access = await hostAccess(plane, engine.runtime, cluster, ctx);
-    await awaitUsable(cluster, access, deadline - ctx.clock.now(), ctx);
-    return { view, access };
+    await awaitServing({ plane, engine }, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
+    return { view, access: await hostAccess(plane, engine.runtime, cluster, ctx) };
   };
   const inOrder = clusters.flatMap(({ metadata }) =>
     views.filter(({ name, namespace }) => name === metadata.name && namespace === metadata.namespace),

@@ -1,25 +1,18 @@
-import { isInitialized } from "../../api/cluster-facts.js";
-import { isStopped } from "../../api/cluster-facts.js";
+import { isInitialized, isStopped } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
-import { allSettled, eventually } from "../../base/async.js";
+import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
-import { CapdError, ignoring } from "../../base/errors.js";
-import { isNode } from "../../base/labels.js";
+import { ignoring } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
-import { LEASES } from "../../kube/builtins.js";
-import { KubeClient } from "../../kube/client.js";
-import { connectionTo } from "../../kube/kubeconfig.js";
-import { waitForBoot } from "../../node/boot.js";
-import { runTask } from "../../runtime/run.js";
 import { startAutoscaler } from "../autoscaler/hooks.js";
 import { ownerIn } from "../contexts/entries.js";
 import { refreshContexts } from "../contexts/placement.js";
 import { resumeRegistry } from "../outfit/registry.js";
 import { explainingPlane } from "../plane/connect.js";
 import { readState } from "../plane/state.js";
+import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
-import { hostAccess } from "./access.js";
 import { changeCluster, openClusters, type Choice, type Held } from "./change.js";
 import { containersOf } from "./containers.js";
 import { settle } from "./settle.js";
@@ -62,12 +55,9 @@ export async function startCluster(
   const containers = await containersOf(held, cluster, ctx);
   const stopped = containers.filter(({ state }) => state === "exited");
   await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));
-  const nodes = containers.filter((container) => isNode(container) && container.state !== "created");
   if (waitMs > 0 && isInitialized(cluster)) {
-    const names = nodes.map(({ name }) => name);
-    await awaitKubelets(held, cluster, names, Math.min(waitMs, RETURN_MS), ctx).catch(
-      ignoring("ApiUnavailable", "ApiError", "Forbidden", "NotFound", "Timeout", "BootFailed", "NotRunning"),
-    );
+    const goal = { timeoutMs: Math.min(waitMs, RETURN_MS), nodesOnly: true };
+    await awaitServing(held, cluster, goal, ctx).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
   }
   await endStop(held, cluster, ctx);
   await startAutoscaler(held, cluster, ctx);
@@ -91,36 +81,4 @@ export function endStop({ plane: { client } }: Held, cluster: Cluster, ctx: Cont
     return client.patch(CLUSTERS, latest, patch, ctx);
   };
   return changeCluster(client, cluster, change, ctx);
-}
-
-/** A Node is still Ready from before, so only its Lease shows that it is back. By its own clock, which may not be ours. */
-async function awaitKubelets(
-  { plane, engine: { runtime } }: Held,
-  cluster: Cluster,
-  nodes: readonly string[],
-  timeoutMs: number,
-  ctx: Context,
-): Promise<void> {
-  const bootTime = async (name: string): Promise<[string, number]> => {
-    await waitForBoot(runtime, name, ctx);
-    const argv = ["stat", "--format", "%Y", "/run/containerd/containerd.sock"];
-    return [
-      name,
-      1000 * Number(await runTask(runtime, name, { purpose: "read the time of the boot", argv }, ctx)),
-    ];
-  };
-  const booted = new Map(await allSettled(nodes.map(bootTime)));
-  using client = new KubeClient(connectionTo(await hostAccess(plane, runtime, cluster, ctx)));
-  const attempt = async (): Promise<void> => {
-    const { items } = await client.list(LEASES, { namespace: "kube-node-lease" }, ctx);
-    if (
-      items.some(({ metadata, spec }) => Date.parse(spec?.renewTime ?? "") < (booted.get(metadata.name) ?? 0))
-    )
-      throw new CapdError("Timeout", "a kubelet has not reported yet");
-  };
-  await eventually(
-    attempt,
-    { codes: ["ApiUnavailable", "ApiError", "Forbidden", "Timeout"], timeoutMs },
-    ctx,
-  );
 }

@@ -1,11 +1,10 @@
 import type { Cluster } from "../../api/core.js";
 import { pause, scope, type Context } from "../../base/context.js";
 import { toCapdError } from "../../base/errors.js";
-import { resource, type KubeObject } from "../../base/objects.js";
-import type { BuiltinCondition } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { Informer } from "../../kube/informer.js";
 import { connectionTo, type Access } from "../../kube/kubeconfig.js";
+import { PODS, type Pod } from "../../kube/pods.js";
 import { connectEngine } from "../plane/engine.js";
 import { readingPlane } from "../plane/resume.js";
 import type { Session } from "../session.js";
@@ -30,11 +29,6 @@ export interface LiveView extends ClusterView {
   podsError?: string;
 }
 
-interface Pod extends KubeObject {
-  status?: { conditions?: BuiltinCondition[] };
-}
-
-const PODS = resource<Pod>("v1", "Pod");
 const UNSCHEDULED = { fieldSelector: "spec.nodeName=,status.phase=Pending" };
 const RETRY_MS = 1000;
 const LOOK_MS = 250;

@@ -1,32 +1,18 @@
 import { sleep, type Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
-import { keyOf, resource, type KubeObject } from "../../base/objects.js";
+import { keyOf, resource } from "../../base/objects.js";
 import { lastLines } from "../../base/text.js";
 import { objectPath, type KubeClient } from "../../kube/client.js";
+import { containerStatuses, PODS, type Pod } from "../../kube/pods.js";
 import type { Deployment } from "../components/provider.js";
 import { REVISION } from "./deployment.js";
 
 type Counts = "observedGeneration" | "replicas" | "updatedReplicas" | "availableReplicas";
 
-interface ContainerStatus {
-  name: string;
-  restartCount: number;
-  state?: { waiting?: { reason?: string; message?: string } };
-}
-
-interface Pod extends KubeObject {
-  status?: {
-    conditions?: { status: string; message?: string }[];
-    initContainerStatuses?: ContainerStatus[];
-    containerStatuses?: ContainerStatus[];
-  };
-}
-
 const DEPLOYMENTS = resource<Deployment & { status?: Partial<Record<Counts, number>> }>(
   "apps/v1",
   "Deployment",
 );
-const PODS = resource<Pod>("v1", "Pod");
 
 const CHECK_EVERY_MS = 500;
 /** A controller may well fail once or twice while what it needs is still starting. */
@@ -45,8 +31,8 @@ export async function awaitRollout(
     if (await isRolledOut(client, deployment, ctx).catch(ignoring("ApiUnavailable"))) return;
     const pods = (await podsOf(client, deployment, ctx).catch(ignoring("ApiUnavailable"))) ?? [];
     for (const pod of pods) {
-      const failing = containersOf(pod).find(
-        ({ restartCount, state }) =>
+      const failing = containerStatuses(pod).find(
+        ({ restartCount = 0, state }) =>
           restartCount >= RESTARTS_ALLOWED && state?.waiting?.reason === "CrashLoopBackOff",
       );
       if (!failing) continue;
@@ -82,12 +68,8 @@ async function podsOf(client: KubeClient, { metadata, spec }: Deployment, ctx: C
   return items.filter((pod) => pod.metadata.annotations?.[REVISION] === revision);
 }
 
-function containersOf({ status }: Pod): ContainerStatus[] {
-  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-}
-
 function waitOf(pod: Pod): string {
-  const waiting = containersOf(pod).find(({ state }) => state?.waiting)?.state?.waiting;
+  const waiting = containerStatuses(pod).find(({ state }) => state?.waiting)?.state?.waiting;
   const condition = pod.status?.conditions?.find(({ status, message }) => status !== "True" && message);
   return waiting?.message ?? waiting?.reason ?? condition?.message ?? "starting";
 }

@@ -1,18 +1,12 @@
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
-import { isDeleting, keyOf, resource, type KubeObject } from "../../base/objects.js";
+import { isDeleting, keyOf } from "../../base/objects.js";
 import { LEASES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
+import { isMirror, PODS } from "../../kube/pods.js";
 import type { ContainerRuntime } from "../../runtime/types.js";
+import { LEADERS } from "../serving/nodes.js";
 import { runningPods } from "./nodes.js";
-import { LEADERS } from "./rewind.js";
-
-interface Pod extends KubeObject {
-  spec?: { nodeName?: string };
-  status?: { phase?: string };
-}
-
-const PODS = resource<Pod>("v1", "Pod");
 
 /** The version of each Lease. Those of kubelets and leaders change when they are back. */
 export async function heartbeats(client: KubeClient, ctx: Context): Promise<Map<string, string | undefined>> {
@@ -41,9 +35,7 @@ export async function disagreements(
         `${key.replace("kube-node-lease/", "the kubelet of ").replace("kube-system/", "")} is not back`,
     );
 
-  const pods = (await client.list(PODS, {}, ctx)).items.filter(
-    ({ metadata }) => !metadata.annotations?.["kubernetes.io/config.mirror"],
-  );
+  const pods = (await client.list(PODS, {}, ctx)).items.filter((pod) => !isMirror(pod));
   const ofNode = async (node: string): Promise<string[]> => {
     const running = await runningPods(runtime, node, ctx);
     const own = pods.filter(({ spec }) => spec?.nodeName === node);

@@ -13,6 +13,7 @@ import { checkName } from "../clusters/request.js";
 import type { Snapshot } from "../clusters/snapshot.js";
 import { withLock } from "../lock.js";
 import { explainingPlane } from "../plane/connect.js";
+import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
 import { disagreements, heartbeats } from "./agreement.js";
 import type { Etcd } from "./etcd.js";
@@ -62,12 +63,14 @@ export async function restoreSnapshot(
     }
     if (request.waitMs > 0) {
       session.progress.phase("Waiting for the kubelets and controllers");
+      const deadline = ctx.clock.now() + request.waitMs;
       const wait = {
         goal: `the cluster ${request.name} is restored, but not in step`,
         timeoutMs: request.waitMs,
         remedy: "Restore again to keep waiting, or see `capd logs`.",
       };
       await awaitNothingMissing(() => disagreements({ client, runtime }, nodes, before, ctx), wait, ctx);
+      await awaitServing(opened, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
     }
     return { snapshot, createdAt: saved.createdAt, objects };
   };

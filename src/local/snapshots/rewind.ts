@@ -1,3 +1,4 @@
+import { LEADERS } from "../serving/nodes.js";
 import type { Entry, Writes } from "./etcd.js";
 
 /** Which keys a snapshot holds, and what it takes to get back to it. */
@@ -10,8 +11,6 @@ export interface Saved {
 
 /** These say who is alive now. Old ones would make Nodes look dead. */
 const HEARTBEATS = /^\/registry\/leases\/(kube-node-lease|kube-system)\//;
-/** Their holders are restarted, and would wait 15 seconds for their old selves to time out. */
-export const LEADERS = ["kube-controller-manager", "kube-scheduler"];
 
 const isState = (key: string, { leased }: Entry): boolean =>
   !leased && !HEARTBEATS.test(key) && !key.startsWith("/registry/events/");
@@ -33,6 +32,7 @@ export function rewind({ revision, entries }: Saved, present: ReadonlyMap<string
   const write = (key: string, value?: string): void => void turns[turnOf(key, value)]?.set(key, value);
   for (const [key, entry] of present) {
     const later = key.startsWith("/registry/events/") && entry.created > revision;
+    // Their holders are restarted, and would wait 15 seconds for their old selves to time out.
     const leads = LEADERS.some((name) => key === `/registry/leases/kube-system/${name}`);
     if (later || leads || (isState(key, entry) && !Object.hasOwn(entries, key))) write(key);
   }

@@ -1,0 +1,67 @@
+import { resource, type KubeObject } from "../base/objects.js";
+import type { BuiltinCondition } from "./builtins.js";
+
+/** What we read of real Pods. */
+
+export interface ContainerStatus {
+  name: string;
+  ready?: boolean;
+  restartCount?: number;
+  /** `RUNTIME://ID`. */
+  containerID?: string;
+  state?: {
+    waiting?: { reason?: string; message?: string };
+    running?: { startedAt?: string };
+    terminated?: { exitCode?: number };
+  };
+}
+
+export interface Pod extends KubeObject {
+  spec?: {
+    nodeName?: string;
+    readinessGates?: object[];
+    containers?: { name: string; readinessProbe?: object }[];
+  };
+  status?: {
+    phase?: string;
+    startTime?: string;
+    podIPs?: { ip: string }[];
+    conditions?: BuiltinCondition[];
+    initContainerStatuses?: ContainerStatus[];
+    containerStatuses?: ContainerStatus[];
+  };
+}
+
+export const PODS = resource<Pod>("v1", "Pod");
+
+/** The API's copy of a Pod that a kubelet runs from a file. */
+export function isMirror({ metadata }: Pod): boolean {
+  return "kubernetes.io/config.mirror" in (metadata.annotations ?? {});
+}
+
+/** Of a Node or a Pod. */
+export function builtinCondition(
+  { status }: { status?: { conditions?: BuiltinCondition[] } },
+  type: string,
+): BuiltinCondition | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function containerStatuses({ status }: Pick<Pod, "status">): ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+export function reasonAndMessage({ reason, message }: { reason?: string; message?: string }): string {
+  return [reason, message].filter(Boolean).join(": ");
+}
+
+/** Why it is not Ready. */
+export function podTrouble(pod: Pick<Pod, "status">): string {
+  const scheduled = builtinCondition(pod, "PodScheduled");
+  if (scheduled?.status === "False") return reasonAndMessage(scheduled);
+  const troubles = containerStatuses(pod).flatMap(({ name, ready, state: { waiting, terminated } = {} }) => {
+    if (terminated?.exitCode) return `${name} ended with code ${terminated.exitCode}`;
+    return ready ? [] : `${name} ${waiting ? `waits (${reasonAndMessage(waiting)})` : "is not ready"}`;
+  });
+  return troubles.join("; ") || `it is ${pod.status?.phase ?? "new"}`;
+}
