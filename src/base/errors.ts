@@ -9,6 +9,7 @@ export type ErrorCode =
   | "AddressInUse"
   | "PortInUse"
   | "NotRunning"
+  | "OutputTooLarge"
   // Either the engine or an API server.
   | "NotFound"
   | "Timeout"

@@ -16,7 +16,7 @@ import type { Session } from "./session.js";
 /** Something of capd's on the engine that this CAPD_HOME does not hold. `-o json` prints it. */
 export interface Leftover {
   id: string;
-  kind: "cluster" | "plane" | "container" | "network";
+  kind: "cluster" | "plane" | "container" | "network" | "data";
   name: string;
   containers: string[];
   running: number;
@@ -90,6 +90,15 @@ async function survey(
         note: "No container is on it",
       });
   }
+  for (const id of (await runtime.listOrphans?.(ctx)) ?? [])
+    leftovers.push({
+      id,
+      kind: "data",
+      name: id,
+      containers: [],
+      running: 0,
+      note: "Of a container that the engine removed, so nothing can use it",
+    });
   return { leftovers, containers };
 }
 
@@ -117,6 +126,7 @@ export async function prune(session: Session, ids: readonly string[], ctx: Conte
     (a, b) => Number(b.kind === "plane") - Number(a.kind === "plane"),
   )) {
     await allSettled(names.map((name) => runtime.remove(name, ctx)));
+    if (kind === "data") await runtime.removeOrphan?.(id, ctx);
     if (kind === "plane") await runtime.removeVolume(dataVolume(new Parts(runtime, id)), ctx);
   }
   const networks = named.flatMap(({ kind, name, containers: names }) =>

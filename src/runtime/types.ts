@@ -138,6 +138,8 @@ export interface EngineInfo {
   rootless: boolean;
   /** Its containers run on the kernel that we run on. */
   local?: boolean;
+  /** The adapter speaks to it, but no cluster has been run on an engine of its kind. */
+  untested?: boolean;
   /** Those that its containers can use, where it says. */
   cgroups?: { version: 1 | 2; controllers: string[] };
   /** The engine's socket, as the source of a bind mount. */
@@ -193,6 +195,7 @@ export interface ContainerRuntime {
 
   /**
    * A non-zero exit is a result; only a failure to run rejects, with `NotRunning` for a stopped or paused container.
+   * An engine that limits the output rejects with `OutputTooLarge`, after the command has run.
    * An abort ends our wait, but the process may live on in the container.
    */
   exec(name: string, request: ExecRequest, ctx: Context): Promise<ExecResult>;
@@ -235,4 +238,9 @@ export interface ContainerRuntime {
   removeNetwork(name: string, ctx: Context): Promise<void>;
   /** A missing volume counts as removed. */
   removeVolume(name: string, ctx: Context): Promise<void>;
+
+  /** The ids of containers that are gone and whose data is not. Only for an engine on which that can happen. */
+  listOrphans?(ctx: Context): Promise<string[]>;
+  /** Removes that data. A second call succeeds. Rejects with `InvalidInput` for a container that exists. */
+  removeOrphan?(id: string, ctx: Context): Promise<void>;
 }

@@ -49,6 +49,16 @@ function verdict(check: Finding["check"], enough: boolean, has: string, needs: s
     : { check, status: "warning", message: `${has}; ${needs}`, fix };
 }
 
+function maturity({ engine }: Situation): Finding | undefined {
+  if (!engine.untested) return undefined;
+  return {
+    check: "engine",
+    status: "warning",
+    message: `capd's tests have run no cluster on an engine like ${engine.description}`,
+    fix: "If none comes up, use one that docs/engines.md lists as tested.",
+  };
+}
+
 function cgroups({ engine }: Situation): Finding | undefined {
   if (!engine.cgroups) return undefined;
   try {
@@ -162,5 +172,7 @@ function subnets({ network, routes }: Situation): Finding {
 
 /** A check whose facts are not known is left out. */
 export function examine(situation: Situation): Finding[] {
-  return [cgroups, inotify, files, memory, disk, subnets].flatMap((check) => check(situation) ?? []);
+  return [maturity, cgroups, inotify, files, memory, disk, subnets].flatMap(
+    (check) => check(situation) ?? [],
+  );
 }

@@ -51,6 +51,7 @@ export function removePlane(
     await removeAll(held);
     await removeAll(await parts.list(ctx));
     await runtime.removeVolume(dataVolume(parts), ctx);
+    for (const id of (await runtime.listOrphans?.(ctx)) ?? []) await runtime.removeOrphan?.(id, ctx);
     // The controllers have joined the network of every cluster that the plane has had.
     const networks = new Set([NETWORK, ...[...own, ...held].flatMap((container) => container.networks)]);
     for (const network of networks) await releaseNetwork(runtime, network, ctx);

@@ -1,5 +1,5 @@
 import type { Context } from "../../base/context.js";
-import { CapdError } from "../../base/errors.js";
+import { CapdError, hasCode } from "../../base/errors.js";
 import { fromBase64, toBase64, truncate } from "../../base/text.js";
 import { runTask } from "../../runtime/run.js";
 import type { ContainerRuntime } from "../../runtime/types.js";
@@ -52,8 +52,11 @@ export class Etcd {
     const entries = new Map<string, Entry>();
     let revision: string | undefined;
     for (let from = RANGE.first, more = true; more;) {
-      const request = { key: toBase64(from), range_end: toBase64(RANGE.end), limit: PAGE_SIZE, revision };
-      const page = await this.#call<Page>("range", request, ctx);
+      const page = await this.#range(
+        { key: toBase64(from), range_end: toBase64(RANGE.end), revision },
+        PAGE_SIZE,
+        ctx,
+      );
       revision ??= page.header.revision;
       more = page.more === true;
       for (const { key, value = "", lease, create_revision } of page.kvs ?? []) {
@@ -82,6 +85,16 @@ export class Etcd {
       batch.bytes += bytes;
     }
     for (const { success } of batches) await this.#call("txn", { success }, ctx);
+  }
+
+  /** etcd limits a page by its keys alone, and an engine may limit it in bytes. */
+  async #range(request: object, limit: number, ctx: Context): Promise<Page> {
+    try {
+      return await this.#call<Page>("range", { ...request, limit }, ctx);
+    } catch (error) {
+      if (!hasCode(error, "OutputTooLarge") || limit === 1) throw error;
+      return this.#range(request, Math.ceil(limit / 4), ctx);
+    }
   }
 
   async #call<T>(method: string, request: object, ctx: Context): Promise<T> {

@@ -61,7 +61,7 @@ export class CriClient {
       });
     } catch (failure) {
       limited.signal.throwIfAborted();
-      throw await this.#translate(failure as ServiceError, channel);
+      throw await this.#translate(name, failure as ServiceError, channel);
     }
   }
 
@@ -74,7 +74,7 @@ export class CriClient {
     });
   }
 
-  async #translate({ code, details }: ServiceError, channel: Client): Promise<CapdError> {
+  async #translate(name: keyof Calls, { code, details }: ServiceError, channel: Client): Promise<CapdError> {
     const { socket } = this.#location;
     const incompatible = new CapdError(
       "EngineIncompatible",
@@ -85,6 +85,11 @@ export class CriClient {
       },
     );
     if (code === status.UNIMPLEMENTED) return incompatible;
+    if (code === status.RESOURCE_EXHAUSTED && name === "ExecSync" && /send message larger/.test(details))
+      return new CapdError("OutputTooLarge", "the command's output is more than a CRI engine passes on", {
+        remedy: "Have it print less than 16 MiB, or write a file and read that.",
+        retryable: false,
+      });
     if (code !== status.UNAVAILABLE) {
       const known = BY_MESSAGE.find(([pattern]) => pattern.test(details))?.[1];
       return new CapdError(known ?? (code === status.NOT_FOUND ? "NotFound" : "EngineError"), details);

@@ -126,7 +126,7 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
   ExecSyncRequest: { containerId: [1, "string"], cmd: [2, "[string]"] },
   ExecSyncResponse: { stdout: [1, "bytes"], stderr: [2, "bytes"], exitCode: [3, "int32"] },
 
-  ImageSpec: { image: [1, "string"] },
+  ImageSpec: { image: [1, "string"], userSpecifiedImage: [18, "string"] },
   Image: { id: [1, "string"] },
   ImageStatusRequest: { image: [1, "ImageSpec"], verbose: [2, "bool"] },
   ImageStatusResponse: { image: [1, "Image"], info: [2, "map"] },

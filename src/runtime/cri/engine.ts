@@ -2,7 +2,7 @@ import { sleep, uninterruptible, type Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { randomId } from "../../base/text.js";
 import type { EngineLocation } from "../location.js";
-import type { ExecResult } from "../types.js";
+import type { ExecResult, Labels } from "../types.js";
 import { CriClient } from "./client.js";
 import { Helper } from "./helper.js";
 import { askHost, type Host } from "./host.js";
@@ -15,9 +15,9 @@ import {
   HELPER,
   HELPER_IMAGE,
   helperConfig,
+  hostSandboxConfig,
   sandboxConfig,
   VISITOR,
-  visitorConfig,
 } from "./requests.js";
 
 /** A visitor that is older was left by a process that was killed. */
@@ -55,10 +55,22 @@ export class Engine {
     return new Layout((await this.host(ctx)).root, record);
   }
 
+  /** Kills its processes first: CRI-O would give them 10 seconds, and a helper ignores the request to end. */
+  async stopSandbox(podSandboxId: string, ctx: Context): Promise<void> {
+    const { containers } = await this.client.call("ListContainers", {}, ctx);
+    for (const { id } of containers.filter((each) => each.podSandboxId === podSandboxId && runs(each)))
+      await this.kill(id, ctx);
+    await this.client.call("StopPodSandbox", { podSandboxId }, ctx).catch(ignoring("NotFound"));
+  }
+
   async removeSandbox(podSandboxId: string, ctx: Context): Promise<void> {
-    for (const call of ["StopPodSandbox", "RemovePodSandbox"] as const)
-      await this.client.call(call, { podSandboxId }, ctx).catch(ignoring("NotFound"));
+    await this.stopSandbox(podSandboxId, ctx);
+    await this.client.call("RemovePodSandbox", { podSandboxId }, ctx).catch(ignoring("NotFound"));
     this.#helpers.delete(podSandboxId);
+  }
+
+  async kill(containerId: string, ctx: Context): Promise<void> {
+    await this.client.call("StopContainer", { containerId, timeout: 0 }, ctx).catch(ignoring("NotFound"));
   }
 
   async removeProcess(containerId: string, ctx: Context): Promise<void> {
@@ -106,16 +118,33 @@ export class Engine {
 
   /** With a helper on the host's network, in a sandbox that is removed afterwards. */
   async visit<T>(work: (helper: Helper) => Promise<T>, ctx: Context): Promise<T> {
-    const [host, whole] = [await this.host(ctx), uninterruptible(ctx)];
     for (const { id, labels, createdAt } of (await this.client.call("ListPodSandbox", {}, ctx)).items)
       if (VISITOR in labels && ctx.clock.now() - createdAt / 1e6 > VISIT_MS)
         await this.removeSandbox(id, ctx);
-    const config = visitorConfig(host, `capd-visitor-${randomId()}`);
-    const { podSandboxId } = await this.client.call("RunPodSandbox", { config }, whole);
+    const { id, helper } = await this.runOnHost(`capd-visitor-${randomId()}`, { [VISITOR]: "" }, {}, ctx);
     try {
-      return await work(this.#helperIn(await this.#launchHelper(podSandboxId, config, 0, ctx)));
+      return await work(helper);
     } finally {
-      await this.removeSandbox(podSandboxId, whole);
+      await this.removeSandbox(id, uninterruptible(ctx));
+    }
+  }
+
+  /** A new sandbox on the host's network, with a helper that differs by `changes`. A failure leaves nothing. */
+  async runOnHost(
+    name: string,
+    labels: Labels,
+    changes: Partial<ProcessConfig>,
+    ctx: Context,
+  ): Promise<{ id: string; helper: Helper }> {
+    const [host, whole] = [await this.host(ctx), uninterruptible(ctx)];
+    const config = hostSandboxConfig(host, name, labels);
+    const { podSandboxId: id } = await this.client.call("RunPodSandbox", { config }, whole);
+    try {
+      const process = { ...helperConfig(host, config, 0), ...changes };
+      return { id, helper: this.#helperIn(await this.#launchHelper(id, config, process, ctx)) };
+    } catch (error) {
+      await this.removeSandbox(id, whole);
+      throw error;
     }
   }
 
@@ -125,7 +154,13 @@ export class Engine {
     let id = helpers.find(runs)?.id;
     if (!id) {
       const attempt = (helpers[0]?.metadata.attempt ?? -1) + 1;
-      id = await this.#launchHelper(sandbox.id, await this.#configOf(pod, ctx), attempt, ctx);
+      const config = await this.#configOf(pod, ctx);
+      id = await this.#launchHelper(
+        sandbox.id,
+        config,
+        helperConfig(await this.host(ctx), config, attempt),
+        ctx,
+      );
       const metadata = { name: HELPER, attempt };
       processes.unshift({
         id,
@@ -148,11 +183,11 @@ export class Engine {
   async #launchHelper(
     sandbox: string,
     config: SandboxConfig,
-    attempt: number,
+    process: ProcessConfig,
     ctx: Context,
   ): Promise<string> {
     await ensureImage(this.client, { image: HELPER_IMAGE, userLogins: this.location.userLogins }, ctx);
-    return this.#launch(sandbox, config, helperConfig(await this.host(ctx), config, attempt), ctx);
+    return this.#launch(sandbox, config, process, ctx);
   }
 
   async #configOf({ record, sandbox }: Pod, ctx: Context): Promise<SandboxConfig> {

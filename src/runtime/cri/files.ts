@@ -41,7 +41,7 @@ export async function putFiles(
       ["cp", "-p", `${SHARED}/files${path}`, path],
     ] as const;
     for (const argv of commands) {
-      const { exitCode, stderr } = await engine.exec(boot.id, argv, ctx);
+      const { exitCode, stderr } = await exec(engine, pod, { argv }, ctx);
       if (exitCode === 127) throw lacks(argv[0], pod, `write ${path}`);
       if (exitCode !== 0)
         throw new CapdError("EngineError", `cannot write ${path}: ${lastLines(stderr.toString(), 1)}`);
@@ -76,7 +76,17 @@ export async function getFile(
   });
 }
 
-/** Its input goes in as a file first. */
+const OUTPUTS = [".out", ".err"];
+
+/**
+ * Runs its arguments with `$0` as their input, and `$0.out` and `$0.err` as their outputs. Those go through pipes,
+ * since a program that opens /dev/stdout would empty a file.
+ */
+const WITHOUT_TERMINAL = `exit $({
+  { { (exec "$@") <"$0" 3>&- 4>&-; echo $? >&4; } 2>&1 >&3 | cat >"$0.err"; } 3>&1 | cat >"$0.out"
+} 4>&1)`;
+
+/** Its input goes in as a file first. Its outputs come back as files where a terminal would merge and change them. */
 export async function exec(
   engine: Engine,
   pod: Pod,
@@ -85,12 +95,20 @@ export async function exec(
 ): Promise<ExecResult> {
   const boot = bootOf(pod);
   if (!runs(boot)) throw new CapdError("NotRunning", `the container ${pod.record.name} is not running`);
-  if (!stdin) return engine.exec(boot.id, argv, ctx);
+  const terminal = pod.record.access === "system" && (await engine.host(ctx)).execsInheritTerminal;
+  if (!stdin && !terminal) return engine.exec(boot.id, argv, ctx);
   const { shared } = await engine.layoutOf(pod, ctx);
   return withSharedFile(engine, pod, ctx, async (name) => {
-    const input = { path: `${shared}/${name}`, content: stdin, mode: 0o644 };
+    const input = { path: `${shared}/${name}`, content: stdin ?? "", mode: 0o644 };
     await engine.withHelper(pod, (helper) => helper.write([input], ctx), ctx);
-    return engine.exec(boot.id, ["sh", "-c", 'exec "$@" <"$0"', `${SHARED}/${name}`, ...argv], ctx);
+    const script = terminal ? WITHOUT_TERMINAL : 'exec "$@" <"$0"';
+    const result = await engine.exec(boot.id, ["sh", "-c", script, `${SHARED}/${name}`, ...argv], ctx);
+    if (!terminal) return result;
+    const [stdout, stderr] = await Promise.all(
+      OUTPUTS.map((suffix) => engine.withHelper(pod, (helper) => helper.read(input.path + suffix, ctx), ctx)),
+    );
+    // With no files, what the terminal showed is the shell's reason.
+    return { exitCode: result.exitCode, stdout: stdout ?? Buffer.alloc(0), stderr: stderr ?? result.stdout };
   });
 }
 
@@ -107,9 +125,10 @@ async function withSharedFile<T>(
     return await work(name);
   } finally {
     const whole = uninterruptible(ctx);
+    const removals = ["", ...OUTPUTS].map((suffix) => ({ do: "remove" as const, path: path + suffix }));
     // At the latest it goes with the container.
     await engine
-      .withHelper(pod, (helper) => helper.run([{ do: "remove", path }], whole), whole)
+      .withHelper(pod, (helper) => helper.run(removals, whole), whole)
       .catch((error: unknown) => ctx.log.debug({ err: error, path }, "cannot remove"));
   }
 }

@@ -9,8 +9,12 @@ export interface Operations {
   size: [{ path: string }, number];
   /** The files beneath it. */
   list: [{ path: string }, string[]];
+  /** The names in it. None if it is missing. */
+  entries: [{ path: string }, string[]];
   makeDirectory: [{ path: string; mode: number }, null];
   remove: [{ path: string }, null];
+  /** Unless the file at `path` exists, does the operations and then makes it. */
+  once: [{ path: string; operations: readonly Operation[] }, null];
   /** Whether a program could listen there. */
   isFree: [PublishedPort, boolean];
 }
@@ -56,6 +60,12 @@ export async function helperProgram(keyFile: string, pieces: string[]): Promise<
         .readdirSync(path, { recursive: true, withFileTypes: true })
         .filter((entry) => entry.isFile())
         .map((entry) => `/${posix.relative(path, posix.join(entry.parentPath, entry.name))}`),
+    entries: ({ path }) => (fs.existsSync(path) ? fs.readdirSync(path) : []),
+    async once({ path, operations }) {
+      if (fs.existsSync(path)) return;
+      for (const operation of operations) await handlers[operation.do](operation as never);
+      fs.writeFileSync(path, "");
+    },
     makeDirectory({ path, mode }) {
       fs.mkdirSync(path, { recursive: true });
       fs.chmodSync(path, mode);

@@ -10,6 +10,12 @@ export interface Host {
   /** The directory, beside the engine's own data, that holds our containers' volumes, files and logs. */
   root: string;
   cgroupParent: string;
+  /** An exec in a container that has a terminal gets one too. */
+  execsInheritTerminal: boolean;
+  /** Its port mappings serve callers on 127.0.0.1. */
+  mapsLoopback: boolean;
+  /** Clusters have been run on its kind. */
+  tested: boolean;
   /** Those of its CNI network, where it says. */
   subnets: Subnet[];
 }
@@ -23,11 +29,14 @@ export async function askHost(client: CriClient, ctx: Context): Promise<Host> {
   // Only containerd reports its configuration, and only it needs to be told a parent in its driver's form.
   const { config = "", cniconfig = "" } = info;
   const ranges = [...cniconfig.matchAll(/subnet\\*": ?\\*"([\da-f.:]+\/\d+)/gi)].map(([, cidr = ""]) => cidr);
+  const containerd = runtimeName === "containerd";
   return {
     description: `${runtimeName} ${runtimeVersion}`,
     root: posix.join(images, "../capd"),
-    cgroupParent:
-      runtimeName !== "containerd" ? "" : /"SystemdCgroup": ?true/.test(config) ? "system.slice" : "/capd",
+    cgroupParent: !containerd ? "" : /"SystemdCgroup": ?true/.test(config) ? "system.slice" : "/capd",
+    execsInheritTerminal: !containerd,
+    mapsLoopback: containerd,
+    tested: containerd,
     subnets: [...new Set(ranges)].map((cidr) => ({ cidr })),
   };
 }

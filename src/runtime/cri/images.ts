@@ -1,15 +1,29 @@
 import type { Context } from "../../base/context.js";
-import { CapdError, hasCode, ignoring } from "../../base/errors.js";
+import { CapdError, hasCode } from "../../base/errors.js";
 import { parseObject, type Login } from "../credentials.js";
 import { pullImage, type Pull } from "../pull.js";
 import { fullName } from "../references.js";
 import type { CriClient } from "./client.js";
+import type { ImageSpec } from "./messages.js";
+
+const MALFORMED = /invalid (reference|tag|(checksum )?digest)|repository name/;
+
+export function imageSpec(name: string): ImageSpec {
+  const image = fullName(name);
+  return { image, userSpecifiedImage: image };
+}
 
 export async function imageId(client: CriClient, name: string, ctx: Context): Promise<string | undefined> {
-  // The engine may call a malformed name an error. A pull then says what is wrong with it.
-  const absent = ignoring("EngineError", "NotFound");
-  return (await client.call("ImageStatus", { image: { image: fullName(name) } }, ctx).catch(absent))?.image
-    ?.id;
+  try {
+    const { image } = await client.call("ImageStatus", { image: imageSpec(name) }, ctx);
+    // CRI-O gives the bare digits.
+    return image?.id.replace(/^(sha256:)?/, "sha256:");
+  } catch (error) {
+    // The engine may call a malformed name an error. A pull then says what is wrong with it.
+    const malformed = hasCode(error, "EngineError") && MALFORMED.test(error.message);
+    if (malformed || hasCode(error, "NotFound")) return undefined;
+    throw error;
+  }
 }
 
 export async function ensureImage(
@@ -18,7 +32,7 @@ export async function ensureImage(
   ctx: Context,
   onPull?: () => void,
 ): Promise<void> {
-  const image = { image: fullName(request.image) };
+  const image = imageSpec(request.image);
   if ((await imageId(client, request.image, ctx)) !== undefined) return;
   onPull?.();
   const attempt = async (login: Login | undefined): Promise<string | undefined> => {
@@ -45,11 +59,7 @@ export interface ImageConfig {
 
 /** Rejects with `ImageUnavailable`. containerd and CRI-O both give it, though the interface does not ask them to. */
 export async function imageConfig(client: CriClient, name: string, ctx: Context): Promise<ImageConfig> {
-  const { image, info } = await client.call(
-    "ImageStatus",
-    { image: { image: fullName(name) }, verbose: true },
-    ctx,
-  );
+  const { image, info } = await client.call("ImageStatus", { image: imageSpec(name), verbose: true }, ctx);
   if (!image) throw new CapdError("ImageUnavailable", `the image ${name} is not on the engine`);
   return (
     (parseObject(info.info ?? "") as { imageSpec?: { config?: ImageConfig } } | undefined)?.imageSpec

@@ -20,6 +20,12 @@ export function checkTargets(mounts: readonly Mount[]): void {
   }
 }
 
+export const CONTAINER_PREFIX = "container-";
+
+export function containerDirectory(root: string, id: string): string {
+  return `${root}/${CONTAINER_PREFIX}${id}`;
+}
+
 export function volumeDirectory(root: string, name: string): string {
   if (/^\w[\w.-]*$/.test(name)) return `${root}/volume-${name}`;
   throw new CapdError("InvalidInput", `${JSON.stringify(name)} cannot be the name of a volume`, {
@@ -41,7 +47,7 @@ export class Layout {
   readonly #mounts: readonly Mount[];
 
   constructor(root: string, { id, mounts = [] }: PodRecord) {
-    this.directory = `${root}/container-${id}`;
+    this.directory = containerDirectory(root, id);
     this.environment = `${this.directory}/environment.json`;
     this.resolver = `${this.directory}/resolv.conf`;
     this.logs = `${this.directory}/logs`;

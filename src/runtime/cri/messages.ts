@@ -34,6 +34,12 @@ export interface Sandbox {
   annotations: Strings;
 }
 
+/** Under a signature policy, CRI-O makes no container without the second. */
+export interface ImageSpec {
+  image: string;
+  userSpecifiedImage: string;
+}
+
 export interface BindMount {
   containerPath: string;
   hostPath: string;
@@ -43,7 +49,7 @@ export interface BindMount {
 
 export interface ProcessConfig {
   metadata: { name: string; attempt: number };
-  image: { image: string };
+  image: ImageSpec;
   command?: readonly string[];
   args?: readonly string[];
   envs?: { key: string; value: string }[];
@@ -96,12 +102,9 @@ export interface Calls {
   ContainerStatus: [ByContainer, { status: { state: Process["state"]; exitCode: number } }];
   ListContainers: [Empty, { containers: Process[] }];
   ExecSync: [ByContainer & { cmd: readonly string[] }, { stdout: Buffer; stderr: Buffer; exitCode: number }];
-  ImageStatus: [
-    { image: { image: string }; verbose?: boolean },
-    { image: { id: string } | null; info: Strings },
-  ];
+  ImageStatus: [{ image: ImageSpec; verbose?: boolean }, { image: { id: string } | null; info: Strings }];
   PullImage: [
-    { image: { image: string }; auth?: { username?: string; password?: string; identityToken?: string } },
+    { image: ImageSpec; auth?: { username?: string; password?: string; identityToken?: string } },
     Empty,
   ];
   ImageFsInfo: [Empty, { imageFilesystems: { fsId: { mountpoint: string } | null }[] }];

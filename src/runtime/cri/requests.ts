@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { cgroupLimits } from "../limits.js";
-import { fullName } from "../references.js";
-import type { Labels } from "../types.js";
+import type { Labels, PublishedPort } from "../types.js";
 import type { Host } from "./host.js";
+import { imageSpec } from "./images.js";
 import { Layout, SHARED, VOLUMES } from "./layout.js";
 import type { BindMount, NamespaceOption, ProcessConfig, SandboxConfig } from "./messages.js";
 import { MAIN, RECORD, type PodRecord } from "./pods.js";
@@ -35,6 +35,11 @@ done
 [ ! -e ${HOST_RESOLVER} ] || cat ${HOST_RESOLVER} >/etc/resolv.conf
 exec "$@"`;
 
+/** Whether a relay serves the port in place of the engine. Linux routes nothing from ::1 to a container. */
+export function isRelayed({ mapsLoopback }: Host, { hostIP }: PublishedPort): boolean {
+  return !mapsLoopback || hostIP === "::1";
+}
+
 /** The engine refuses a second sandbox with the same metadata, which is what keeps a name unique. */
 export function sandboxConfig(host: Host, record: PodRecord, labels: Labels, attempt: number): SandboxConfig {
   const { name, hostname = record.id, ports = [], sysctls, access } = record;
@@ -42,12 +47,14 @@ export function sandboxConfig(host: Host, record: PodRecord, labels: Labels, att
     metadata: { name, uid: name, namespace: "capd", attempt },
     hostname,
     logDirectory: new Layout(host.root, record).logs,
-    portMappings: ports.map(({ protocol, containerPort, hostPort, hostIP }) => ({
-      protocol: protocol === "udp" ? "UDP" : "TCP",
-      containerPort,
-      hostPort,
-      hostIp: hostIP,
-    })),
+    portMappings: ports
+      .filter((port) => !isRelayed(host, port))
+      .map(({ protocol, containerPort, hostPort, hostIP }) => ({
+        protocol: protocol === "udp" ? "UDP" : "TCP",
+        containerPort,
+        hostPort,
+        hostIp: hostIP,
+      })),
     labels,
     annotations: { [RECORD]: JSON.stringify(record) },
     linux: {
@@ -59,10 +66,10 @@ export function sandboxConfig(host: Host, record: PodRecord, labels: Labels, att
 }
 
 /** On the host's network, where it sees which ports are taken and needs no address. */
-export function visitorConfig({ cgroupParent }: Host, name: string): SandboxConfig {
+export function hostSandboxConfig({ cgroupParent }: Host, name: string, labels: Labels): SandboxConfig {
   return {
     metadata: { name, uid: name, namespace: "capd", attempt: 0 },
-    labels: { [VISITOR]: "" },
+    labels,
     linux: { cgroupParent, securityContext: { namespaceOptions: { ...OWN_NAMESPACES, network: "NODE" } } },
   };
 }
@@ -72,7 +79,7 @@ export function helperConfig({ root }: Host, sandbox: SandboxConfig, attempt: nu
   const { namespaceOptions } = sandbox.linux.securityContext;
   return {
     metadata: { name: HELPER, attempt },
-    image: { image: HELPER_IMAGE },
+    image: imageSpec(HELPER_IMAGE),
     command: ["sleep", "infinity"],
     mounts: [{ hostPath: root, containerPath: root }],
     linux: { securityContext: { namespaceOptions, selinuxOptions: UNCONFINED } },
@@ -88,7 +95,7 @@ export function errandConfig(
 ): ProcessConfig {
   return {
     metadata: { name, attempt: 0 },
-    image: { image: fullName(record.image) },
+    image: imageSpec(record.image),
     command,
     mounts: [
       { hostPath: layout.shared, containerPath: SHARED },
@@ -140,7 +147,7 @@ export function mainConfig(
   });
   return {
     metadata: { name: MAIN, attempt },
-    image: { image: fullName(record.image) },
+    image: imageSpec(record.image),
     command: system
       ? ["unshare", "--cgroup", "sh", "-c", OWN_CGROUPS, "capd-own-cgroups", ...(command ?? [])]
       : command,

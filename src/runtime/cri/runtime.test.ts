@@ -1,15 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { Server, ServerCredentials } from "@grpc/grpc-js";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { scratch, testContext } from "../../../test/support/context.js";
-import { METHODS } from "./client.js";
-import { CriRuntime } from "./runtime.js";
+import { criAt as at, serveCri as engine } from "../../../test/support/cri-engine.js";
 
 // What a real engine cannot be made to say on demand. The contract suite has the rest.
 
-const at = (socket) => new CriRuntime({ runtime: "cri", socket, origin: "--socket" });
 const SPEC = { name: "a", image: "a:1", labels: {}, network: "capd" };
 
 const USUAL = {
@@ -20,25 +16,6 @@ const USUAL = {
   ListPodSandbox: () => ({}),
   ListContainers: () => ({}),
 };
-
-/** Answers these calls and no others. One that throws gives its message. */
-async function engine(answers, socket = join(scratch(), "cri.sock")) {
-  const server = new Server();
-  const handlers = Object.entries(answers).map(([name, answer]) => [
-    name,
-    ({ request }, reply) => {
-      try {
-        reply(null, answer(request));
-      } catch (error) {
-        reply({ code: 2, details: error.message });
-      }
-    },
-  ]);
-  server.addService(Object.fromEntries(METHODS), Object.fromEntries(handlers));
-  await promisify(server.bindAsync.bind(server))(`unix:${socket}`, ServerCredentials.createInsecure());
-  onTestFinished(() => server.forceShutdown());
-  return at(socket);
-}
 
 /** Resolves to the sandbox that a create asks for. */
 async function sandboxAskedOf(answers) {
@@ -111,4 +88,30 @@ test("what CRI cannot do is refused by name", async () => {
       message: expect.stringContaining(words),
     });
   }
+});
+
+test("a pull names the image as a signature policy needs it", async () => {
+  const pulled = [];
+  const runtime = await engine({
+    ImageStatus: () => ({}),
+    PullImage: ({ image }) => void pulled.push(image),
+  });
+  await runtime.ensureImage("a:1", testContext());
+  const image = "docker.io/library/a:1";
+  expect(pulled).toEqual([{ image, userSpecifiedImage: image }]);
+});
+
+test("an image's id has one form, and only a malformed name makes an error count as absence", async () => {
+  const idBy = async (ImageStatus) => (await engine({ ImageStatus })).imageId("a:1", testContext());
+  for (const id of ["sha256:ab", "ab"]) expect(await idBy(() => ({ image: { id } }))).toBe("sha256:ab");
+  expect(await idBy(() => Promise.reject(new Error("invalid reference format")))).toBeUndefined();
+  await expect(idBy(() => Promise.reject(new Error("input/output error")))).rejects.toThrow("input/output");
+});
+
+test.each([
+  ["containerd", undefined],
+  ["cri-o", true],
+])("%s is reported as untested: %s", async (runtimeName, untested) => {
+  const runtime = await engine({ ...USUAL, Version: () => ({ runtimeName }) });
+  expect((await runtime.info(testContext())).untested).toBe(untested);
 });

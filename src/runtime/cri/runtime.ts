@@ -15,7 +15,9 @@ import type { Helper } from "./helper.js";
 import { ensureImage, imageId } from "./images.js";
 import { volumeDirectory } from "./layout.js";
 import { logs } from "./logs.js";
+import { listOrphans, removeOrphan } from "./orphans.js";
 import { addressesOf, bootOf, describe, listPods, runs, type Pod } from "./pods.js";
+import { removeRelay } from "./relay.js";
 import { HELPER } from "./requests.js";
 import { start } from "./start.js";
 
@@ -44,7 +46,7 @@ export class CriRuntime implements types.ContainerRuntime {
 
   /** CRI says nothing of its machine. It has only a Unix socket, so that is ours. */
   async info(ctx: Context): Promise<types.EngineInfo> {
-    const { description, root } = await this.#engine.host(ctx, { fresh: true });
+    const { description, root, tested } = await this.#engine.host(ctx, { fresh: true });
     return {
       id: `cri:${root}`,
       description,
@@ -53,6 +55,7 @@ export class CriRuntime implements types.ContainerRuntime {
       architecture: process.arch === "x64" ? "amd64" : process.arch,
       rootless: false,
       local: true,
+      ...(!tested && { untested: true }),
       socketMountPath: await realpath(this.#engine.location.socket),
     };
   }
@@ -95,9 +98,8 @@ export class CriRuntime implements types.ContainerRuntime {
     const pod = await engine.find(name, ctx);
     if (!pod) return;
     for (const { id } of pod.processes.filter((process) => runs(process) && process.metadata.name !== HELPER))
-      await engine.client
-        .call("StopContainer", { containerId: id, timeout: 0 }, ctx)
-        .catch(ignoring("NotFound"));
+      await engine.kill(id, ctx);
+    await removeRelay(engine, pod.record.id, ctx);
     const { directory } = await engine.layoutOf(pod, ctx);
     const clear = (helper: Helper): Promise<unknown> => helper.run([{ do: "remove", path: directory }], ctx);
     // Its own helper is lost if someone else is removing it too.
@@ -203,6 +205,14 @@ export class CriRuntime implements types.ContainerRuntime {
   async removeVolume(name: string, ctx: Context): Promise<void> {
     const path = volumeDirectory((await this.#engine.host(ctx)).root, name);
     await this.#engine.visit((helper) => helper.run([{ do: "remove", path }], ctx), ctx);
+  }
+
+  listOrphans(ctx: Context): Promise<string[]> {
+    return listOrphans(this.#engine, ctx);
+  }
+
+  removeOrphan(id: string, ctx: Context): Promise<void> {
+    return removeOrphan(this.#engine, id, ctx);
   }
 
   async #describeAll(wanted: (pod: Pod) => boolean, ctx: Context): Promise<types.Container[]> {
