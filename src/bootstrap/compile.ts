@@ -42,5 +42,9 @@ function parse({ format, value }: BootstrapData, node: NodeFacts): BootstrapPlan
   const unknown = rendered.unknown.map(
     (name) => `The placeholder {{ ${name} }} is not known, and stays as written.`,
   );
-  return { ...plan, skipped: [...plan.skipped, ...unknown] };
+  const unevaluated = rendered.unevaluated.map(
+    (name) =>
+      `The Jinja that uses ${name} is not evaluated, and stays as written. Only plain placeholders are filled in.`,
+  );
+  return { ...plan, skipped: [...plan.skipped, ...unknown, ...unevaluated] };
 }
