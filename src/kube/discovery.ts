@@ -7,6 +7,13 @@ export interface Served extends Resource {
   readonly namespaced: boolean;
 }
 
+interface Group {
+  name: string;
+  /** The best first. */
+  versions: { groupVersion: string }[];
+  preferredVersion?: { groupVersion: string };
+}
+
 interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[];
 }
@@ -24,22 +31,31 @@ export class Discovery {
     return (await this.#served(type.apiVersion, ctx)).find(({ kind }) => kind === type.kind);
   }
 
-  /** Every kind of the groups that pass `wanted`, in each group's preferred version. `lenient` passes over groups whose server is down. */
+  /**
+   * Every kind of the groups that pass `wanted`, once: in its group's preferred version, or else in the best that has it.
+   * `lenient` passes over versions whose server is down.
+   */
   async kindsOf(
     wanted: (group: string) => boolean,
     ctx: Context,
     { lenient = false } = {},
   ): Promise<Served[]> {
-    const { groups } = await this.#client.transport.json<{
-      groups: { name: string; preferredVersion: { groupVersion: string } }[];
-    }>({ method: "GET", path: "/apis" }, ctx);
-    const versions = groups
-      .filter(({ name }) => wanted(name))
-      .map((group) => group.preferredVersion.groupVersion);
-    const served = versions.map((version) =>
-      this.#served(version, ctx).catch(lenient ? ignoring("ApiUnavailable") : undefined),
+    const { groups } = await this.#client.transport.json<{ groups: Group[] }>(
+      { method: "GET", path: "/apis" },
+      ctx,
     );
-    return (await Promise.all(served)).flatMap((kinds) => kinds ?? []);
+    const kinds = groups
+      .filter(({ name }) => wanted(name))
+      .map((group) => this.#kindsIn(group, lenient, ctx));
+    return (await Promise.all(kinds)).flat();
+  }
+
+  async #kindsIn({ preferredVersion, versions }: Group, lenient: boolean, ctx: Context): Promise<Served[]> {
+    const lists = (preferredVersion ? [preferredVersion, ...versions] : versions).map(({ groupVersion }) =>
+      this.#served(groupVersion, ctx).catch(lenient ? ignoring("ApiUnavailable") : undefined),
+    );
+    const served = (await Promise.all(lists)).flatMap((kinds) => kinds ?? []);
+    return served.filter(({ kind }, at) => served.findIndex((first) => first.kind === kind) === at);
   }
 
   #served(apiVersion: string, ctx: Context): Promise<Served[]> {
