@@ -1,5 +1,6 @@
 import { microTimestamp } from "../base/clock.js";
 import { pause, scope, sleep, uninterruptible, type Context } from "../base/context.js";
+import { formatDuration } from "../base/duration.js";
 import { CapdError, ignoring } from "../base/errors.js";
 import type { ObjectName } from "../base/objects.js";
 import { LEASES, type Lease } from "./builtins.js";
@@ -32,11 +33,13 @@ export async function whileLeading(
   using term = scope(ctx);
   const lost = new CapdError("ApiUnavailable", `lost the leader's Lease ${election.lease.name}`);
   const renewing = (async (): Promise<void> => {
-    let cancel = ctx.clock.after(election.renewDeadlineMs, () => term.abort(lost));
+    const setDeadline = (): (() => void) =>
+      ctx.clock.after(candidate.remainingMs(ctx), () => term.abort(lost));
+    let cancel = setDeadline();
     for (await pause(election.retryMs, term); !term.signal.aborted; await pause(election.retryMs, term)) {
       if (!(await candidate.claim(term))) continue;
       cancel();
-      cancel = ctx.clock.after(election.renewDeadlineMs, () => term.abort(lost));
+      cancel = setDeadline();
     }
     cancel();
   })();
@@ -55,6 +58,8 @@ class Candidate {
   readonly #election: Election;
   /** When the Lease last changed, by our own clock: the holder's may differ. */
   #seen: { version: string | undefined; at: number } | undefined;
+  /** When we sent the last write that succeeded. Others may have seen it from then on, however late its answer came. */
+  #renewedAt = 0;
 
   constructor(client: KubeClient, election: Election) {
     this.#client = client;
@@ -64,11 +69,16 @@ class Candidate {
   /** Takes or renews the Lease. Never rejects. */
   async claim(ctx: Context): Promise<boolean> {
     try {
-      return (await this.#claim(ctx).catch(ignoring("Conflict"))) !== undefined;
+      return (await this.#claim(ctx).catch(ignoring("Conflict"))) ?? false;
     } catch (error) {
       if (!ctx.signal.aborted) ctx.log.warn({ err: error }, "cannot take or renew the leader's Lease");
       return false;
     }
+  }
+
+  /** How long we may lead with no further renewal. */
+  remainingMs(ctx: Context): number {
+    return Math.max(0, this.#renewedAt + this.#election.renewDeadlineMs - ctx.clock.now());
   }
 
   /** Lets the next leader begin at once. If this fails, it begins when the Lease runs out. */
@@ -86,9 +96,28 @@ class Candidate {
     }
   }
 
-  async #claim(ctx: Context): Promise<Lease | undefined> {
+  async #claim(ctx: Context): Promise<boolean> {
+    const lease = await this.#limited(
+      (within) => this.#client.get(LEASES, this.#election.lease, within),
+      ctx,
+    );
+    const sentAt = ctx.clock.now();
+    if (!(await this.#limited((within) => this.#write(lease, within), ctx))) return false;
+    this.#renewedAt = sentAt;
+    return true;
+  }
+
+  /** A request that hangs must leave time for another. */
+  async #limited<T>(request: (ctx: Context) => Promise<T>, ctx: Context): Promise<T> {
+    const ms = this.#election.renewDeadlineMs / 2;
+    const error = (): Error => new CapdError("Timeout", `no answer within ${formatDuration(ms)}`);
+    using within = scope(ctx, { ms, error });
+    return await request(within);
+  }
+
+  /** Undefined while the Lease is another's. */
+  async #write(lease: Lease | undefined, ctx: Context): Promise<Lease | undefined> {
     const { identity, leaseMs } = this.#election;
-    const lease = await this.#client.get(LEASES, this.#election.lease, ctx);
     const now = ctx.clock.now();
     const time = microTimestamp(ctx.clock);
     const held = {
