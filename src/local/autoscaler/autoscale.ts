@@ -10,15 +10,15 @@ import { requireCluster, takeSnapshot, type ClusterName } from "../clusters/snap
 import { clusterView } from "../clusters/view.js";
 import type { GroupView } from "../groups/view.js";
 import { explainingPlane, planeDown } from "../plane/connect.js";
-import { ensureImages } from "../plane/engine.js";
 import { adminAccess } from "../plane/state.js";
 import type { Session } from "../session.js";
 import { checkBinary, superviseBinary, type Supervised } from "./binary.js";
 import { ensureAutoscaler, tendAutoscaler } from "./container.js";
 import { revokeWorkload, withToken } from "./credentials.js";
 import { asBinary, binaryRuns, hasBinary, writeKubeconfigs } from "./files.js";
-import { autoscalerFlags, imageFor, parseFlags, type Sides } from "./flags.js";
+import { autoscalerFlags, parseFlags, type Sides } from "./flags.js";
 import { partsOf, removeAutoscaler } from "./hooks.js";
+import { ensureAutoscalerImage } from "./image.js";
 import { planBounds, type BoundsRequest } from "./plan.js";
 import { prepareAutoscaler, releaseGroups } from "./prepare.js";
 
@@ -57,13 +57,8 @@ export async function autoscale(
   const snapshot = await explainingPlane(takeSnapshot(plane.client, ctx));
   // A wrong call should not have to wait for a pull.
   planBounds(snapshot, cluster, request);
-  const image = request.image ?? imageFor(clusterView(snapshot, cluster).version);
-  await ensureImages(session, engine, [image], ctx).catch((error: unknown) => {
-    if (!hasCode(error, "ImageUnavailable")) throw error;
-    throw new CapdError(error.code, error.message, {
-      remedy: "Check the engine's network, or name another autoscaler with --image or --binary.",
-    });
-  });
+  const { version } = clusterView(snapshot, cluster);
+  const image = await ensureAutoscalerImage(session, engine, { image: request.image, version }, ctx);
   const { management, workload } = await prepare(session, opened, request, ctx);
   const access = {
     management: withToken(planeAccess(opened, true), management.token ?? ""),

@@ -7,16 +7,24 @@ const REPOSITORY = "registry.k8s.io/autoscaling/cluster-autoscaler";
 /** By minor version. The first patches of 1.33 and before cannot find a template in Cluster API's v1beta2. */
 const PATCHES: Readonly<Record<number, number>> = { 30: 7, 31: 5, 32: 7, 33: 6, 34: 5, 35: 2, 36: 1 };
 const OLDEST = 30;
+const NEWEST = Math.max(...Object.keys(PATCHES).map(Number));
+
+const minorOf = (version: string | undefined): number => Number(/^v?1\.(\d+)\./.exec(version ?? "")?.[1]);
 
 /** Each minor version of Kubernetes has its own, since the autoscaler holds a copy of the scheduler. */
 export function imageFor(version: string | undefined): string {
-  const minor = Number(/^v?1\.(\d+)\./.exec(version ?? "")?.[1]);
+  const minor = minorOf(version);
   if (minor >= OLDEST) return `${REPOSITORY}:v1.${minor}.${PATCHES[minor] ?? 0}`;
   throw new CapdError(
     "Unsupported",
     `no published autoscaler for Kubernetes ${version ?? "of an unknown version"} reads Cluster API's v1beta2`,
     { remedy: `Use a cluster of v1.${OLDEST} or later, or name an autoscaler with --image or --binary.` },
   );
+}
+
+/** For a version that is newer than all that we know: its own autoscaler comes out months after it. */
+export function fallbackImageFor(version: string | undefined): string | undefined {
+  return minorOf(version) > NEWEST ? imageFor(`v1.${NEWEST}.0`) : undefined;
 }
 
 /** The two clusters that it talks to. */
