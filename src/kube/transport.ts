@@ -1,7 +1,12 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { backoffDelay } from "../base/async.js";
-import { scope, sleep, type Context } from "../base/context.js";
+import { abortable, scope, sleep, type Context } from "../base/context.js";
+import { retryDelay } from "./retry.js";
+
+export interface ConnectionOptions extends https.RequestOptions {
+  /** Called when the server refuses these credentials, so that the next are fresh ones. */
+  forget?: () => void;
+}
 import { formatDuration } from "../base/duration.js";
 import { CapdError, messageOf, systemCode, type ErrorCode } from "../base/errors.js";
 import { collect, jsonLines } from "../base/streams.js";
@@ -9,8 +14,11 @@ import { truncate } from "../base/text.js";
 
 export interface Connection {
   server: string;
-  /** TLS settings and credentials. Asked for at each request, since tokens and certificates are renewed. */
-  options(): https.RequestOptions | Promise<https.RequestOptions>;
+  /**
+   * TLS settings and credentials. Asked for at each request, since tokens and certificates are renewed. `ctx` lasts
+   * as long as the transport, so that requests can share the work.
+   */
+  options(ctx: Context): ConnectionOptions | Promise<ConnectionOptions>;
 }
 
 export interface Request {
@@ -28,7 +36,8 @@ export interface Status {
 }
 
 const REQUEST_TIMEOUT_MS = 35_000;
-const WHEN_THROTTLED = { firstMs: 50, longestMs: 2000, attempts: 10 };
+/** Less than the above, so that the error is the server's refusal and not our deadline. */
+const RETRY_FOR_MS = 30_000;
 
 const CODES: Record<number, ErrorCode> = {
   401: "Forbidden",
@@ -57,6 +66,7 @@ export class Transport implements Disposable {
   readonly #protocol: typeof http | typeof https;
   /** It keeps connections apart by their TLS settings, so a renewed certificate gets new ones. */
   readonly #agent: http.Agent;
+  readonly #life = new AbortController();
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -95,26 +105,42 @@ export class Transport implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#life.abort();
     this.#agent.destroy();
   }
 
   async #open(request: Request, ctx: Context): Promise<IncomingMessage> {
+    const giveUpAt = ctx.clock.now() + RETRY_FOR_MS;
     for (let attempt = 1; ; attempt++) {
-      const response = await this.#send(request, ctx);
+      const given = await this.#options(ctx);
+      const response = await this.#send(request, given, ctx);
       const code = response.statusCode ?? 0;
       if (code >= 200 && code < 300) return response;
       const message = statusMessage((await collect(response)).toString());
-      if (code !== 429 || attempt === WHEN_THROTTLED.attempts) throw statusError({ code, message });
-      await sleep(backoffDelay(WHEN_THROTTLED, attempt), ctx);
+      if (code === 401 && given.forget) {
+        given.forget();
+        if (attempt === 1) continue;
+      }
+      const now = ctx.clock.now();
+      const delay = retryDelay({ code, message, retryAfter: response.headers["retry-after"] }, attempt, now);
+      if (delay === undefined) throw statusError({ code, message });
+      // Even with no time for another try, or a caller that polls would be back at once.
+      await sleep(Math.max(0, Math.min(delay, giveUpAt - now)), ctx);
+      if (now + delay > giveUpAt) throw statusError({ code, message });
     }
   }
 
-  async #send(request: Request, ctx: Context): Promise<IncomingMessage> {
+  async #options(ctx: Context): Promise<ConnectionOptions> {
+    ctx.signal.throwIfAborted();
+    const lasting = { log: ctx.log, clock: ctx.clock, signal: this.#life.signal };
+    return await abortable(Promise.resolve(this.#connection.options(lasting)), ctx);
+  }
+
+  async #send(request: Request, given: ConnectionOptions, ctx: Context): Promise<IncomingMessage> {
     const url = new URL(this.#connection.server.replace(/\/$/, "") + request.path);
     for (const [key, value] of Object.entries(request.query ?? {}))
       if (value) url.searchParams.set(key, value);
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
-    const given = await this.#connection.options();
     const headers = {
       ...(given.headers as http.OutgoingHttpHeaders | undefined),
       accept: "application/json",
@@ -135,7 +161,7 @@ export class Transport implements Disposable {
       outgoing.on("error", (error) => {
         // The server closed an idle connection just as we took it up again.
         const stale = !answered && outgoing.reusedSocket && systemCode(error) === "ECONNRESET";
-        if (stale) resolve(this.#send(request, ctx));
+        if (stale) resolve(this.#send(request, given, ctx));
         else reject(error);
       });
       outgoing.end(body);
