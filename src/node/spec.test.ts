@@ -34,6 +34,11 @@ test("proxy settings reach the node in both cases, and spare its own network", (
   });
 });
 
+test("a user's directory keeps its SELinux labels", () => {
+  const { mounts } = place({ extraMounts: [{ hostPath: "/home/me", containerPath: "/me" }] }).spec;
+  expect(mounts.at(-1)).toEqual({ type: "bind", source: "/home/me", target: "/me", createSource: true });
+});
+
 test("a user's mount replaces ours at the same place, and needs absolute paths", () => {
   const { mounts } = place({ extraMounts: [{ hostPath: "/mine", containerPath: "/lib/modules" }] }).spec;
   expect(mounts.filter(({ target }) => target === "/lib/modules")).toMatchObject([{ source: "/mine" }]);

@@ -95,14 +95,8 @@ function toMount({ hostPath, containerPath, readOnly }: ExtraMount, index: numbe
       },
     );
   }
-  return {
-    type: "bind",
-    source: hostPath,
-    target: containerPath,
-    readOnly,
-    createSource: true,
-    relabel: true,
-  };
+  // Not relabelled: SELinux does not confine a privileged container, and the host's files would keep the label.
+  return { type: "bind", source: hostPath, target: containerPath, readOnly, createSource: true };
 }
 
 function proxyEnvironment({ env, network, name, internal = [] }: NodeRequest): Record<string, string> {
