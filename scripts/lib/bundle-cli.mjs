@@ -11,6 +11,7 @@ const INSIDE = ["commander", "yocto-spinner"];
 const ON_FIRST_USE = [
   "@peculiar/x509",
   "ipaddr.js",
+  "js-yaml",
   "smol-toml",
   "tar-stream",
   "yaml",

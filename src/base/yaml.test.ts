@@ -1,3 +1,5 @@
+import { execFileSync } from "node:child_process";
+import { buildSync } from "esbuild";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { formatYaml, parseYaml } from "./yaml.js";
@@ -30,6 +32,8 @@ test.each([
   "a: 1\npassword: [hunter2",
   "a: 1\na: hunter2",
   "a: 1\n---\nb: *hunter2",
+  "a: 1\nb: !hunter2!x y",
+  "a: 1\nb: !!int hunter2",
   "a: 1\nb: |hunter2\n  x",
   'a: 1\nb: "\\Uhunter2x"',
 ])("the error for %j names the file and a line, and quotes nothing", (text) => {
@@ -58,3 +62,60 @@ test("whatever text is written is read back as that text", () => {
     { seed: 1 },
   );
 });
+
+test.each([
+  ["a\u2028b", '"a\\u2028b"'],
+  ["a\u2029\nb\n", '"a\\u2029\\nb\\n"'],
+  ["a\u0085b", '"a\\u0085b"'],
+  ["\uFEFF\x7f\x9f\uFFFF", '"\\ufeff\\u007f\\u009f\\uffff"'],
+  ["\ta\nb", '"\\ta\\nb"'],
+  ["  \n", '"  \\n"'],
+  ["0X1F", '"0X1F"'],
+  ["-0o17", '"-0o17"'],
+])("%j, which Go would refuse or change, is written as %s", (text, written) => {
+  expect(formatYaml({ [text]: text })).toBe(`${written}: ${written}\n`);
+  expect(parseYaml(formatYaml([text]), "f")[0].value).toEqual([text]);
+});
+
+test.each([
+  ["items:\n- a: 1\n\n- b: 1\nkind: List", [2, 4]],
+  ['{"items":\n[\n{},\n{}]}', [3, 4]],
+  ["[\n[1],\n[2]]", [2, 3]],
+])("the items of %j know their lines", (text, itemLines) => {
+  expect(parseYaml(text, "f")[0].itemLines).toEqual(itemLines);
+});
+
+test("an unknown tag is passed over, and binary data is decoded", () => {
+  expect(parseYaml("[!x 1, !x [a], !x {a: b}, !!binary aGk=]", "f")[0].value).toEqual([
+    "1",
+    ["a"],
+    { a: "b" },
+    Buffer.from("hi"),
+  ]);
+});
+
+test.each([
+  ["[".repeat(2 ** 21), /^f:1: .*nested more than 200 deep/],
+  [`${"- ".repeat(300)}a\n@`, /^f:1: .*nested more than 200 deep/],
+  [`a: &a ${"x".repeat(2 ** 20)}\nb: [${"*a,".repeat(20)}]\n---\n@`, /^f:1: .*16 MiB larger/],
+  [
+    `a: &a {${Array.from({ length: 1000 }, (_, n) => `k${n}: 1`).join()}}\nb:\n${"- <<: *a\n".repeat(600)}@`,
+    /^f:50[23]: .*merges more than 500000 keys/,
+  ],
+])("past a limit, the broken rest is not read (%#)", (text, message) => {
+  expect(() => parseYaml(text, "f")).toThrow(message);
+});
+
+test("nesting up to the limit is read", () => {
+  const text = `${"[".repeat(200)}1${"]".repeat(200)}`;
+  expect(parseYaml(text, "f")[0].value).toEqual(JSON.parse(text));
+});
+
+test("a list of 4 MiB in flow style is read in a heap of 128 MiB", () => {
+  const contents = `import { parseYaml } from "./yaml.js";
+    console.log(parseYaml("[" + "1,".repeat(2 ** 21) + "]", "f")[0].value.length);`;
+  const stdin = { contents, resolveDir: import.meta.dirname };
+  const input = buildSync({ stdin, bundle: true, platform: "node", write: false }).outputFiles[0].text;
+  const count = execFileSync(process.execPath, ["--max-old-space-size=128"], { input, encoding: "utf8" });
+  expect(Number(count)).toBe(2 ** 21);
+}, 60_000);
