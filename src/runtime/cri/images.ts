@@ -1,12 +1,11 @@
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { parseObject, type Login } from "../credentials.js";
+import { isMalformedName } from "../malformed-name.js";
 import { pullImage, type Pull } from "../pull.js";
 import { fullName } from "../references.js";
 import type { CriClient } from "./client.js";
 import type { ImageSpec } from "./messages.js";
-
-const MALFORMED = /invalid (reference|tag|(checksum )?digest)|repository name/;
 
 export function imageSpec(name: string): ImageSpec {
   const image = fullName(name);
@@ -19,9 +18,7 @@ export async function imageId(client: CriClient, name: string, ctx: Context): Pr
     // CRI-O gives the bare digits.
     return image?.id.replace(/^(sha256:)?/, "sha256:");
   } catch (error) {
-    // The engine may call a malformed name an error. A pull then says what is wrong with it.
-    const malformed = hasCode(error, "EngineError") && MALFORMED.test(error.message);
-    if (malformed || hasCode(error, "NotFound")) return undefined;
+    if (isMalformedName(error) || hasCode(error, "NotFound")) return undefined;
     throw error;
   }
 }
