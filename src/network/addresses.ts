@@ -32,9 +32,19 @@ function contains({ first, size }: Block, value: bigint): boolean {
   return value >= first && value < first + size;
 }
 
+export function prefixOf(cidr: string): number {
+  return ipaddr.parseCIDR(cidr)[1];
+}
+
+/** The subnet of that prefix length in which `cidr` begins. */
+export function enclosing(cidr: string, prefix: number): string {
+  const { first, bytes } = toBlock(cidr.replace(/\d+$/, String(prefix)));
+  return `${toAddress(first, bytes)}/${prefix}`;
+}
+
 export function lowerHalf(cidr: string): string {
   const { first, bytes } = toBlock(cidr);
-  return `${toAddress(first, bytes)}/${ipaddr.parseCIDR(cidr)[1] + 1}`;
+  return `${toAddress(first, bytes)}/${prefixOf(cidr) + 1}`;
 }
 
 export interface AddressRequest {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { testContext } from "../../test/support/context.js";
+import { hastyClock, testContext } from "../../test/support/context.js";
 import { CapdError } from "../base/errors.js";
+import { fromResponse } from "../runtime/docker/errors.js";
 import { FakeRuntime } from "../runtime/fake/runtime.js";
 import { chooseAddresses } from "./addresses.js";
 import { launch } from "./launch.js";
@@ -11,7 +12,7 @@ const PORT = 27_318;
 
 function engine() {
   const runtime = new FakeRuntime();
-  const ctx = testContext();
+  const ctx = testContext(hastyClock);
   runtime.images.set("image", {});
   const start = (name, network = "net", placement = {}) =>
     launch(
@@ -66,6 +67,67 @@ test("an engine without IPv6 gets a network for IPv4 alone", async () => {
       ? Promise.reject(new CapdError("EngineError", "no ip6tables"))
       : create(network, ctx);
   expect(Object.keys((await start("a")).addresses)).toEqual(["ipv4"]);
+});
+
+const IPV6_OFF =
+  "netavark: add ip addr to bridge: failed to add ipv6 address, is ipv6 enabled in the kernel?: Netlink error: Permission denied (os error 13)";
+
+/** Like Podman, it takes a dual-stack network and fails at each start on it. */
+function engineWithoutIpv6(message = IPV6_OFF) {
+  const made = engine();
+  made.runtime.before = (method, name) =>
+    method === "start" && made.runtime.containers.get(name).spec.addresses.ipv6
+      ? Promise.reject(fromResponse(500, message))
+      : undefined;
+  return made;
+}
+
+test.each([
+  IPV6_OFF,
+  "netavark: Sysctl error: no such sysctl: net.ipv6.conf.all.forwarding",
+  "netavark: set sysctl net/ipv6/conf/all/forwarding: IO error: No such file or directory (os error 2)",
+])("after %j the network is made again for IPv4 alone, also by many at once", async (message) => {
+  const { start, networks } = engineWithoutIpv6(message);
+  for (const { state, addresses } of await Promise.all(["a", "b", "c"].map((name) => start(name))))
+    expect([state, Object.keys(addresses)]).toEqual(["running", ["ipv4"]]);
+  expect(await networks()).toEqual(["net"]);
+});
+
+test("a network that is another's, or has a container, keeps its IPv6, and the error has a remedy", async () => {
+  const { runtime, ctx, start, networks } = engineWithoutIpv6();
+  const subnets = [{ cidr: "127.1.0.0/24", dynamicRange: "127.1.0.0/25" }, { cidr: "fd00::/64" }];
+  const before = [
+    await runtime.createNetwork({ name: "theirs", labels: {}, subnets }, ctx),
+    await ensureNetwork(runtime, "net", ctx),
+  ];
+  await runtime.create({ name: "stays", image: "image", labels: {}, network: "net" }, ctx);
+  for (const network of before) {
+    await expect(start("a", network.name)).rejects.toMatchObject({
+      message: IPV6_OFF,
+      remedy: expect.stringContaining("Turn on IPv6"),
+    });
+    expect(await runtime.findNetwork(network.name, ctx)).toEqual(network);
+  }
+  expect([await networks(), [...runtime.containers.keys()]]).toEqual([["theirs", "net"], ["stays"]]);
+});
+
+test.each([
+  [[0, 1, 2, 3, 4], "10.89.0.0/22", "10.89.0.0/23"],
+  [[1, 2, 3, 4, 5, 6, 7], "10.89.4.0/22", "10.89.4.0/23"],
+  [[0, 1, 3, 4, 5, 7, 8, 9, 10, 11], "10.89.0.0/24", "10.89.0.0/25"],
+  [[0, 1], "10.89.0.0/24", "10.89.0.0/25"],
+])("of an engine whose free /24s are %j we take %s, and no other", async (free, cidr, dynamicRange) => {
+  const { runtime, ctx, networks } = engine();
+  const create = runtime.createNetwork.bind(runtime);
+  runtime.createNetwork = async (network) => {
+    if (network.subnets.length > 0) return create(network, ctx);
+    const used = new Set((await runtime.listNetworks({}, ctx)).map(({ subnets }) => subnets[0].cidr));
+    const next = free.map((third) => `10.89.${third}.0/24`).find((one) => !used.has(one));
+    if (!next) throw new CapdError("EngineError", "could not find free subnet from subnet pools");
+    return create({ ...network, subnets: [{ cidr: next }] }, ctx);
+  };
+  expect((await ensureNetwork(runtime, "net", ctx)).subnets[0]).toEqual({ cidr, dynamicRange });
+  expect(await networks()).toEqual(["net"]);
 });
 
 test("on a network such as kind's, the engine chooses the address", async () => {

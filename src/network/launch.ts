@@ -1,9 +1,10 @@
 import { uninterruptible, type Context } from "../base/context.js";
 import { hasCode } from "../base/errors.js";
+import { NoIpv6 } from "../runtime/no-ipv6.js";
 import { PortInUse } from "../runtime/port-in-use.js";
 import type { Container, ContainerRuntime, ContainerSpec, FileEntry } from "../runtime/types.js";
 import { chooseAddresses } from "./addresses.js";
-import { ensureNetwork } from "./networks.js";
+import { dropIpv6, ensureNetwork } from "./networks.js";
 import { choosePorts, fixedPortTaken, type Publish } from "./ports.js";
 
 export type { PortRequest } from "./ports.js";
@@ -88,7 +89,27 @@ export async function retryingClashes<T>(attempt: (number: number) => Promise<T>
  * Places and starts a container. Rejects with `NameInUse` if its name is taken, by whatever container, and
  * with `PortInUse` if a host port that the placement fixes is.
  */
-export function launch(runtime: ContainerRuntime, placement: Placement, ctx: Context): Promise<Container> {
+export async function launch(
+  runtime: ContainerRuntime,
+  placement: Placement,
+  ctx: Context,
+): Promise<Container> {
+  for (let number = 1; ; number++) {
+    try {
+      return await launchOnce(runtime, placement, ctx);
+    } catch (error) {
+      if (number === ATTEMPTS) throw error;
+      // After the first time, another launch may have been replacing the network too.
+      const again =
+        error instanceof NoIpv6
+          ? await dropIpv6(runtime, placement.spec.network, ctx)
+          : number > 1 && hasCode(error, "NotFound");
+      if (!again) throw error;
+    }
+  }
+}
+
+function launchOnce(runtime: ContainerRuntime, placement: Placement, ctx: Context): Promise<Container> {
   const { name } = placement.spec;
   const read = (path: string): Promise<Buffer | undefined> => runtime.getFile(name, path, ctx);
   return retryingClashes(async (attempt) => {

@@ -1,17 +1,14 @@
-import { uninterruptible, type Context } from "../base/context.js";
-import { CapdError, hasCode } from "../base/errors.js";
-import { LABEL, LABEL_FORMAT } from "../base/labels.js";
-import { digest, randomId } from "../base/text.js";
-import { overlap } from "../runtime/subnets.js";
+import { sleep, uninterruptible, type Context } from "../base/context.js";
+import { hasCode, ignoring } from "../base/errors.js";
+import { LABEL } from "../base/labels.js";
+import { digest } from "../base/text.js";
 import type { ContainerRuntime, Network, Subnet } from "../runtime/types.js";
 import { lowerHalf } from "./addresses.js";
+import { freeSubnet, OURS, probePrefix } from "./free-subnet.js";
 
-const OURS = { [LABEL.format]: LABEL_FORMAT };
 const ATTEMPTS = 8;
-/** The Pod and Service ranges of the usual templates. Nodes' addresses must not lie in them. */
-const CLUSTER_RANGES = ["192.168.0.0/16", "10.96.0.0/12", "10.128.0.0/12", "10.244.0.0/16"];
-/** Docker has 16 pools within the first of them. */
-const PROBES = 17;
+/** For how long containers that fail together may take to leave their network. */
+const LEAVING = { checks: 20, intervalMs: 250 };
 
 /** The network of that name. If it is missing, it is made with room for fixed addresses, dual-stack if possible. */
 export async function ensureNetwork(runtime: ContainerRuntime, name: string, ctx: Context): Promise<Network> {
@@ -33,10 +30,7 @@ async function create(
   attempt: number,
   ctx: Context,
 ): Promise<Network> {
-  const cidr = await freeSubnet(runtime, name, ctx);
-  // Before the network is made, since nobody comes here afterwards.
-  await removeProbes(runtime, name, ctx);
-  const ipv4: Subnet = { cidr, dynamicRange: lowerHalf(cidr) };
+  const ipv4 = await ipv4Subnet(runtime, name, ctx);
   const hash = digest([name, attempt], 14);
   const ipv6: Subnet = {
     cidr: `fd${hash.slice(0, 2)}:${hash.slice(2, 6)}:${hash.slice(6, 10)}:${hash.slice(10)}::/64`,
@@ -50,43 +44,35 @@ async function create(
   }
 }
 
-/** Some engines hand out their pools in turn, so asking again gets past the clusters' ranges. With others we make do. */
-async function freeSubnet(runtime: ContainerRuntime, name: string, ctx: Context): Promise<string> {
-  const seen = new Set<string>();
-  for (;;) {
-    const cidr = await probeSubnet(runtime, name, ctx);
-    if (
-      seen.has(cidr) ||
-      seen.add(cidr).size === PROBES ||
-      !CLUSTER_RANGES.some((range) => overlap(range, cidr))
-    )
-      return cidr;
-  }
+async function ipv4Subnet(runtime: ContainerRuntime, name: string, ctx: Context): Promise<Subnet> {
+  const cidr = await freeSubnet(runtime, name, ctx);
+  return { cidr, dynamicRange: lowerHalf(cidr) };
 }
 
 /**
- * Fixed addresses need a subnet that we name. Only the engine knows its host's routes and the pools that
- * its administrator allows, so we let it choose one for a network that we remove again.
+ * Makes the network again for IPv4 alone. Others may be doing the same, so the caller tries its start again to know.
+ * Resolves to false, with nothing changed, if the network is not ours or a container stays on it.
  */
-async function probeSubnet(runtime: ContainerRuntime, name: string, ctx: Context): Promise<string> {
-  const probe = await runtime.createNetwork(
-    { name: `${probePrefix(name)}${randomId()}`, labels: OURS, subnets: [] },
-    ctx,
-  );
-  await runtime.removeNetwork(probe.name, ctx);
-  const subnet = probe.subnets.find(({ cidr }) => !cidr.includes(":"));
-  if (!subnet) throw new CapdError("EngineError", "the engine gave a new network no IPv4 subnet");
-  return subnet.cidr;
-}
-
-/** Those of an attempt that was cut off. To one that is under way, its probe's removal does no harm. */
-async function removeProbes(runtime: ContainerRuntime, name: string, ctx: Context): Promise<void> {
-  for (const network of await runtime.listNetworks(OURS, ctx))
-    if (network.name.startsWith(probePrefix(name))) await runtime.removeNetwork(network.name, ctx);
-}
-
-function probePrefix(name: string): string {
-  return `${name}-probe-`;
+export async function dropIpv6(runtime: ContainerRuntime, name: string, ctx: Context): Promise<boolean> {
+  const whole = uninterruptible(ctx);
+  // Not the subnet that it has, which the bridge of the failed start may still hold.
+  const ipv4 = await ipv4Subnet(runtime, name, whole);
+  for (let check = 0; check < LEAVING.checks; check++) {
+    const network = await runtime.findNetwork(name, ctx);
+    if (network && !network.labels[LABEL.format]) return false;
+    if (network?.subnets.every(({ cidr }) => !cidr.includes(":"))) return true;
+    if (!network || (await runtime.networkMembers(name, ctx)).length === 0) {
+      ctx.log.info({ network: name }, "the engine's host has no IPv6; making the network for IPv4 alone");
+      // It is refused if a container has come since.
+      await runtime.removeNetwork(name, whole).catch(ignoring("EngineError"));
+      await runtime
+        .createNetwork({ name, labels: OURS, subnets: [ipv4] }, whole)
+        .catch(ignoring("NameInUse", "AddressInUse"));
+      return true;
+    }
+    await sleep(LEAVING.intervalMs, ctx);
+  }
+  return false;
 }
 
 /** Removes the network if we made it and no container, running or not, is on it. */

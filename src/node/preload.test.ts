@@ -1,16 +1,13 @@
 import { expect, test } from "vitest";
-import { testContext } from "../../test/support/context.js";
+import { hastyClock, testContext } from "../../test/support/context.js";
 import { FakeEngine, NODE_IMAGE } from "../../test/support/fake-images.js";
-import { systemClock } from "../base/clock.js";
 import { launch } from "../network/launch.js";
 import { importImage, preloadImage } from "./preload.js";
 
 const DIGEST = `sha256:${"1".repeat(64)}`;
-/** Pauses take no time, and deadlines hold. */
-const hasty = { ...systemClock, after: (ms, callback) => systemClock.after(ms < 1000 ? 0 : ms, callback) };
 
 async function node(image: string) {
-  const [engine, ctx] = [new FakeEngine(), testContext(hasty)];
+  const [engine, ctx] = [new FakeEngine(), testContext(hastyClock)];
   await launch(engine, { spec: { name: "n", image: NODE_IMAGE, labels: {}, network: "net" } }, ctx);
   /** Gives the name new content, and resolves to its id. */
   const build = () => (engine.images.set(image, {}), engine.imageId(image, ctx));

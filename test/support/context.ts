@@ -30,6 +30,12 @@ export function until<T>(check: () => T | Promise<T>, timeout = 30_000, interval
 
 export const settle = () => new Promise((resolve) => setImmediate(resolve));
 
+/** Pauses of under a second take no time, and deadlines hold. */
+export const hastyClock: Clock = {
+  ...systemClock,
+  after: (ms, callback) => systemClock.after(ms < 1000 ? 0 : ms, callback),
+};
+
 /** Moves only when told to. */
 export class FakeClock implements Clock {
   #now = Date.UTC(2026, 0, 1);

@@ -1,4 +1,5 @@
 import { CapdError, type ErrorCode } from "../../base/errors.js";
+import { NoIpv6 } from "../no-ipv6.js";
 import { PortInUse } from "../port-in-use.js";
 
 /** Engines tell these apart only in words: Podman answers most of them with 500. */
@@ -12,7 +13,11 @@ const BY_MESSAGE: [RegExp, ErrorCode][] = [
   [/no such container|network not found/i, "NotFound"],
 ];
 
+/** What netavark says where IPv6 is turned off, and where the kernel lacks it. */
+const NO_IPV6 = /is ipv6 enabled in the kernel|sysctl.*net[./]ipv6[./]conf[./]all[./]forwarding/i;
+
 export function fromResponse(status: number, message: string): CapdError {
+  if (message.includes("netavark") && NO_IPV6.test(message)) return new NoIpv6(message);
   const code = BY_MESSAGE.find(([pattern]) => pattern.test(message))?.[1];
   if (code === "PortInUse") {
     // The host's address comes first. The container's may follow.
