@@ -10,7 +10,7 @@
 #   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh status             succeed if the lab's Docker is running
-#   lab.sh restart            restart Docker, with its containers
+#   lab.sh restart [NAME]     restart Docker with its containers, or a further engine without
 #   lab.sh down               remove all containers and stop the engines; programs and images stay
 set -euo pipefail
 
@@ -90,6 +90,6 @@ case $command in
   run) run "$@" ;;
   shell) shell ;;
   status) engine_runs docker ;;
-  restart) restart_docker ;;
+  restart) if [ "${1:-docker}" = docker ]; then restart_docker; else restart_engine "$1"; fi ;;
   down) stop_engines ;;
 esac

@@ -34,11 +34,11 @@ limit_containers() {
 # start_daemon ENGINE RESOLVER COMMAND...: with a /run of its own. Returns once `ENGINE_client version` succeeds.
 # Each resolver refuses at once, so that no look-up in a container waits for a time-out.
 start_daemon() {
-  local engine=$1
+  local engine=$1 mounts=(unshare --mount --propagation unchanged sh "$HERE/confine.sh" "$LAB/$1/resolv.conf")
+  [ -z "${CONFINED:-}" ] || mounts=(nsenter --mount="$CONFINED")
   echo "nameserver $2" >"$LAB/$engine/resolv.conf"
   rm -f "$LAB/$engine.sock"
-  setsid nsenter --net="/run/netns/$NAMESPACE" unshare --mount --propagation unchanged \
-    sh "$HERE/confine.sh" "$LAB/$engine/resolv.conf" "${@:3}" </dev/null >"$LAB/$engine.log" 2>&1 &
+  setsid nsenter --net="/run/netns/$NAMESPACE" "${mounts[@]}" "${@:3}" </dev/null >"$LAB/$engine.log" 2>&1 &
   echo $! >"$LAB/$engine.pid"
   for _ in $(seq 150); do
     [ -S "$LAB/$engine.sock" ] && "${engine}_client" version >/dev/null 2>&1 && return
@@ -51,6 +51,15 @@ stop_daemon() {
   local pid
   pid=$(cat "$LAB/$1.pid")
   kill "$pid" && tail --pid="$pid" -s 0.2 -f /dev/null
+}
+
+# As an upgrade of its package does: the containers live on, and the engine comes back to the mounts that it had.
+restart_engine() {
+  local held
+  engine_runs "$1" || fail "the lab's $1 is not running. Start it with: npm run lab -- engines $1"
+  exec {held}<"/proc/$(cat "$LAB/$1.pid")/ns/mnt"
+  stop_daemon "$1"
+  CONFINED=/proc/$$/fd/$held "start_$1"
 }
 
 stop_engines() {

@@ -47,10 +47,13 @@ helper_binaries_dir = ["$home/tools/usr/lib/podman", "$home/tools/lib/podman", "
 network_backend = "netavark"
 network_config_dir = "$home/networks"
 CONF
+  # As on Fedora and its relatives, each container gets a directory of the host's over /run/secrets.
+  mkdir -p "$home/subscriptions" && touch "$home/subscriptions/rhsm"
+  echo "$home/subscriptions:/run/secrets" >"$home/mounts.conf"
   limit_containers libpod_parent
   start_daemon "$1" "$REMOTE_ADDRESS" env -u CONTAINER_HOST HOME="$home" CONTAINERS_CONF="$home/containers.conf" \
     CONTAINERS_STORAGE_CONF="$home/storage.conf" \
-    "$home/tools/bin/podman" system service --time 0 "unix://$LAB/$1.sock"
+    "$home/tools/bin/podman" --default-mounts-file "$home/mounts.conf" system service --time 0 "unix://$LAB/$1.sock"
 }
 
 client_of() { HOME=$LAB/$1 "$LAB/$1/tools/bin/podman" --url "unix://$LAB/$1.sock" "${@:2}"; }
