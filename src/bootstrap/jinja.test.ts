@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { formatYaml } from "../base/yaml.js";
 import { compilePlan } from "./compile.js";
+import { renderJinja } from "./jinja.js";
 
 const node = { hostname: "node-1", providerID: "docker:////node-1", ipv4: "127.0.0.9", rootless: false };
 
@@ -44,4 +45,9 @@ test.each([
 
 test("a dash before the closing braces is no part of the name", () => {
   expect(compile("{{-v1.hostname-}}")).toEqual({ text: "node-1", skipped: [] });
+});
+
+test("a name of millions of parts is reported by its beginning", () => {
+  const { unevaluated } = renderJinja(`## template: jinja\n{{ v1${".a".repeat(2 ** 23)} | lower }}`, node);
+  expect(unevaluated).toEqual([`v1${".a".repeat(8)}`]);
 });

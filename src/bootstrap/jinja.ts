@@ -6,7 +6,7 @@ const PLACEHOLDER = /\{\{-?\s*([\w.[\]"'\\-]+?)\s*-?\}\}/g;
 const TAG = /\{[{%](?:(?!\{[{%]).)*?[}%]\}/gs;
 const STRING = /"[^"]*"|'[^']*'/g;
 /** Not a field or a variable of a Go template, and without a method that is called on it. */
-const VARIABLE = /(?<![\w.$])(?:(?:ds|v1)(?:\.\w+\b(?!\())+|local_hostname\b|instance_id\b)/g;
+const VARIABLE = /(?<![\w.$])(?:(?:ds|v1)(?:\.\w+\b(?!\()){1,8}|local_hostname\b|instance_id\b)/g;
 const INSTANCE_DATA = /^(ds|v1)\.|^(local_hostname|instance_id)$/;
 const META_DATA = /^(ds\.meta_data|v1)\./;
 
