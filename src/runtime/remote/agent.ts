@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { Agent } from "node:http";
+import { Agent, type AgentOptions, type ClientRequest } from "node:http";
 import { connect, isIP } from "node:net";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
@@ -10,6 +10,8 @@ import { SshConnection } from "./ssh.js";
 
 /** sshd turns away the eleventh login that is under way at once. */
 const SSH_CONNECTIONS = 8;
+/** Nobody closes a runtime, and an engine keeps an idle connection for ever. Over SSH each is a process and a login. */
+const IDLE_MS = 5000;
 
 /** Opens HTTP connections to the engine, wherever it is. */
 export function agentFor(location: EngineLocation): Agent {
@@ -29,8 +31,23 @@ export function agentFor(location: EngineLocation): Agent {
   return agentWith({ keepAlive: true }, () => connectSecurely({ ...to, ...security }));
 }
 
-function agentWith(options: ConstructorParameters<typeof Agent>[0], createConnection: () => Duplex): Agent {
-  return Object.assign(new Agent(options), { createConnection });
+function agentWith(options: AgentOptions, createConnection: () => Duplex): Agent {
+  return Object.assign(new ClosingAgent(options), { createConnection });
+}
+
+/** Closes a connection that has lain idle. The option `timeout` would do so only for a real socket. */
+class ClosingAgent extends Agent {
+  readonly #timers = new WeakMap<Duplex, NodeJS.Timeout>();
+
+  override keepSocketAlive(socket: Duplex): void {
+    this.#timers.set(socket, setTimeout(() => socket.destroy(), IDLE_MS).unref());
+    return super.keepSocketAlive(socket);
+  }
+
+  override reuseSocket(socket: Duplex, request: ClientRequest): void {
+    clearTimeout(this.#timers.get(socket));
+    super.reuseSocket(socket, request);
+  }
 }
 
 function secureContextOf({ directory }: TlsSettings): SecureContext {

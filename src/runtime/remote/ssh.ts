@@ -27,7 +27,8 @@ export class SshConnection extends Duplex {
   readonly #child: ChildProcessByStdio<Socket, Socket, Socket>;
 
   constructor(url: URL) {
-    super();
+    // Half open, one whose ssh has ended would stay in the agent's pool and swallow the next request.
+    super({ allowHalfOpen: false });
     const socket = url.pathname.length > 1 ? [`--host=unix://${decodeURIComponent(url.pathname)}`] : [];
     const command = ["docker", ...socket, "system", "dial-stdio"].map(shellQuote).join(" ");
     // Several run at once, so none may ask a question. Detached, since Ctrl-C lets the step under way finish.
@@ -58,7 +59,9 @@ export class SshConnection extends Duplex {
   }
 
   override _final(done: () => void): void {
-    this.#child.stdin.end(() => done());
+    // Once ssh has ended, its input would never call back.
+    this.#child.stdin.end();
+    done();
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
