@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { toBase64 } from "../base/text.js";
 import { redactorFor } from "./redact.js";
 
@@ -49,3 +49,71 @@ test("a join token is hidden, and the words of kubeadm's and a script's errors a
   const message = "containerd did not start: giving up";
   expect(redactor("/opt/wait.sh", `#!/bin/sh\necho "${message}"\n`)(message)).toBe(message);
 });
+
+const PASSWORDS = ["hunter-two", "hun@ter@two", "hun:ter:two", "hun%40ter%2Ftwo", "hun&ter<two", "pw"];
+const LOGINS = [
+  "http://bob:%@proxy",
+  "http://bob@corp.test:%@proxy:3128",
+  "http://:%@[fd00::1]:3128",
+  "bob:%@proxy:3128",
+  "bob@corp.test:%@[fd00::1]:3128",
+];
+
+describe.each(PASSWORDS)("the password %s", (password) => {
+  test.each([
+    ...LOGINS,
+    "https_proxy=bob:%@proxy",
+    "curl -x bob:%@proxy",
+    "curl --proxy-user bob@corp.test:%",
+  ])("is hidden by its place in %s", (form) =>
+    expect(redactor("/a", "")(`use ${form.replace("%", password)} now`)).toBe(
+      `use ${form.replace("%", "[redacted]")} now`,
+    ),
+  );
+});
+
+test.each([
+  ["http://bob:hun/ter@proxy:3128", "http://bob:[redacted]@proxy:3128"],
+  ["export A='http://bob:hun ter@proxy'", "export A='http://bob:[redacted]@proxy'"],
+  ['{"auths":{"r":{"auth":"YW5uOnB3"}}}', '{"auths":{"r":{"auth":"[redacted]"}}}'],
+  [toBase64("-----BEGIN EC PRIVATE KEY-----\nMHcCAQEE\n"), "[redacted]"],
+])("%s is hidden by its shape", (text, shown) => expect(redactor("/a", "")(text)).toBe(shown));
+
+describe.each([...PASSWORDS.slice(0, -1), "hun/ter two", "123/hunter", `hun"ter'two\\`])(
+  "the proxy's password %s",
+  (password) => {
+    test.each(LOGINS)("of %s is hidden in every form", (form) => {
+      const plan = { files: [], earlyCommands: [], commands: [] };
+      const redact = redactorFor(plan, { https_proxy: form.replace("%", password) });
+      const plain = decodeURIComponent(password);
+      const json = JSON.stringify(plain).slice(1, -1);
+      const forms = [password, plain, encodeURIComponent(plain), toBase64(`bob:${plain}`), json];
+      for (const each of [
+        ...forms,
+        json.replace("&", "\\u0026").replace("<", "\\u003c"),
+        plain.replace("'", `'\\''`),
+      ])
+        expect(redact(`refused ${each} twice`)).toBe("refused [redacted] twice");
+    });
+  },
+);
+
+test("a password that a command has in a URL is hidden where its output has it decoded", () => {
+  const redact = redactor("/a", "", ["export HTTPS_PROXY=bob@corp.test:hun%2Fter@two@proxy:3128"]);
+  expect(redact("refused hun/ter@two")).toBe("refused [redacted]");
+});
+
+test("of two secrets that overlap, nothing stays", () => {
+  expect(redactor("/a", "marlin-tango\ntango-foxtrot\n")("a marlin-tango-foxtrot b")).toBe("a [redacted] b");
+});
+
+test.each([
+  "registry.test:5000/app:v1@sha256:0123",
+  "kube-proxy: app:v1@sha256:0123",
+  "https://registry.test:5000/v2/app@sha256:0123",
+  "https://[fd00::1]:6443/users/bob@corp.test",
+  '{"url":"http://proxy:3128","user":"bob@corp.test"}',
+  "reflector.go:12] k8s.io/client-go@v0.33.0/tools/cache/reflector.go:285",
+  "ssh://bob@host:22",
+  "Started getty@tty1.service",
+])("%s holds no login, and stays", (text) => expect(redactor("/a", "")(text)).toBe(text));

@@ -31,11 +31,11 @@ function node() {
         );
       }),
   };
-  const run = (plan, { timeoutMs = 60_000, ctx = testContext(), onProgress = () => {} } = {}) => {
+  const run = (plan, { timeoutMs = 60_000, ctx = testContext(), onProgress = () => {}, proxy = {} } = {}) => {
     const whole = async () => ({ earlyCommands: [], files: [], commands: [], skipped: [], ...plan });
     return bootstrapNode(
       runtime,
-      { container: "n", directory, timeoutMs, plan: whole, onStart() {}, onProgress },
+      { container: "n", directory, timeoutMs, plan: whole, onStart() {}, onProgress, env: proxy },
       ctx,
     );
   };
@@ -92,6 +92,12 @@ describe.runIf(process.platform === "linux")("a bootstrap", () => {
     expect(await run(plan)).toEqual(failure);
     expect(await run(plan)).toEqual(failure);
     expect(read("log")).toBe("once\n");
+  });
+
+  test("that fails does not show the proxy's password", async () => {
+    const proxy = { HTTPS_PROXY: "bob@corp.test:hun%40ter@proxy:3128" };
+    const { message } = await node().run({ commands: ["echo refused hun@ter; false"] }, { proxy });
+    expect(message).toContain("Its output ends:\nrefused [redacted]\n");
   });
 
   test("goes on without the one who started it, and is picked up by the next", async () => {

@@ -3,6 +3,7 @@ import { formatDuration } from "../base/duration.js";
 import { CapdError } from "../base/errors.js";
 import { lastLines, truncate } from "../base/text.js";
 import type { BootstrapPlan } from "../bootstrap/plan.js";
+import type { Variables } from "../base/variables.js";
 import { redactorFor } from "../bootstrap/redact.js";
 import { runTask } from "../runtime/run.js";
 import type { ContainerRuntime } from "../runtime/types.js";
@@ -39,6 +40,8 @@ export interface BootstrapRun {
   /** `keepsFailing` is the error of a kubelet that will not start, for which kubeadm would wait for minutes. */
   onProgress(message: string, seen: { keepsFailing?: CapdError }): void;
   directory?: string;
+  /** Where the node's proxy settings came from. */
+  env?: Variables;
 }
 
 /**
@@ -68,7 +71,7 @@ export async function bootstrapNode(
     seen = await look();
   }
 
-  const redact = redactorFor(plan);
+  const redact = redactorFor(plan, run.env);
   const describe = ({ step, steps: count }: BootstrapRecord): string => {
     const title = redact(steps[step - 1]?.title ?? "").replace(/ *&& echo success > \S+$/, "");
     return `step ${step} of ${count} (${truncate(title.trim().replace(/\s*\n\s*/g, "; "), 160)})`;

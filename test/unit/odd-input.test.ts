@@ -41,7 +41,9 @@ const READERS = {
       redactorFor({ files: [{ path: "/f", content: Buffer.from(text) }], earlyCommands: [], commands: [] })(
         text.slice(0, 2 ** 16),
       ),
-    '--|token|=|: | |"|://|@|a|1|-----BEGIN PRIVATE KEY-----|Bearer |-u |\n'.split("|"),
+    '--|token|=|: | |"|://|@|a|1|-----BEGIN PRIVATE KEY-----|Bearer |-u |a:|proxy=|://a:|"auth":"|\n'.split(
+      "|",
+    ),
   ],
 };
 

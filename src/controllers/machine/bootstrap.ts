@@ -47,6 +47,7 @@ export function bootstrapTask(env: Environment, subject: Complete): Task<Bootstr
           }
         },
         onProgress: report,
+        env: env.settings.env,
       };
       return bootstrapNode(env.runtime, run, ctx);
     },

@@ -21,8 +21,9 @@ import { connectEngine } from "../plane/engine.js";
 import { readState } from "../plane/state.js";
 import type { Session } from "../session.js";
 import { collectContainer, type Collection } from "./containers.js";
+import { secretsOnHost } from "./host-secrets.js";
 import { Report } from "./report.js";
-import { secretsOf, withoutSecrets } from "./secrets.js";
+import { secretsInObject, withoutSecrets } from "./secrets.js";
 
 const WORKLOAD_KINDS: readonly Resource[] = [NODES, resource("v1", "Pod"), EVENTS, SECRETS];
 const CONTAINERS_AT_ONCE = 4;
@@ -60,8 +61,11 @@ export async function collectLogs(
       ),
     ),
   );
-  const secrets = ofKind([...(objects ?? []), ...workloads.flatMap((each) => each ?? [])], SECRETS);
-  const collection = { runtime: engine.runtime, report, redact: redactorOf(secrets.flatMap(secretsOf)) };
+  const secrets = [
+    ...(await secretsOnHost(session, state, report, ctx)),
+    ...secretsInObject([objects, workloads]),
+  ];
+  const collection = { runtime: engine.runtime, report, redact: redactorOf(secrets) };
 
   const namespaces = new Set(clusters.map(({ metadata }) => metadata.namespace));
   const shown = (objects ?? []).filter(

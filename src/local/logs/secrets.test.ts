@@ -5,7 +5,7 @@ import { scratch, testContext } from "../../../test/support/context.js";
 import { toBase64 } from "../../base/text.js";
 import { redactorOf } from "../../bootstrap/redact.js";
 import { Report } from "./report.js";
-import { secretsOf, withoutSecrets } from "./secrets.js";
+import { secretsInObject, secretsOf, withoutSecrets } from "./secrets.js";
 
 const secret = (data) => ({
   kind: "Secret",
@@ -37,6 +37,23 @@ test("so is a secret in base64, and what a reader needs stays", () => {
   expect(redact("my-cluster has cloud-config in /etc/app")).toBe("my-cluster has cloud-config in /etc/app");
 });
 
+const KEY = `-----BEGIN EC PRIVATE KEY-----\n${KEY_LINE}\n-----END EC PRIVATE KEY-----\n`;
+const logins = (entry) => ({ r: entry, broken: 1 });
+
+test.each([
+  [
+    "hun:ter",
+    secret({ ".dockerconfigjson": JSON.stringify({ auths: logins({ auth: toBase64("ann:hun:ter") }) }) }),
+  ],
+  ['hun"ter', secret({ ".dockercfg": JSON.stringify(logins({ username: "ann", password: 'hun"ter' })) })],
+  [toBase64("ann:pw"), secret({ ".dockercfg": JSON.stringify(logins({ username: "ann", password: "pw" })) })],
+  [KEY_LINE, secret({ value: `users:\n- user:\n    client-key-data: ${toBase64(KEY)}\n` })],
+  ["hun@ter", { spec: { preKubeadmCommands: ["export HTTPS_PROXY=bob:hun@ter@proxy:3128"] } }],
+  ["hunter", { spec: { extraArgs: [{ name: "oidc-client-secret", value: "hunter" }] } }],
+])("%s is learnt from the object that holds it", (text, object) => {
+  expect(redactorOf(secretsInObject(object))(`saw ${text} here`)).toBe("saw [redacted] here");
+});
+
 test("an object keeps its shape, and loses the fields that may hold anything", () => {
   expect(withoutSecrets(secret({ short: "1" }), redact).data).toEqual({ short: "[redacted]" });
   const spec = {
@@ -45,6 +62,7 @@ test("an object keeps its shape, and loses the fields that may hold anything", (
     variables: [
       { name: "a", value: "correct horse" },
       { name: "b", value: "plain" },
+      { name: "dbPassword", value: "1" },
     ],
   };
   const annotations = { "kubectl.kubernetes.io/last-applied-configuration": "{}" };
@@ -58,6 +76,7 @@ test("an object keeps its shape, and loses the fields that may hold anything", (
         variables: [
           { name: "a", value: "[redacted]" },
           { name: "b", value: "plain" },
+          { name: "dbPassword", value: "[redacted]" },
         ],
       },
     },
