@@ -14,6 +14,7 @@ import { bootstrapTask } from "./bootstrap.js";
 import { claimMachine } from "./claim.js";
 import { createTask } from "./create.js";
 import { decide, type Step } from "./decide.js";
+import { KUBELET_OPERATION, kubeletVerdict, lacksReadyNode } from "./kubelet.js";
 import { hasBuiltinNetwork, NODE_OPERATIONS, serveNode } from "./node.js";
 import {
   addressesOf,
@@ -54,7 +55,9 @@ export async function reconcile(tools: Tools, infraMachine: InfraMachine, ctx: C
   const { step, task, bootstrap } = observe(tools, subject, { ...standing, takenAway });
   const held = takenAway ? undefined : heldByFault(tools, subject, step, ctx);
   const faultable = !interrupted && FAULTABLE.includes(step);
+  const unready = step === "rest" && isComplete(subject) && lacksReadyNode(tools, subject);
   operations.stopAllBut(key, [
+    ...(unready ? [KUBELET_OPERATION] : []),
     ...(held ? [] : [step]),
     ...(SERVING.includes(step) ? NODE_OPERATIONS : []),
     ...(interrupted ? INTERRUPTION_OPERATIONS : []),
@@ -86,8 +89,9 @@ export async function reconcile(tools: Tools, infraMachine: InfraMachine, ctx: C
       });
       const parts = ladder && [...ladder, ...networkVerdicts(tools, subject, step, ctx)];
       const fault = faultable ? containerFault(tools, subject, ctx) : interrupted?.verdict;
+      const kubelet = unready ? kubeletVerdict(tools, subject, ctx) : undefined;
       const verdicts = [
-        ...(parts ? [...parts, readyFrom(parts)] : []),
+        ...(parts ? [...parts, kubelet ?? readyFrom(parts)] : []),
         objects.pausedVerdict(false),
         ...(fault ? [fault] : []),
       ];
