@@ -5,7 +5,7 @@ import { FINALIZER, OURS } from "../../api/names.js";
 import { isLoadBalancerOf } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
 import { uninterruptible, type Context } from "../../base/context.js";
-import { CapdError, messageOf, toCapdError } from "../../base/errors.js";
+import { CapdError, hasCode, messageOf, toCapdError } from "../../base/errors.js";
 import type { ClusterIdentity } from "../../base/labels.js";
 import { keyOf, resourceOf } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
@@ -120,7 +120,7 @@ async function republish(
       toCapdError(error).code,
       `loadBalancer.ports cannot be published: ${messageOf(error)}`,
       {
-        remedy: `Choose another hostPort, or free this one and give the annotation ${OURS.retry} a new value.`,
+        remedy: `${hasCode(error, "PortInUse") ? "Choose another hostPort, or free this one" : "Correct the cause"} and give the annotation ${OURS.retry} a new value.`,
         retryable: false,
       },
     );

@@ -5,7 +5,7 @@ import { isDeleting } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
 import { controlPlaneOf, groupsOf, infraPoolOf, pendingUpgrade } from "./groups.js";
-import { headedWait, waitOn, type Wait } from "./machine-view.js";
+import { headedWait, removalWait, waitOn, type Wait } from "./machine-view.js";
 import { referredInfra, type Snapshot } from "./snapshot.js";
 
 /** What holds up a cluster as a whole, in the order in which it is asked. */
@@ -23,7 +23,7 @@ export function foundationWait(snapshot: Snapshot, cluster: Cluster): Wait | und
   const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
   if (isDeleting(cluster)) {
     if (!infraCluster || !isDeleting(infraCluster)) return headedWait(cluster, "Deleting", "Deleting");
-    return { ...waitOn(infraCluster, LOAD_BALANCER_CONDITION, "Removing the load balancer"), stuck: false };
+    return removalWait(infraCluster, LOAD_BALANCER_CONDITION, "Removing the load balancer");
   }
   if (cluster.spec?.topology && !cluster.spec.infrastructureRef) {
     const heading = `Waiting for its objects to be made from the ClusterClass ${cluster.spec.topology.classRef.name}`;

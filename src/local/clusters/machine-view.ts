@@ -1,7 +1,13 @@
 import { isControlPlane } from "../../api/cluster-facts.js";
 import type { Machine } from "../../api/core.js";
 import { roleOf, type InfraMachine } from "../../api/kinds.js";
-import { containerNameOf, FAULT_CONDITION, isStuck, MACHINE_CONDITION } from "../../api/names.js";
+import {
+  containerNameOf,
+  FAULT_CONDITION,
+  isStuck,
+  MACHINE_CONDITION,
+  STUCK_REASON,
+} from "../../api/names.js";
 import { isSimulated } from "../../api/settings.js";
 import { isDeleting } from "../../base/objects.js";
 import { conditionOf, isTrue, type WithConditions } from "../../kube/conditions.js";
@@ -46,6 +52,14 @@ export function waitOn(object: WithConditions, type: string, otherwise: string):
   };
 }
 
+/** What went wrong before a deletion does not hold it up. */
+export function removalWait(object: WithConditions, type: string, otherwise: string): Wait {
+  const wait = waitOn(object, type, otherwise);
+  // A deletion gives an object a new generation.
+  const current = conditionOf(object, type)?.observedGeneration === object.metadata.generation;
+  return { ...wait, stuck: current && wait.reason === STUCK_REASON.keepsFailing };
+}
+
 /** Core's messages are lists of details that lag behind, so they go beneath a heading of ours. */
 export function headedWait(object: WithConditions, type: string, heading: string): Wait {
   const wait = waitOn(object, type, "");
@@ -79,7 +93,7 @@ export function machineView(snapshot: Snapshot, machine: Machine, needsReadyNode
 function deletionWait(machine: Machine, infraMachine: InfraMachine | undefined): Wait {
   if (infraMachine && isDeleting(infraMachine)) {
     const removal = `Removing the ${isSimulated(infraMachine) ? "Node" : "container"}`;
-    return { ...waitOn(infraMachine, MACHINE_CONDITION.container, removal), stuck: false };
+    return removalWait(infraMachine, MACHINE_CONDITION.container, removal);
   }
   const heading = {
     DrainingNode: "Draining the Node",
@@ -103,7 +117,9 @@ function creationWait(
     return { ...wait, stuck: wait.reason !== "Interrupted" };
   } else if (!isTrue(infraMachine, "Ready")) {
     const steps = isSimulated(infraMachine) ? SIMULATED_STEPS : Object.values(MACHINE_CONDITION);
-    const type = steps.find((step) => !isTrue(infraMachine, step)) ?? "Ready";
+    // `Ready` has a reason of its own if the kubelet fails after the bootstrap.
+    const own = isStuck(conditionOf(infraMachine, "Ready")?.reason ?? "");
+    const type = (own ? undefined : steps.find((step) => !isTrue(infraMachine, step))) ?? "Ready";
     const wait = waitOn(infraMachine, type, "Waiting for the provider");
     // The bootstrap provider says why there is no data yet.
     const reason =

@@ -5,6 +5,7 @@ import { ofKind } from "../../base/objects.js";
 import type { Access } from "../../kube/kubeconfig.js";
 import type { Plane } from "../plane/connect.js";
 import type { Engine } from "../plane/engine.js";
+import { keepingPlane } from "../plane/keep.js";
 import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
 import { hostAccess } from "./access.js";
@@ -20,7 +21,20 @@ export interface Settled {
 }
 
 /** Waits until the clusters have their machines and serve. Zero does not wait. */
-export async function settle(
+export function settle(
+  session: Session,
+  plane: Plane,
+  engine: Engine,
+  clusters: readonly Cluster[],
+  waitMs: number,
+  ctx: Context,
+): Promise<Settled[]> {
+  const work = (within: Context): Promise<Settled[]> =>
+    awaitSettled(session, plane, engine, clusters, waitMs, within);
+  return keepingPlane(session, { plane, engine }, work, ctx);
+}
+
+async function awaitSettled(
   session: Session,
   plane: Plane,
   engine: Engine,

@@ -1,14 +1,14 @@
 import { belongsTo, isControlPlane, isStopped } from "../../api/cluster-facts.js";
 import { MACHINES, type Cluster, type Machine } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
-import { OURS } from "../../api/names.js";
+import { OURS, POOL_CONDITION } from "../../api/names.js";
 import { clusterSettings } from "../../api/settings.js";
 import { isDeleting, ofKind } from "../../base/objects.js";
 import { hostPort } from "../../base/text.js";
-import { conditionOf } from "../../kube/conditions.js";
+import { conditionOf, isTrue } from "../../kube/conditions.js";
 import { groupViews, type GroupView } from "../groups/view.js";
 import { foundationWait, sizeWait, upgradeWait } from "./cluster-wait.js";
-import { desiredCounts } from "./groups.js";
+import { desiredCounts, groupsOf, infraPoolOf, isMember } from "./groups.js";
 import { machineView, type MachineView, type Wait } from "./machine-view.js";
 import { referredInfra, type Snapshot } from "./snapshot.js";
 
@@ -72,19 +72,16 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
     foundationWait(snapshot, cluster) ??
     upgradeWait(snapshot, cluster, members) ??
     sizeWait(snapshot, cluster, surplus("control-plane"), surplus("worker"));
-  const isReplacement = (name: string): boolean => {
-    const machine = members.find(({ metadata }) => metadata.name === name);
-    return (
-      waitingFor?.condition === "RollingOut" &&
-      !machine?.status?.nodeRef &&
-      conditionOf(machine, "UpToDate")?.status !== "False"
-    );
-  };
+  const upgrading = waitingFor?.condition === "RollingOut";
   // While there are too many, the one that failed may be the next to go, unless it is the newest of a rollout.
   const failed =
     waitingFor?.stuck ||
     machines.some(
-      ({ name, state, role }) => state === "Failed" && (surplus(role) <= 0 || isReplacement(name)),
+      ({ name, state, role, waitingFor: wait }) =>
+        wait?.stuck &&
+        (state === "Deleting" ||
+          surplus(role) <= 0 ||
+          isReplacement(snapshot, cluster, members, name, upgrading)),
     );
   const ready = !waitingFor && machines.every(({ state }) => state === "Ready");
   const groups = groupViews(snapshot, cluster, machines);
@@ -105,6 +102,33 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
     storage: cluster.metadata.annotations?.[OURS.storage],
     waitingFor,
   };
+}
+
+/** Whether the machine was made in a rollout, and is yet to join: the old ones do not go until it has. */
+function isReplacement(
+  snapshot: Snapshot,
+  cluster: Cluster,
+  members: readonly Machine[],
+  name: string,
+  upgrading: boolean,
+): boolean {
+  const isOutdated = (machine: Machine): boolean => conditionOf(machine, "UpToDate")?.status === "False";
+  const machine = members.find(({ metadata }) => metadata.name === name);
+  if (!machine || machine.status?.nodeRef || isOutdated(machine)) return false;
+  if (upgrading) return true;
+  const group = groupsOf(snapshot, cluster).find((each) => isMember(machine, each));
+  const peers = members.filter((peer) =>
+    group ? isMember(peer, group) : isControlPlane(peer) && isControlPlane(machine),
+  );
+  const pool = group && infraPoolOf(snapshot, group);
+  if (!pool) return isTrue(machine, "UpToDate") && peers.some(isOutdated);
+  // A pool's Machines do not say whether they are up to date, and it makes all replacements at once.
+  const age = ({ metadata }: Machine): string => metadata.creationTimestamp ?? "";
+  return (
+    conditionOf(pool, POOL_CONDITION)?.reason === "RollingOut" &&
+    peers.length > (group.spec.replicas ?? 1) &&
+    peers.every((peer) => age(peer) <= age(machine))
+  );
 }
 
 function waysIn(snapshot: Snapshot, cluster: Cluster): Pick<ClusterView, "ports" | "services" | "registry"> {

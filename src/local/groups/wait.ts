@@ -1,16 +1,25 @@
 import { MACHINE_POOLS, type Cluster, type Machine, type WorkerGroup } from "../../api/core.js";
-import { FAULT_CONDITION, OURS, STUCK_REASON } from "../../api/names.js";
+import { FAULT_CONDITION, OURS, POOL_CONDITION, STUCK_REASON } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
 import { CapdError } from "../../base/errors.js";
 import { isKind, keyOf, ofKind, resourceOf } from "../../base/objects.js";
-import { plural } from "../../base/text.js";
 import type { KubeClient } from "../../kube/client.js";
+import { isTrue, type WithConditions } from "../../kube/conditions.js";
 import { foundationWait } from "../clusters/cluster-wait.js";
 import { followCluster } from "../clusters/follow.js";
-import { addedName, isMember, machinesOf } from "../clusters/groups.js";
-import type { MachineView, Wait } from "../clusters/machine-view.js";
+import { addedName, infraPoolOf, isMember, machinesOf } from "../clusters/groups.js";
+import { waitOn, type MachineView, type Wait } from "../clusters/machine-view.js";
 import { referredInfra, type Snapshot } from "../clusters/snapshot.js";
+import {
+  describeWaits,
+  failuresOf,
+  objectsOfGroups,
+  retryFailing,
+  sight,
+  STUCK_REMEDY,
+  type Sightings,
+} from "../clusters/stuck.js";
 import { clusterView, type ClusterView } from "../clusters/view.js";
 import type { Progress } from "../session.js";
 import { desiredSize } from "./view.js";
@@ -22,9 +31,6 @@ export interface GroupGoal {
   timeoutMs: number;
 }
 
-/** Just after a change, the conditions are those from before it. */
-const FAILURE_GRACE_MS = 3000;
-const SHOWN_WAITS = 5;
 const CLONED_FROM = "cluster.x-k8s.io/cloned-from-name";
 const DELIBERATE: readonly string[] = [
   STUCK_REASON.outOfCapacity,
@@ -43,41 +49,46 @@ export function waitForGroup(
   ctx: Context,
 ): Promise<ClusterView> {
   const began = ctx.clock.now();
-  let healthyAt = began;
-  return followCluster(
-    client,
-    goal.cluster,
-    (snapshot, cluster) => {
-      const view = clusterView(snapshot, cluster);
-      const { done, members, due } = standing(snapshot, cluster, view, goal);
-      progress.clusters([{ ...view, waitingFor: undefined, machines: members }]);
-      if (done) return view;
+  let seen: Sightings | undefined;
+  const look = async (snapshot: Snapshot, cluster: Cluster): Promise<ClusterView | undefined> => {
+    const view = clusterView(snapshot, cluster);
+    const { done, members, due, objects, pool } = standing(snapshot, cluster, view, goal);
+    progress.clusters([{ ...view, waitingFor: undefined, machines: members }]);
+    if (done) return view;
 
-      const foundation = foundationWait(snapshot, cluster);
-      const waits = (machines: readonly MachineView[]): Wait[] =>
-        [foundation, ...machines.map(({ waitingFor }) => waitingFor)].filter((wait) => wait !== undefined);
-      const stuck = waits(due).filter((wait) => wait.stuck && !isDeliberate(wait));
-      const now = ctx.clock.now();
-      if (stuck.length === 0) healthyAt = now;
-      if (now - healthyAt >= FAILURE_GRACE_MS) throw failure(goal, stuck, true);
-      if (now - began >= goal.timeoutMs) throw failure(goal, waits(members), false);
-      return undefined;
-    },
-    ctx,
-  );
+    if (!seen) await retryFailing(client, objects, ctx);
+    const whole = [foundationWait(snapshot, cluster), pool];
+    const waits = (machines: readonly MachineView[]): Wait[] =>
+      [...whole, ...machines.map(({ waitingFor }) => waitingFor)].filter((wait) => wait !== undefined);
+    const stuck = waits(members.filter((member) => member.state === "Deleting" || due.has(member))).filter(
+      (wait) => wait.stuck && !isDeliberate(wait),
+    );
+    const now = ctx.clock.now();
+    const { sightings, lasting } = sight(seen ?? new Map(), [...stuck, ...failuresOf(objects)], now);
+    seen = sightings;
+    if (lasting.length > 0) throw failure(goal, lasting, true);
+    if (now - began >= goal.timeoutMs) throw failure(goal, waits(members), false);
+    return undefined;
+  };
+  return followCluster(client, goal.cluster, look, ctx, goal.timeoutMs);
 }
 
 function isDeliberate(wait: Wait | undefined): boolean {
   return wait?.stuck === true && (wait.condition === FAULT_CONDITION || DELIBERATE.includes(wait.reason));
 }
 
-/** `due` are the members that have to turn Ready. While there are too many, one that failed may be the next to go. */
-function standing(
-  snapshot: Snapshot,
-  cluster: Cluster,
-  view: ClusterView,
-  goal: GroupGoal,
-): { done: boolean; members: MachineView[]; due: MachineView[] } {
+interface Standing {
+  done: boolean;
+  members: MachineView[];
+  /** The members that have to turn Ready. While there are too many, one that failed may be the next to go. */
+  due: ReadonlySet<MachineView>;
+  /** Those whose failures hold the group up. */
+  objects: WithConditions[];
+  /** What its pool waits for, if it has one. */
+  pool?: Wait;
+}
+
+function standing(snapshot: Snapshot, cluster: Cluster, view: ClusterView, goal: GroupGoal): Standing {
   const group = ofKind(snapshot, resourceOf(goal.group)).find(
     ({ metadata }) => keyOf(metadata) === keyOf(goal.group.metadata),
   );
@@ -87,7 +98,13 @@ function standing(
     return view.machines.filter(({ name }) => names.has(name));
   };
   const members = viewsOf(machines);
-  if (goal.until === "gone") return { done: !group && members.length === 0, members, due: [] };
+  const objects = [
+    // An added group is outside the Cluster's topology.
+    ...(addedName(goal.group) ? [] : [cluster]),
+    ...objectsOfGroups(snapshot, cluster, group ? [group] : [], machines),
+  ];
+  if (goal.until === "gone")
+    return { done: !group && members.length === 0, members, due: new Set(), objects };
   if (!group) {
     throw new CapdError(
       "NotFound",
@@ -103,7 +120,12 @@ function standing(
     members.length === size &&
     current.length === size &&
     members.every(({ state, waitingFor }) => state === "Ready" || isDeliberate(waitingFor));
-  return { done, members, due: current.length > size ? [] : current };
+  const infraPool = infraPoolOf(snapshot, group);
+  const pool =
+    infraPool && !isTrue(infraPool, POOL_CONDITION)
+      ? waitOn(infraPool, POOL_CONDITION, "Waiting for the pool's members")
+      : undefined;
+  return { done, members, due: new Set(current.length > size ? [] : current), objects, pool };
 }
 
 /** Each shape of an added group has templates of its own. */
@@ -125,17 +147,10 @@ function failure(
   const what = stuck
     ? `cannot ${until === "gone" ? "be removed" : "get its machines"}`
     : `${until === "gone" ? "is not gone" : "has not settled"} after ${formatDuration(timeoutMs)}`;
-  const lines = waits
-    .slice(0, SHOWN_WAITS)
-    .map(
-      (wait) =>
-        `  ${wait.object}: ${wait.condition} (${wait.reason})\n${wait.message.replace(/^/gm, "    ")}`,
-    );
-  if (waits.length > SHOWN_WAITS) lines.push(`  and ${plural(waits.length - SHOWN_WAITS, "other")}`);
-  const message = [`the ${group.kind} ${group.metadata.name} ${what}`, ...lines].join("\n");
+  const message = [`the ${group.kind} ${group.metadata.name} ${what}`, ...describeWaits(waits)].join("\n");
   return new CapdError(stuck ? "ClusterFailed" : "Timeout", message, {
     remedy: stuck
-      ? "`capd kubeconfig --management` gives kubectl access to these objects."
+      ? STUCK_REMEDY
       : `The work goes on: \`capd status ${cluster.metadata.name} --watch\` shows it.`,
   });
 }

@@ -6,14 +6,24 @@ import { isStuck, LOAD_BALANCER_CONDITION } from "../../api/names.js";
 import { clusterSettings } from "../../api/settings.js";
 import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError, hasCode, systemCode } from "../../base/errors.js";
-import { sameContent } from "../../base/objects.js";
+import { sameContent, type Condition } from "../../base/objects.js";
 import { hostPort as join } from "../../base/text.js";
 import type { KubeClient } from "../../kube/client.js";
 import { conditionOf } from "../../kube/conditions.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
 import { changeCluster, needsManifests, withLatest, type Held } from "../clusters/change.js";
 import { followCluster } from "../clusters/follow.js";
+import { waitOn } from "../clusters/machine-view.js";
 import { referredInfra, type Snapshot } from "../clusters/snapshot.js";
+import {
+  describeWaits,
+  failuresOf,
+  objectsOfGroups,
+  retryFailing,
+  sight,
+  STUCK_REMEDY,
+  type Sightings,
+} from "../clusters/stuck.js";
 import { clusterView, type ClusterView } from "../clusters/view.js";
 import type { Engine } from "../plane/engine.js";
 import { clusterVariable, isOfOurClass, withClusterSettings } from "./topology.js";
@@ -101,7 +111,7 @@ export async function addPorts(
   const { changed, added } = await withLatest(client, cluster, add, ctx);
   if (changed.spec?.paused || !changed.status?.initialization?.infrastructureProvisioned) return;
   await awaitPorts(client, changed, ctx).catch(async (error: unknown) => {
-    if (!hasCode(error, "PortInUse")) throw error;
+    if (!hasCode(error, "PortInUse", "Unsupported", "ClusterFailed")) throw error;
     const whole = uninterruptible(ctx);
     const takeBack = (latest: Cluster): Promise<Cluster> =>
       setListeners(
@@ -123,7 +133,8 @@ export async function awaitPorts(
 ): Promise<ClusterView["ports"]> {
   const wanted = listenersOf(cluster);
   const deadline = ctx.clock.now() + PUBLISH_MS;
-  const look = (snapshot: Snapshot, latest: Cluster): ClusterView | undefined => {
+  let before: Sightings | undefined;
+  const look = async (snapshot: Snapshot, latest: Cluster): Promise<ClusterView | undefined> => {
     const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
     const asked = clusterSettings(infraCluster?.spec).loadBalancer?.ports ?? [];
     const condition = conditionOf(infraCluster, LOAD_BALANCER_CONDITION);
@@ -135,12 +146,20 @@ export async function awaitPorts(
         wanted.every(({ port }) => published.some((each) => each.port === port))
       )
         return clusterView(snapshot, latest);
-      if (isStuck(condition.reason)) {
-        const [problem] = condition.message.replace("loadBalancer.ports", "the port").split(/\.\s/);
-        throw new CapdError("PortInUse", problem ?? "", {
-          remedy: "Choose another port, or create the cluster again with this one.",
-        });
-      }
+      const refusal = portRefusal(condition);
+      if (refusal) throw refusal;
+    }
+    const objects = [latest, ...objectsOfGroups(snapshot, latest, [], [])];
+    if (!before) await retryFailing(client, objects, ctx);
+    const stuck = infraCluster && seen ? [waitOn(infraCluster, LOAD_BALANCER_CONDITION, "")] : [];
+    const failures = [...stuck.filter((wait) => wait.stuck), ...failuresOf(objects)];
+    const { sightings, lasting } = sight(before ?? new Map(), failures, ctx.clock.now());
+    before = sightings;
+    if (lasting.length > 0) {
+      const heading = `the load balancer of ${cluster.metadata.name} cannot publish its ports:`;
+      throw new CapdError("ClusterFailed", [heading, ...describeWaits(lasting)].join("\n"), {
+        remedy: STUCK_REMEDY,
+      });
     }
     if (ctx.clock.now() < deadline) return undefined;
     throw new CapdError(
@@ -151,5 +170,15 @@ export async function awaitPorts(
       },
     );
   };
-  return wanted.length > 0 ? (await followCluster(client, cluster, look, ctx)).ports : undefined;
+  return wanted.length > 0 ? (await followCluster(client, cluster, look, ctx, PUBLISH_MS)).ports : undefined;
+}
+
+/** The error for a load balancer's condition that blames its ports. Any other failure is none of theirs. */
+export function portRefusal({ reason, message }: Condition): CapdError | undefined {
+  if (!isStuck(reason)) return undefined;
+  const [problem = ""] = message.replace("loadBalancer.ports", "the port").split(/\.\s/);
+  if (/\bhost port \S.* is in use/.test(problem))
+    return new CapdError("PortInUse", problem, { remedy: "Stop what holds it, or choose another port." });
+  if (!message.startsWith("loadBalancer.ports needs")) return undefined;
+  return new CapdError("Unsupported", problem, { remedy: "Create the cluster again with this port." });
 }
