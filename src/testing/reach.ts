@@ -13,6 +13,7 @@ import { parsePort } from "../local/outfit/parse.js";
 import { addPorts } from "../local/outfit/ports.js";
 import { dialable } from "../local/serving/published.js";
 import { awaitServing } from "../local/serving/wait.js";
+import { keepingPlane } from "../local/plane/keep.js";
 import type { Session } from "../local/session.js";
 import { REMEDY } from "./objects.js";
 import type { Endpoint } from "./types.js";
@@ -35,7 +36,12 @@ export async function nodePort(
   const known = await find();
   if (known) return endpoint(known);
   using opened = await openCluster(session, name, ctx);
-  await addPorts(opened, opened.cluster, [parsePort(wanted)], ctx);
+  await keepingPlane(
+    session,
+    opened,
+    (within) => addPorts(opened, opened.cluster, [parsePort(wanted)], within),
+    ctx,
+  );
   const added = await find();
   if (added) return endpoint(added);
   throw new CapdError("ClusterFailed", `the cluster ${name.name} does not publish ${wanted}`, {

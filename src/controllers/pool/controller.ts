@@ -1,5 +1,5 @@
 import type { InfraPool } from "../../api/kinds.js";
-import { CORE, FINALIZER, POOL_CONDITION as TYPE } from "../../api/names.js";
+import { CORE, FINALIZER, POOL_CONDITION as TYPE, REFUSED } from "../../api/names.js";
 import { poolSettings } from "../../api/settings.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
@@ -89,7 +89,7 @@ async function converge(env: Environment, pool: OwnedPool, ctx: Context): Promis
         await report(
           env,
           pool,
-          objects.failureVerdict(TYPE, error, "Refused"),
+          objects.failureVerdict(TYPE, error, REFUSED),
           statusFields(env, pool, roster),
           ctx,
         );

@@ -1,9 +1,16 @@
 import { isControlPlane } from "../../api/cluster-facts.js";
 import type { InfraMachine } from "../../api/kinds.js";
-import { FINALIZER, MACHINE_CONDITION as TYPE, OURS, simulatedIdOf, STUCK_REASON } from "../../api/names.js";
+import {
+  FINALIZER,
+  MACHINE_CONDITION as TYPE,
+  OURS,
+  REFUSED,
+  simulatedIdOf,
+  STUCK_REASON,
+} from "../../api/names.js";
 import { machineSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
-import { toCapdError } from "../../base/errors.js";
+import { hasCode, toCapdError } from "../../base/errors.js";
 import { keyOf, resourceOf } from "../../base/objects.js";
 import { faulted, isTrue, met, readyFrom, unmet, type Verdict } from "../../kube/conditions.js";
 import { nodeName } from "../../runtime/names.js";
@@ -101,10 +108,20 @@ function join(tools: Tools, subject: Subject, ctx: Context): Verdict {
   const [key, task] = [keyOf(infraMachine.metadata), registrationTask(env, subject)];
   const waiting = (error?: unknown): Verdict =>
     error
-      ? objects.failureVerdict(TYPE.bootstrap, toCapdError(error), "NotReady")
+      ? objects.failureVerdict(
+          TYPE.bootstrap,
+          toCapdError(error),
+          hasCode(error, "ApiError", "Forbidden") ? REFUSED : "NotReady",
+        )
       : unmet(TYPE.bootstrap, "NotReady", "Registering the Node");
   const registration = operations.result(key, task)?.value;
-  if (!registration) return waiting(operations.run(key, task, ctx).error);
+  if (!registration)
+    return objects.progressVerdict(
+      TYPE.bootstrap,
+      operations.run(key, task, ctx),
+      "NotReady",
+      "Registering the Node",
+    );
   try {
     const workload = cluster && workloads.open(cluster, ctx);
     if (!workload) return unmet(TYPE.bootstrap, "NotReady", "Waiting for the cluster's kubeconfig");

@@ -11,6 +11,7 @@ import { forgetPlacements } from "../contexts/placement.js";
 import { warnOfClustersMade } from "../management/made.js";
 import { explainingPlane, type Plane } from "../plane/connect.js";
 import { connectEngine } from "../plane/engine.js";
+import { keepingPlane } from "../plane/keep.js";
 import { removePlane } from "../plane/remove.js";
 import { resumePlane } from "../plane/resume.js";
 import { readState, type PlaneState } from "../plane/state.js";
@@ -72,12 +73,10 @@ export async function down(
   await forgetContexts(session.env, owner, ctx);
   if (!cluster) return noSuchCluster(clusters, request);
   if (request.waitMs > 0) {
-    await waitForClusters(
-      plane,
-      { clusters: [cluster], until: "gone", timeoutMs: request.waitMs },
-      session.progress,
-      ctx,
-    );
+    const goal = { clusters: [cluster], until: "gone", timeoutMs: request.waitMs } as const;
+    const wait = (within: Context): Promise<unknown> =>
+      waitForClusters(plane, goal, session.progress, within);
+    await keepingPlane(session, { plane, engine }, wait, ctx);
     await awaitCollection(plane, cluster, ctx);
   }
   await warnOfClustersMade(engine.runtime, state.id, cluster, ctx);

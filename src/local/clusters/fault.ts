@@ -10,6 +10,7 @@ import { isDeleting, resourceOf } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
 import { conditionOf } from "../../kube/conditions.js";
 import { explainingPlane } from "../plane/connect.js";
+import { keepingPlane } from "../plane/keep.js";
 import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
 import { openCluster, withLatest } from "./change.js";
@@ -50,7 +51,9 @@ export async function fault(
 ): Promise<FaultResult> {
   using opened = await openCluster(session, request, ctx);
   const deadline = ctx.clock.now() + request.waitMs;
-  const result = await explainingPlane(stageFault(opened.plane.client, opened.cluster, request, ctx));
+  const stage = (within: Context): Promise<FaultResult> =>
+    stageFault(opened.plane.client, opened.cluster, request, within);
+  const result = await explainingPlane(keepingPlane(session, opened, stage, ctx));
   if (result.state === REASON.heal && isInitialized(opened.cluster)) {
     const goal = { timeoutMs: deadline - ctx.clock.now(), about: { machine: result.machine } };
     await awaitServing(opened, opened.cluster, goal, ctx);

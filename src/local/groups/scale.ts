@@ -5,6 +5,7 @@ import { openCluster } from "../clusters/change.js";
 import { requireCluster, takeSnapshot, type ClusterName } from "../clusters/snapshot.js";
 import { clusterView, type ClusterView } from "../clusters/view.js";
 import { explainingPlane } from "../plane/connect.js";
+import { keepingPlane } from "../plane/keep.js";
 import type { Session } from "../session.js";
 import { changeGroup, removeGroup } from "./change.js";
 import { parseShapeFlags, type ShapeFlags } from "./flags.js";
@@ -37,7 +38,12 @@ export async function scaleGroup(
       : changeGroup(client, cluster, change, engine.info, ctx));
     if (waitMs > 0) {
       const goal = { cluster, group, until: remove ? "gone" : "settled", timeoutMs: waitMs } as const;
-      return waitForGroup(client, goal, session.progress, ctx);
+      return keepingPlane(
+        session,
+        opened,
+        (within) => waitForGroup(client, goal, session.progress, within),
+        ctx,
+      );
     }
     const snapshot = await takeSnapshot(client, ctx);
     return clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), cluster.metadata));
