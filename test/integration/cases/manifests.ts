@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { CLUSTERS, CONTROL_PLANES, MACHINE_DEPLOYMENTS } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS } from "../../../src/api/kinds.js";
+import { CapdError } from "../../../src/base/errors.js";
 import { NAMESPACES } from "../../../src/kube/builtins.js";
 import { recipeFromFiles } from "../../../src/local/clusters/from-files.js";
 import { recipeFromFlags } from "../../../src/local/clusters/from-flags.js";
@@ -63,6 +64,29 @@ export function manifestCases(plane: HostPlane) {
         /BootstrapCompleted \(Failed\)[^]*\(kubeadm init --config \S+\) exited with code 1[^]*Port-6443/,
       ),
     });
+    await stage.delete(CLUSTERS, stage.name);
+  });
+
+  test("a container that never starts ends the wait with the engine's error, and the next wait has it tried again", async () => {
+    const stage = await Stage.open(plane);
+    let [broken, tries] = [true, 0];
+    engine.before = (method, container) => {
+      if (broken && method === "start" && container === `${stage.name}-lb`)
+        throw new CapdError("EngineError", `task ${++tries}: error setting rlimit type 6`);
+    };
+    const clusters = await recipeFromFlags({ name: stage.name, namespace: stage.namespace }).apply(
+      {},
+      { plane, engine: {} },
+      ctx,
+    );
+    const wait = (timeoutMs) => waitForClusters(plane, { clusters, until: "ready", timeoutMs }, quiet, ctx);
+    await expect(wait(3_600_000)).rejects.toMatchObject({
+      code: "ClusterFailed",
+      message: expect.stringMatching(/LoadBalancerAvailable \(KeepsFailing\)\n.*error setting rlimit/),
+    });
+    broken = false;
+    await expect(wait(8000)).rejects.toMatchObject({ code: "Timeout" });
+    expect(await engine.find(`${stage.name}-lb`, ctx)).toMatchObject({ state: "running" });
     await stage.delete(CLUSTERS, stage.name);
   });
 
