@@ -17,7 +17,7 @@ export interface TopologyGroup {
   class: string;
   name: string;
   replicas?: number;
-  metadata?: { annotations?: Record<string, string> };
+  metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> };
   variables?: { overrides?: Variable[] };
 }
 
@@ -25,7 +25,7 @@ export interface Topology {
   classRef: { name: string };
   version: string;
   variables?: Variable[];
-  controlPlane?: { replicas?: number; variables?: { overrides?: Variable[] } };
+  controlPlane?: Pick<TopologyGroup, "replicas" | "metadata" | "variables">;
   workers?: { machineDeployments?: TopologyGroup[]; machinePools?: TopologyGroup[] };
 }
 

@@ -121,6 +121,10 @@ function essence(value: unknown): unknown {
 const NAME = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 const DNS_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
+export function isDnsName(text: string): boolean {
+  return DNS_NAME.test(text);
+}
+
 export function isLabelValue(text: string): boolean {
   return text === "" || NAME.test(text);
 }

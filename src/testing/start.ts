@@ -123,8 +123,9 @@ const OWN_OPTIONS = [
 
 async function describe(options: StartOptions, source: string): Promise<UpRequest> {
   const described = Object.entries(options).filter(([name]) => !OWN_OPTIONS.includes(name));
-  const file = options.config === undefined ? {} : await readConfig(options.config);
-  return requestOf(combine(file, checkOptions(Object.fromEntries(described), source)));
+  const given = checkOptions(Object.fromEntries(described), source);
+  const file = options.config === undefined ? {} : await readConfig(options.config, undefined, given);
+  return requestOf(combine(file, given));
 }
 
 async function open(calls: Calls, tenancy: Tenancy, name: string, ctx: Context): Promise<Cluster> {

@@ -9,5 +9,5 @@ export const KIND = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n";
 /** What `capd up --config` makes of this text, with these flags. */
 export async function requestFor(text: string | Buffer, flags = {}, directory = scratch()) {
   writeFileSync(join(directory, "config.yaml"), text);
-  return requestOf(combine(await readConfig(join(directory, "config.yaml")), flags));
+  return requestOf(combine(await readConfig(join(directory, "config.yaml"), undefined, flags), flags));
 }

@@ -127,10 +127,13 @@ async function run(io: Io, name: string | undefined, options: UpOptions, waitGiv
   const { up, upPlane } = await import("../../local/clusters/up.js");
   const { combine, requestOf } = await import("../../local/config/request.js");
   const stdin = [...files, config].includes("-") ? io.stdin() : undefined;
+  const given = { name, ...describedBy(options) };
   const file =
-    config === undefined ? {} : await (await import("../../local/config/read.js")).readConfig(config, stdin);
+    config === undefined
+      ? {}
+      : await (await import("../../local/config/read.js")).readConfig(config, stdin, given);
   const request = {
-    ...(await requestOf(combine(file, { name, ...describedBy(options) }))),
+    ...(await requestOf(combine(file, given))),
     namespace,
     management,
     kubeconfig,

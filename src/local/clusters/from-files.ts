@@ -5,6 +5,7 @@ import { isKind, ofKind, type Manifest } from "../../base/objects.js";
 import { substitute, type Variables } from "../../base/variables.js";
 import { nodeImage } from "../../node/spec.js";
 import { applyChecked } from "../manifests/apply.js";
+import { checkKubeletLabels } from "../manifests/kubelet-labels.js";
 import { parseManifests, type Located } from "../manifests/parse.js";
 import type { TextFile } from "../manifests/read.js";
 import { withLocalDefaults } from "./pod-network.js";
@@ -35,6 +36,7 @@ export function readObjects(files: readonly TextFile[], wishes: Wishes, env: Var
   const variables: Variables = { ...env, ...(Object.fromEntries(given) as Variables) };
   const filled = files.map(({ source, text }) => ({ source, ...substitute(text, variables, source) }));
   const objects = filled.flatMap(({ source, text }) => parseManifests(text, source));
+  for (const each of objects) checkKubeletLabels(each);
 
   const names = objects
     .filter(({ object }) => isKind(object, CLUSTERS))

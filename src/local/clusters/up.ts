@@ -67,6 +67,7 @@ export async function up(given: Session, request: UpRequest, ctx: Context): Prom
   // All input is checked, and all node images are fetched, before anything is made.
   if (request.management) checkManagement(request);
   checkCompany(outfit, request);
+  for (const warning of outfit.warnings ?? []) ctx.log.warn({}, warning);
   if (session.roots && request.files.length > 0)
     ctx.log.warn(
       {},

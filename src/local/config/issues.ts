@@ -1,15 +1,15 @@
 import type { z } from "zod";
 import { CapdError } from "../../base/errors.js";
-import { isRecord } from "../../base/objects.js";
 import { similarTo } from "../../base/similar.js";
 import { firstOf } from "../../base/text.js";
+import { resolveScalars } from "./scalars.js";
 
 const SHOWN = 20;
 
-function pathOf(path: readonly PropertyKey[]): string {
+function pathOf(path: readonly PropertyKey[], within: string): string {
   const step = (key: PropertyKey): string =>
     typeof key === "string" && /^[A-Za-z]\w*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
-  return path.map(step).join("").replace(/^\./, "");
+  return (within + path.map(step).join("")).replace(/^\./, "");
 }
 
 /** Every fault at once. Each line begins with its field. */
@@ -22,7 +22,7 @@ export function refusal(source: string, faults: readonly string[], remedy: strin
 function messageFor(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "invalid_type") {
     const kinds: Record<string, string> = {
-      string: "text, in quotes if it looks like anything else",
+      string: "text",
       number: "a number",
       int: "a whole number",
       boolean: "true or false",
@@ -39,21 +39,25 @@ function messageFor(issue: z.core.$ZodRawIssue): string | undefined {
   return lines.join("\n");
 }
 
-/** A field with no value counts as absent, as it does to Go's readers. */
-function withoutNulls(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutNulls);
-  if (!isRecord(value)) return value;
-  const entries = Object.entries(value).filter(([, inner]) => inner !== null && inner !== undefined);
-  return Object.fromEntries(entries.map(([key, inner]) => [key, withoutNulls(inner)]));
+/** The value, or else its faults. `within` is the field that holds it. */
+export function examine<T>(
+  schema: z.ZodType<T>,
+  value: unknown,
+  within = "",
+): { data?: T; faults: string[] } {
+  const { data, error } = schema.safeParse(resolveScalars(value, [schema]), { error: messageFor });
+  const faults = (error?.issues ?? []).flatMap((issue) =>
+    issue.code === "unrecognized_keys"
+      ? issue.keys.map(
+          (key, index) => `${pathOf([...issue.path, key], within)}: ${issue.message.split("\n")[index]}`,
+        )
+      : `${pathOf(issue.path, within) || "the whole"}: ${issue.message}`,
+  );
+  return { data, faults };
 }
 
 export function check<T>(schema: z.ZodType<T>, value: unknown, source: string, remedy: string): T {
-  const result = schema.safeParse(withoutNulls(value), { error: messageFor });
-  if (result.success) return result.data;
-  const faults = result.error.issues.flatMap((issue) =>
-    issue.code === "unrecognized_keys"
-      ? issue.keys.map((key, index) => `${pathOf([...issue.path, key])}: ${issue.message.split("\n")[index]}`)
-      : `${pathOf(issue.path) || "the whole"}: ${issue.message}`,
-  );
-  throw refusal(source, faults, remedy);
+  const { data, faults } = examine(schema, value);
+  if (data === undefined) throw refusal(source, faults, remedy);
+  return data;
 }

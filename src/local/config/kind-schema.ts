@@ -1,8 +1,6 @@
 import { z } from "zod";
-import { messageOf } from "../../base/errors.js";
-import { isLabelValue, isQualifiedName } from "../../base/objects.js";
-import { parseYaml } from "../../base/yaml.js";
-import { kubeadmPatch } from "./patch-schema.js";
+import { labelFault } from "../outfit/labels.js";
+import { labelValue } from "./patch-schema.js";
 
 /** kind's configuration, v1alpha4. What capd has no counterpart for is refused here, with the way round. */
 
@@ -12,23 +10,24 @@ const only = (values: readonly (string | number)[], advice: string): z.ZodType =
   z.literal(values, lacking(advice));
 const none = (advice: string): z.ZodType => z.array(z.unknown()).max(0, lacking(advice));
 
-const patches = z.array(
+/** To kind, empty text is the default. */
+const oneOf = <const T extends string>(values: readonly T[]): z.ZodType<T | undefined> =>
   z
-    .string()
-    .transform((text, context) => {
-      try {
-        return parseYaml(text, "line").map(({ value }) => value);
-      } catch (error) {
-        context.addIssue(messageOf(error).replace("line:", "line "));
-        return z.NEVER;
-      }
-    })
-    .refine((documents) => documents.length === 1, "must hold one document: make each an item of its own")
-    .transform(([document]) => document)
-    .pipe(kubeadmPatch),
-);
+    .literal<readonly string[]>(
+      [...values, ""],
+      `must be ${values.slice(0, -1).join(", ")} or ${values.at(-1)}`,
+    )
+    .transform((given) => values.find((value) => value === given));
+
+const labels = z.record(z.string(), labelValue).superRefine((given, context) => {
+  for (const [key, value] of Object.entries(given)) {
+    const message = labelFault(key, value);
+    if (message) context.addIssue({ code: "custom", path: [key], message });
+  }
+});
+
 const kubeadm = {
-  kubeadmConfigPatches: patches,
+  kubeadmConfigPatches: z.array(z.string()),
   kubeadmConfigPatchesJSON6902: none("write it as one of kubeadmConfigPatches"),
 };
 
@@ -44,20 +43,17 @@ const portMapping = z.strictObject({
   containerPort: port(1),
   hostPort: port(-1).optional(),
   listenAddress: z.union([z.ipv4(), z.ipv6(), z.literal("")], "is not an IP address").optional(),
-  protocol: only(["TCP", "tcp", ""], "ports go through HAProxy, which carries only TCP").optional(),
+  protocol: z
+    .string()
+    .regex(/^(tcp)?$/i, lacking("ports go through HAProxy, which carries only TCP"))
+    .optional(),
 });
 
 const node = z
   .strictObject({
-    role: z.enum(["control-plane", "worker"], "must be control-plane or worker"),
+    role: oneOf(["control-plane", "worker"]),
     image: z.string(),
-    labels: z.record(
-      z.string().refine(isQualifiedName),
-      z
-        .union([z.string(), z.number(), z.boolean()])
-        .transform(String)
-        .refine(isLabelValue, "is not a label's value"),
-    ),
+    labels,
     extraMounts: z.array(mount),
     extraPortMappings: z.array(portMapping),
     ...kubeadm,
@@ -66,16 +62,13 @@ const node = z
 
 const networking = z
   .strictObject({
-    ipFamily: z.enum(["ipv4", "ipv6", "dual"], "must be ipv4, ipv6 or dual"),
+    ipFamily: oneOf(["ipv4", "ipv6", "dual"]),
     apiServerAddress: only(["127.0.0.1", ""], "the API is published on 127.0.0.1, so leave it out"),
     apiServerPort: only([0, -1], "leave it out, or add --port HOST:6443 for a second way to the API"),
     podSubnet: z.string(),
     serviceSubnet: z.string(),
     disableDefaultCNI: z.boolean(),
-    kubeProxyMode: z.enum(
-      ["iptables", "ipvs", "nftables", "none"],
-      "must be iptables, ipvs, nftables or none",
-    ),
+    kubeProxyMode: oneOf(["iptables", "ipvs", "nftables", "none"]),
     dnsSearch: z.never(lacking("nodes have the engine's search domains")),
   })
   .partial();
@@ -86,7 +79,13 @@ export const kindConfig = z
     nodes: z.array(node),
     networking,
     featureGates: z.record(z.string().regex(/^\w+$/), z.boolean()),
-    runtimeConfig: z.record(z.string(), z.union([z.string(), z.boolean()])),
+    runtimeConfig: z.record(
+      z.string(),
+      z
+        .string()
+        .nullable()
+        .transform((value) => value ?? "true"),
+    ),
     ...kubeadm,
     containerdConfigPatches: z.array(z.string()),
     containerdConfigPatchesJSON6902: none("write it as one of containerdConfigPatches"),

@@ -1,21 +1,39 @@
-import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { familyOf } from "../../api/cluster-facts.js";
 import { pairs } from "../../base/text.js";
-import { POD_RANGE, SERVICE_RANGE } from "../clusters/request.js";
+import { DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE } from "../clusters/request.js";
+import { splitRanges } from "../outfit/ranges.js";
 import type { Description, NodeShape, PortWish } from "../outfit/types.js";
 import { check, refusal } from "./issues.js";
+import { readPatches, type PatchReading } from "./kind-patches.js";
 import { kindConfig, type KindConfig, type KindNode } from "./kind-schema.js";
-import type { KubeadmPatch } from "./options.js";
+import type { ClusterOptions, KubeadmPatch } from "./options.js";
+import { fullPath } from "./paths.js";
+import { versionInTag } from "./version.js";
 
 const REMEDY = "Change or remove that. docs/kind.md says what each field becomes.";
 const IPV6 = { pods: "fd00:10:244::/56", services: "fd00:10:96::/112" };
 
-/** A kind configuration in our words. Its relative paths start at the working directory, as they do for kind. */
-export function fromKind(value: unknown, source: string): Description {
+type PatchedNode = KindNode & PatchReading;
+
+/**
+ * A kind configuration in our words. Its relative paths start at the working directory, as they do for kind.
+ * What is `given` beside it may set the version, on which it depends which patches count.
+ */
+export function fromKind(value: unknown, source: string, given: ClusterOptions): Description {
   const config = check(kindConfig, value, source, REMEDY);
-  const nodes = config.nodes?.length ? config.nodes : [{}];
+  const listed: KindNode[] = config.nodes?.length ? config.nodes : [{}];
+  const version = given.version ?? versionInTag(given.nodeImage ?? listed[0]?.image) ?? DEFAULT_VERSION;
+  const patchesOf = ({ kubeadmConfigPatches = [] }: KindNode, holder: string): PatchReading =>
+    readPatches(kubeadmConfigPatches, `${holder}kubeadmConfigPatches`, version);
+  const common = patchesOf(config, "");
+  const nodes = listed.map((node, index) => ({ ...node, ...patchesOf(node, `nodes[${index}].`) }));
   const controlPlanes = nodes.filter(({ role }) => role !== "worker");
-  const faults = nodeFaults(nodes, controlPlanes);
+  const faults = [
+    ...[common, ...nodes].flatMap((reading) => reading.faults),
+    ...nodeFaults(nodes, controlPlanes),
+    ...familyFaults(config),
+  ];
   const [first, second] = controlPlanes;
   if (faults.length > 0 || !first) throw refusal(source, faults, REMEDY);
 
@@ -26,7 +44,7 @@ export function fromKind(value: unknown, source: string): Description {
     else workers.push({ replicas: 1, shape });
   }
   // The first control plane never joins, and kubeadm reads nothing but that document on the others.
-  const founding = (first.kubeadmConfigPatches ?? []).filter((patch) => !isJoin(patch));
+  const founding = first.patches.filter((patch) => !isJoin(patch));
   const controlPlane = {
     ...joiningShape(first),
     patches: [...founding, ...joiningShape(second ?? first).patches],
@@ -39,28 +57,29 @@ export function fromKind(value: unknown, source: string): Description {
     cni: config.networking?.disableDefaultCNI ? "none" : undefined,
     ...rangesOf(config),
     featureGates: config.featureGates,
-    kubeadmPatches: [...impliedPatches(config), ...(config.kubeadmConfigPatches ?? [])],
+    kubeadmPatches: [...impliedPatches(config), ...common.patches],
     containerdPatches: config.containerdConfigPatches?.filter((patch) => patch.trim()),
+    warnings: [common, ...nodes].flatMap((reading) => reading.warnings),
     layout: { controlPlane, workers, ports: nodes.flatMap(portsOf) },
   };
 }
 
 const isJoin = ({ kind }: KubeadmPatch): boolean => kind === "JoinConfiguration";
 
-function joiningShape({ labels = {}, extraMounts = [], kubeadmConfigPatches = [] }: KindNode): NodeShape {
+function joiningShape({ labels = {}, extraMounts = [], patches }: PatchedNode): NodeShape {
   const mounts = extraMounts.map(({ hostPath, containerPath, readOnly }) => ({
-    hostPath: resolve(hostPath),
+    hostPath: fullPath(hostPath),
     containerPath,
     ...(readOnly && { readOnly }),
   }));
-  return { labels, mounts, patches: kubeadmConfigPatches.filter(isJoin) };
+  return { labels, mounts, patches: patches.filter(isJoin) };
 }
 
 /** Cluster API makes all control planes from one template, and gives a cluster one version. */
-function nodeFaults(nodes: readonly KindNode[], controlPlanes: readonly KindNode[]): string[] {
-  const [first = {}, second = {}] = controlPlanes;
-  const at = (node: KindNode): string => `nodes[${nodes.indexOf(node)}]`;
-  if (controlPlanes.length % 2 === 0)
+function nodeFaults(nodes: readonly PatchedNode[], controlPlanes: readonly PatchedNode[]): string[] {
+  const [first, second = first] = controlPlanes;
+  const at = (node: PatchedNode): string => `nodes[${nodes.indexOf(node)}]`;
+  if (!first || !second || controlPlanes.length % 2 === 0)
     return [`nodes: has ${controlPlanes.length} control planes: give an odd number, such as 1 or 3`];
   const parts = [
     ["labels", "labels", first],
@@ -95,12 +114,20 @@ function portsOf({ role, extraPortMappings = [] }: KindNode): PortWish[] {
   }));
 }
 
+function familyFaults({ networking = {} }: KindConfig): string[] {
+  const { ipFamily } = networking;
+  if (!ipFamily || ipFamily === "dual") return [];
+  return (["podSubnet", "serviceSubnet"] as const).flatMap((field) =>
+    (splitRanges(networking[field]) ?? [])
+      .filter((range) => familyOf(range) !== ipFamily)
+      .map((range) => `networking.${field}: ${range} is not of the ipFamily ${ipFamily}`),
+  );
+}
+
 function rangesOf({ networking = {} }: KindConfig): Pick<Description, "podRanges" | "serviceRanges"> {
   const { ipFamily = "ipv4", podSubnet, serviceSubnet } = networking;
   const ranges = (given: string | undefined, ipv4: string, ipv6: string): string[] | undefined =>
-    given
-      ? given.split(",").map((range) => range.trim())
-      : { ipv4: undefined, ipv6: [ipv6], dual: [ipv4, ipv6] }[ipFamily];
+    splitRanges(given) ?? { ipv4: undefined, ipv6: [ipv6], dual: [ipv4, ipv6] }[ipFamily];
   return {
     podRanges: ranges(podSubnet, POD_RANGE, IPV6.pods),
     serviceRanges: ranges(serviceSubnet, SERVICE_RANGE, IPV6.services),

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { isDnsName } from "../../base/objects.js";
+import { labelFault, labelsInFlags } from "../outfit/labels.js";
 
 /** What Cluster API lets a cluster say of kubeadm's configuration. It fills in the rest itself. */
 
@@ -12,12 +14,26 @@ export const flags = z.record(flagName, scalar, {
   error: (issue) => (issue.code === "invalid_key" ? "is not a flag's name: leave out its dashes" : undefined),
 });
 
+/** Null removes a flag, as in any merge patch. */
 const flagList = z
-  .array(z.strictObject({ name: flagName, value: scalar }))
+  .array(z.strictObject({ name: flagName, value: scalar.nullable() }))
   .refine((list) => new Set(list.map(({ name }) => name)).size === list.length, "names a flag twice");
-const args = z.union([flags, flagList], {
+const args = z.union([z.record(flagName, scalar.nullable()), flagList], {
   error: "must map flags, without dashes, to values, or list each name and value",
 });
+const kubeletArgs = args.superRefine((given, context) => {
+  for (const [key, value] of labelsInFlags(given)) {
+    const fault = labelFault(key, value);
+    if (fault) context.addIssue(`in node-labels, ${JSON.stringify(`${key}=${value}`)} ${fault}`);
+  }
+});
+
+/** A key with no value is a label whose value is empty. */
+export const labelValue = z
+  .string()
+  .nullable()
+  .transform((value) => value ?? "");
+
 const extraEnvs = z.array(z.strictObject({ name: z.string(), value: z.string() }));
 
 const component = {
@@ -38,7 +54,7 @@ const some = (shape: z.ZodRawShape): z.ZodObject => z.strictObject(shape).partia
 
 const registration = {
   nodeRegistration: some({
-    kubeletExtraArgs: args,
+    kubeletExtraArgs: kubeletArgs,
     taints: z.array(
       z.strictObject({
         key: z.string(),
@@ -54,11 +70,23 @@ const registration = {
   patches: z.strictObject({ directory: z.string() }),
 };
 
+/** The kubelet's fields that are text, and whose values look like numbers. */
+const quantities = z.record(z.string(), scalar.nullable()).nullable();
+const kubeletTexts = {
+  systemReserved: quantities,
+  kubeReserved: quantities,
+  evictionHard: quantities,
+  evictionSoft: quantities,
+  evictionMinimumReclaim: quantities,
+  reservedSystemCPUs: scalar.nullable(),
+  containerLogMaxSize: scalar.nullable(),
+};
+
 function document<Kind extends string>(
   kind: Kind,
   shape: z.ZodRawShape,
 ): z.ZodObject<{ kind: z.ZodLiteral<Kind> }> {
-  // Old guides for kind give the last two, which mean nothing.
+  // Guides for kind give the last two. Neither reaches kubeadm.
   return some({ ...shape, apiVersion: z.string(), metadata: z.unknown() }).extend({
     kind: z.literal(kind),
   }) as never;
@@ -75,11 +103,20 @@ export const kubeadmPatch = z.discriminatedUnion(
       dns: some(image),
       imageRepository: z.string(),
       featureGates: z.record(z.string(), z.boolean()),
-      networking: some({ dnsDomain: z.string() }),
+      networking: some({
+        dnsDomain: z
+          .string()
+          .refine((name) => name === "" || isDnsName(name), "is not a DNS name in lower case"),
+        podSubnet: z.string(),
+        serviceSubnet: z.string(),
+      }),
     }),
     document("InitConfiguration", registration),
     document("JoinConfiguration", registration),
-    z.looseObject({ kind: z.literal("KubeletConfiguration") }),
+    z
+      .looseObject(kubeletTexts)
+      .partial()
+      .extend({ kind: z.literal("KubeletConfiguration") }),
     z.looseObject({ kind: z.literal("KubeProxyConfiguration") }),
   ],
   {

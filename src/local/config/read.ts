@@ -1,16 +1,30 @@
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import { CapdError } from "../../base/errors.js";
 import { isRecord } from "../../base/objects.js";
 import type { Bytes } from "../../base/streams.js";
 import { parseYaml } from "../../base/yaml.js";
+import { checkName, checkVersion } from "../clusters/request.js";
 import { readTextFile, readTextFiles } from "../manifests/read.js";
 import type { Description } from "../outfit/types.js";
+import { refusal } from "./issues.js";
 import { fromKind } from "./kind.js";
 import type { ClusterOptions } from "./options.js";
+import { expandHome, fullPath, withPaths } from "./paths.js";
 import { checkOptions } from "./schema.js";
 
-/** A `capd.yaml`, or a configuration of kind's. `-` reads `stdin`. */
-export async function readConfig(path: string, stdin?: Bytes): Promise<Description> {
+/** `up` makes these checks too, but cannot name the file and the field. */
+const CHECKS = [
+  ["name", (name: string): string => checkName(name, "cluster name")],
+  ["version", checkVersion],
+] as const;
+
+/** A `capd.yaml`, or a configuration of kind's. `-` reads `stdin`. `given` is what will go on top of it. */
+export async function readConfig(
+  file: string,
+  stdin?: Bytes,
+  given: ClusterOptions = {},
+): Promise<Description> {
+  const path = expandHome(file);
   const [{ source, text } = { source: path, text: "" }] =
     path === "-" ? await readTextFiles([path], stdin) : [await readTextFile(path)];
   // As a command that has failed leaves it.
@@ -18,7 +32,7 @@ export async function readConfig(path: string, stdin?: Bytes): Promise<Descripti
     throw new CapdError("InvalidInput", `${source} is empty`, {
       remedy: "Write a configuration there, or leave it out.",
     });
-  const documents = parseYaml(text, source);
+  const documents = parseYaml(text, source, "as-typed");
   const value = documents[0]?.value ?? {};
   const apiVersion = isRecord(value) ? value.apiVersion : undefined;
   if (documents.length > 1 || (typeof apiVersion === "string" && !apiVersion.startsWith("kind."))) {
@@ -27,21 +41,17 @@ export async function readConfig(path: string, stdin?: Bytes): Promise<Descripti
     });
   }
   const isKinds = isRecord(value) && ("kind" in value || "apiVersion" in value);
-  return {
-    source,
-    ...(isKinds ? fromKind(value, source) : withPaths(checkOptions(value, source), dirname(path))),
-  };
-}
-
-/** Its relative paths start where the file is. */
-function withPaths(options: ClusterOptions, directory: string): ClusterOptions {
-  const at = (path: string): string => resolve(directory, path);
-  const { cni, mounts, caCerts, providers } = options;
-  return {
-    ...options,
-    cni: cni === undefined || cni === "builtin" || cni === "none" ? cni : at(cni),
-    mounts: mounts?.map((mount) => mount.replace(/^[^:]+/, at)),
-    caCerts: caCerts?.map(at),
-    providers: providers?.map(at),
-  };
+  const description = isKinds
+    ? fromKind(value, source, given)
+    : withPaths(checkOptions(value, source), (each) => fullPath(each, dirname(path)));
+  for (const [field, checkText] of CHECKS) {
+    const own = description[field];
+    try {
+      if (own !== undefined && given[field] === undefined) checkText(own);
+    } catch (error) {
+      if (!(error instanceof CapdError)) throw error;
+      throw refusal(source, [`${field}: ${error.message}`], error.remedy ?? "Correct that.");
+    }
+  }
+  return { source, ...description };
 }

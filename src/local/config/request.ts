@@ -6,6 +6,8 @@ import { parseShapeFlags } from "../groups/flags.js";
 import { outfitOf } from "../outfit/outfit.js";
 import type { Description, GroupWish } from "../outfit/types.js";
 import type { ClusterOptions, GroupOptions } from "./options.js";
+import { expandHome, withPaths } from "./paths.js";
+import { versionInTag } from "./version.js";
 
 const DEFAULT_WAIT_MS = 600_000;
 /** The lists to which a flag, or an option of the library, adds. */
@@ -13,7 +15,7 @@ const ADDED = ["ports", "mounts", "caCerts", "providers", "images", "kubeadmPatc
 
 /** What a file says, with what was given beside it on top. */
 export function combine(file: Description, given: ClusterOptions): Description {
-  const entries = Object.entries(given)
+  const entries = Object.entries(withPaths(given, expandHome))
     .filter(([, value]) => value !== undefined)
     .map(([field, value]) => {
       const before = (file as Record<string, unknown>)[field];
@@ -67,7 +69,7 @@ function wrong({ source }: Description, problem: string, remedy: string | undefi
 function versionOf(description: Description): string | undefined {
   const { nodeImage, version } = description;
   if (!nodeImage) return version;
-  const tagged = /:v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.\d+)?)(?:-[^/:@]*)?(?:@|$)/.exec(nodeImage)?.[1];
+  const tagged = versionInTag(nodeImage);
   if (!tagged && !version)
     throw wrong(
       description,

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { check } from "./issues.js";
 import type { ClusterOptions } from "./options.js";
-import { flags, kubeadmPatch } from "./patch-schema.js";
+import { flags, kubeadmPatch, labelValue } from "./patch-schema.js";
 
 export const CONFIG_FORMAT = 1;
 
@@ -22,7 +22,7 @@ const group = z.strictObject({
   cpu: z.union([text, z.number()], { error: "must be a quantity such as 2 or 500m" }).optional(),
   memory: text.describe("Such as 2Gi.").optional(),
   gpus: count(0, 1000).optional(),
-  labels: z.record(z.string(), z.string()).optional(),
+  labels: z.record(z.string(), labelValue).optional(),
   taints: texts.describe("KEY[=VALUE]:EFFECT.").optional(),
   faults: texts.describe("As for `capd scale --fault`.").optional(),
 });

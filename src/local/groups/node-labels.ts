@@ -6,7 +6,13 @@ import type { Shape } from "./shape.js";
 
 /** The labels and taints that a group's Nodes get, and how each reaches them. */
 
-const ALLOWED_TO_KUBELETS = ["topology.kubernetes.io/zone", "topology.kubernetes.io/region"];
+const ALLOWED_TO_KUBELETS = [
+  "topology.kubernetes.io/zone",
+  "topology.kubernetes.io/region",
+  "failure-domain.beta.kubernetes.io/zone",
+  "failure-domain.beta.kubernetes.io/region",
+  "beta.kubernetes.io/instance-type",
+];
 
 /**
  * A kubelet does not start with a label of Kubernetes' own domains, but for a few. Cluster API copies some

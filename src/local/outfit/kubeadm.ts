@@ -2,34 +2,18 @@ import { isRecord, mergePatch, sameContent } from "../../base/objects.js";
 import { pairs } from "../../base/text.js";
 import { formatYaml } from "../../base/yaml.js";
 import type { KubeadmPatch } from "../config/options.js";
+import { FLAG_FIELDS, mergeFlags, type Flag } from "./flags.js";
 import type { Description, NodeShape } from "./types.js";
 
 /** Patches to kubeadm's documents, as the fields that Cluster API and our provider have for them. */
 
 type Fields = Record<string, unknown>;
 
-const FLAG_FIELDS = ["extraArgs", "kubeletExtraArgs"];
-/** Flags that hold a list, to which each patch adds. */
-const ADDED = ["feature-gates", "node-labels", "runtime-config"];
 /** As in our class, whose templates these specs replace. */
 const LOCAL_NAMES = ["localhost", "127.0.0.1"];
 const CRI_SOCKET = "unix:///var/run/containerd/containerd.sock";
 
 const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
-
-/** kubeadm's v1beta3 has flags as a mapping, and its v1beta4 as a list. They merge by name either way. */
-function mergeFlags(before: unknown, patch: unknown): { name: string; value: string }[] {
-  const entries = (flags: unknown): [string, unknown][] =>
-    Array.isArray(flags)
-      ? flags.map(({ name, value }: Fields) => [String(name), value])
-      : Object.entries(fieldsOf(flags));
-  const merged = new Map<string, string>();
-  for (const [name, value] of [...entries(before), ...entries(patch)]) {
-    const kept = ADDED.includes(name) ? (merged.get(name)?.split(",") ?? []) : [];
-    merged.set(name, [...new Set([...kept, String(value)])].join(","));
-  }
-  return [...merged].map(([name, value]) => ({ name, value }));
-}
 
 /** What is empty is left out, since Cluster API refuses it. */
 function merge(before: Fields, patch: Fields): Fields {
@@ -47,6 +31,11 @@ function merge(before: Fields, patch: Fields): Fields {
     else result.set(field, merged);
   }
   return Object.fromEntries(result);
+}
+
+/** With nothing empty, and each item of a flag's list once. Release 0.1.0 stored some of them twice. */
+export function tidy(spec: object): object {
+  return merge({}, spec as Fields);
 }
 
 function ofKind(patches: readonly KubeadmPatch[], wanted: KubeadmPatch["kind"]): Fields[] {
@@ -107,7 +96,14 @@ export function componentText(
   return parts.length > 0 ? formatYaml(parts.reduce(mergePatch, {})) : undefined;
 }
 
-export function serviceDomainOf(patches: readonly KubeadmPatch[]): string | undefined {
-  const { networking } = ofKind(patches, "ClusterConfiguration").reduce(merge, {});
-  return fieldsOf(networking).dnsDomain as string | undefined;
+interface Networking {
+  dnsDomain?: string;
+  podSubnet?: string;
+  serviceSubnet?: string;
+}
+
+/** What Cluster API takes from the Cluster instead, and the flags by which Nodes get their part of it. */
+export function networkingOf(patches: readonly KubeadmPatch[]): Networking & { flags: Flag[] } {
+  const { networking, controllerManager } = ofKind(patches, "ClusterConfiguration").reduce(merge, {});
+  return { ...(networking as Networking), flags: mergeFlags(fieldsOf(controllerManager).extraArgs, {}) };
 }

@@ -1,15 +1,17 @@
-import ipaddr from "ipaddr.js";
-import { familyOf } from "../../api/cluster-facts.js";
 import { clusterFaults } from "../../api/validation.js";
 import { CapdError } from "../../base/errors.js";
 import { certificatesIn } from "../../base/pem.js";
+import { pairs } from "../../base/text.js";
 import { nodeImage } from "../../node/spec.js";
 import { DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE } from "../clusters/request.js";
 import { refusal } from "../config/issues.js";
-import { DEFAULT_REGISTRY_PORT } from "../config/options.js";
+import { DEFAULT_REGISTRY_PORT, type KubeadmPatch } from "../config/options.js";
 import { readTextFile } from "../manifests/read.js";
-import { componentText, controlPlaneSpec, patchesFor, serviceDomainOf, workerSpec } from "./kubeadm.js";
+import { clashes, overriddenItems } from "./flags.js";
+import { componentText, controlPlaneSpec, networkingOf, patchesFor, workerSpec } from "./kubeadm.js";
+import { controlPlaneLabelFaults, routeLabels } from "./labels.js";
 import { parseMount, parsePort } from "./parse.js";
+import { rangeFaults, splitRanges } from "./ranges.js";
 import type { Description, HostMount, NodeShape, NodeVariables, Outfit, PortWish } from "./types.js";
 
 const PLAIN: NodeShape = { labels: {}, mounts: [], patches: [] };
@@ -25,13 +27,15 @@ export const NO_OUTFIT: Outfit = {
 };
 
 export async function outfitOf(description: Description): Promise<Outfit> {
-  const { layout, registry: wanted, podRanges, serviceRanges, controlPlanes = 1 } = description;
+  const { layout, source, registry: wanted, controlPlanes = 1 } = description;
   const mounts = (description.mounts ?? []).map(parseMount);
   const ports = [...(layout?.ports ?? []), ...(description.ports ?? []).map(parsePort)];
   const registry = wanted === true ? DEFAULT_REGISTRY_PORT : wanted || undefined;
   const leader = layout?.controlPlane ?? PLAIN;
   const groups = layout?.workers.length ? layout.workers : [{ shape: PLAIN, replicas: 0 }];
   const patches = patchesFor(description, leader);
+  const kubeadm = controlPlaneSpec(patches, controlPlanes === 1);
+  const { network, faults: networkFaults } = networkOf(description, patches);
   const settings = {
     registryMirrors: nonEmpty(description.registryMirrors),
     caCertificates: nonEmpty(await readRoots(description.caCerts ?? [])),
@@ -43,7 +47,9 @@ export async function outfitOf(description: Description): Promise<Outfit> {
     ...clusterFaults(settings, { kind: "DockerCluster", spec: "spec" }).map((fault) =>
       fault.replace("spec.", ""),
     ),
-    ...rangeFaults(podRanges ?? [POD_RANGE], serviceRanges ?? [SERVICE_RANGE]),
+    ...networkFaults,
+    ...gateFaults(description),
+    ...(controlPlanes > 1 ? controlPlaneLabelFaults(kubeadm) : []),
     ...portFaults(ports, registry),
     ...new Set(
       [leader, ...groups.map(({ shape }) => shape)].flatMap((shape) =>
@@ -56,11 +62,15 @@ export async function outfitOf(description: Description): Promise<Outfit> {
   ];
   if (faults.length > 0)
     throw refusal(
-      description.source ?? "the cluster",
+      source ?? "the cluster",
       faults.map((fault) => inKindsWords(description, fault)),
       "Correct that.",
     );
 
+  const overridden = [leader, ...groups.map(({ shape }) => shape)].flatMap((shape) =>
+    overriddenItems(patchesFor(description, shape)),
+  );
+  const warnings = [...new Set([...(description.warnings ?? []), ...overridden])];
   const machine = (shape: NodeShape): NodeVariables["machine"] =>
     machineOf(description, [...shape.mounts, ...mounts]);
   return {
@@ -70,17 +80,14 @@ export async function outfitOf(description: Description): Promise<Outfit> {
     storage: description.storage,
     mounted: mounts.map(({ hostPath }) => hostPath),
     settings,
-    network: {
-      pods: podRanges && { cidrBlocks: podRanges },
-      services: serviceRanges && { cidrBlocks: serviceRanges },
-      serviceDomain: serviceDomainOf(patches),
-    },
-    controlPlane: { machine: machine(leader), kubeadm: controlPlaneSpec(patches, controlPlanes === 1) },
+    network,
+    controlPlane: { machine: machine(leader), ...routeLabels(kubeadm, "initConfiguration") },
     workers: groups.map(({ shape, replicas }) => ({
       machine: machine(shape),
-      kubeadm: workerSpec(patchesFor(description, shape)),
+      ...routeLabels(workerSpec(patchesFor(description, shape)), "joinConfiguration"),
       replicas: groups.length > 1 ? replicas : undefined,
     })),
+    warnings: nonEmpty(warnings.map((warning) => (source ? `${source}: ${warning}` : warning))),
   };
 }
 
@@ -91,7 +98,7 @@ function nonEmpty<T>(list: T[] | undefined): T[] | undefined {
 function inKindsWords({ layout }: Description, fault: string): string {
   if (!layout) return fault;
   return fault
-    .replace(/^containerdPatches/, "containerdConfigPatches")
+    .replace(/^(containerd|kubeadm)Patches/, "$1ConfigPatches")
     .replace(/^(pod|service)Ranges/, "networking.$1Subnet")
     .replace(/^ports/, "extraPortMappings")
     .replace(/^mounts/, "extraMounts");
@@ -126,21 +133,46 @@ async function readRoots(paths: readonly string[]): Promise<string[]> {
   return [...new Set(roots)];
 }
 
-function rangeFaults(pods: readonly string[], services: readonly string[]): string[] {
-  const isRange = (range: string): boolean =>
-    ipaddr.IPv4.isValidCIDRFourPartDecimal(range) || ipaddr.IPv6.isValidCIDR(range);
-  const faults = Object.entries({ podRanges: pods, serviceRanges: services }).flatMap(([field, ranges]) => {
-    const bad = ranges.find((range) => !isRange(range));
-    if (bad !== undefined) return `${field}: ${JSON.stringify(bad)} is not a range such as ${POD_RANGE}`;
-    return new Set(ranges.map(familyOf)).size < ranges.length ? `${field}: has two ranges of one family` : [];
-  });
-  if (faults.length > 0) return faults;
-  if (pods.map(familyOf).join() !== services.map(familyOf).join())
-    return ["serviceRanges: must have the address families of the Pods' ranges, in the same order"];
-  const within = (a: string, b = ""): boolean => ipaddr.parseCIDR(a)[0].match(ipaddr.parseCIDR(b));
-  return services
-    .filter((range, index) => within(range, pods[index]) || within(pods[index] ?? "", range))
-    .map((range) => `serviceRanges: ${range} overlaps the Pods' range`);
+/** A patch's ranges replace those of the fields, as they do for kind. */
+function networkOf(
+  description: Description,
+  patches: readonly KubeadmPatch[],
+): { network: Outfit["network"]; faults: string[] } {
+  const { dnsDomain, podSubnet, serviceSubnet, flags } = networkingOf(patches);
+  const pods = splitRanges(podSubnet) ?? description.podRanges;
+  const services = splitRanges(serviceSubnet) ?? description.serviceRanges;
+  // With no range and no file, this may be about a cluster that exists and has a wider one.
+  const counted = (pods ?? description.source) && (description.cni ?? "builtin") === "builtin";
+  return {
+    network: {
+      pods: pods && { cidrBlocks: pods },
+      services: services && { cidrBlocks: services },
+      serviceDomain: dnsDomain || undefined,
+    },
+    faults: rangeFaults(
+      {
+        field: podSubnet ? "kubeadmPatches: networking.podSubnet" : "podRanges",
+        ranges: pods ?? [POD_RANGE],
+      },
+      {
+        field: serviceSubnet ? "kubeadmPatches: networking.serviceSubnet" : "serviceRanges",
+        ranges: services ?? [SERVICE_RANGE],
+      },
+      { flags, nodes: counted ? nodeCountOf(description) : 1 },
+    ),
+  };
+}
+
+function nodeCountOf({ controlPlanes = 1, workers, layout, groups = [] }: Description): number {
+  const sizes = [...(workers === undefined ? (layout?.workers ?? []) : [{ replicas: workers }]), ...groups];
+  return sizes.reduce((sum, { replicas = 1 }) => sum + replicas, controlPlanes);
+}
+
+function gateFaults({ featureGates = {}, apiServerFlags = {} }: Description): string[] {
+  return clashes(pairs(featureGates), String(apiServerFlags["feature-gates"] ?? "")).map(
+    ([gate, flag]) =>
+      `apiServerFlags["feature-gates"]: has ${flag}, and featureGates has ${gate}: leave out one`,
+  );
 }
 
 function portFaults(ports: readonly PortWish[], registry: number | undefined): string[] {

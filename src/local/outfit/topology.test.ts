@@ -56,3 +56,36 @@ test("an upgrade lets go of the published image's digest, and refuses an image o
   const own = await clusterOf({ nodeImage: "mine:v1.32.2" });
   expect(() => unpinned(own)).toThrow("has the node image mine:v1.32.2");
 });
+
+const labelling = (kind, labels) => ({
+  kubeadmPatches: [{ kind, nodeRegistration: { kubeletExtraArgs: { "node-labels": labels } } }],
+});
+
+test("a label of the Machines is compared too, and outlives an upgrade", async () => {
+  const options = {
+    ...labelling("JoinConfiguration", "node-role.kubernetes.io/a="),
+    nodeImage: "kindest/node:v1.32.2@sha256:a",
+  };
+  const cluster = await clusterOf(options);
+  expect(differences(cluster, await outfitOf(options))).toEqual([]);
+  expect(
+    differences(cluster, await outfitOf(labelling("JoinConfiguration", "node-role.kubernetes.io/b="))),
+  ).toEqual(["node labels"]);
+  expect(unpinned(cluster).workers.machineDeployments[0].metadata.labels).toEqual({
+    "node-role.kubernetes.io/a": "",
+  });
+});
+
+test("what release 0.1.0 stored in another form is no difference", async () => {
+  const options = labelling("InitConfiguration", "a=b,c=d");
+  const kubelet = (maxPods) => ({ kind: "KubeletConfiguration", maxPods, systemReserved: { cpu: "1" } });
+  const cluster = await clusterOf(options);
+  const { controlPlane, variables } = cluster.spec.topology;
+  controlPlane.variables.overrides[0].value.joinConfiguration.nodeRegistration.kubeletExtraArgs[0].value =
+    "a=b,c=d,a=b,c=d";
+  variables[0].value.kubeletConfiguration = 'systemReserved:\n  cpu: "1"\nmaxPods: 5\n';
+  const against = async (maxPods) =>
+    differences(cluster, await outfitOf({ kubeadmPatches: [...options.kubeadmPatches, kubelet(maxPods)] }));
+  expect(await against(5)).toEqual([]);
+  expect(await against(6)).toEqual(["kubeadm settings"]);
+});

@@ -2,15 +2,17 @@ import type { Cluster, Topology, TopologyGroup, Variable } from "../../api/core.
 import { DEFAULT_API_PORT, type ClusterSettings, type ClusterSpec } from "../../api/kinds.js";
 import { OURS } from "../../api/names.js";
 import { CapdError } from "../../base/errors.js";
-import { sameContent } from "../../base/objects.js";
+import { isRecord, sameContent } from "../../base/objects.js";
+import { parseYaml } from "../../base/yaml.js";
 import { nodeImage } from "../../node/spec.js";
 import { MANAGEMENT_CLASS } from "../management/class.js";
 import { CLASS_NAME } from "../plane/classes.js";
+import { tidy } from "./kubeadm.js";
 import type { NodeVariables, Outfit } from "./types.js";
 
 /** An outfit as the variables of our classes, and back. */
 
-type Holder = { variables?: { overrides?: Variable[] } };
+type Holder = Pick<TopologyGroup, "metadata" | "variables">;
 
 export function isOfOurClass({ spec }: Cluster): boolean {
   return [CLASS_NAME, MANAGEMENT_CLASS].includes(spec?.topology?.classRef.name ?? "");
@@ -28,11 +30,14 @@ export function withClusterSettings(cluster: Cluster, settings: ClusterSettings)
   return [...others, { name: "cluster", value: { ...clusterVariable(cluster), ...settings } }];
 }
 
-export function overridesOf({ machine, kubeadm }: NodeVariables): Holder {
+export function overridesOf({ machine, kubeadm, labels }: NodeVariables): Holder {
   const overrides = Object.entries({ machine, kubeadm }).flatMap(([name, value]) =>
     value ? [{ name, value }] : [],
   );
-  return overrides.length > 0 ? { variables: { overrides } } : {};
+  return {
+    ...(labels && { metadata: { labels } }),
+    ...(overrides.length > 0 && { variables: { overrides } }),
+  };
 }
 
 function variablesIn(holder: Holder | undefined): NodeVariables {
@@ -49,7 +54,19 @@ export function workerGroups({ workers }: Outfit, size = 0): TopologyGroup[] {
 }
 
 export function shapesMachines({ controlPlane, workers }: Outfit): boolean {
-  return workers.length > 1 || [controlPlane, ...workers].some(({ machine, kubeadm }) => machine ?? kubeadm);
+  return (
+    workers.length > 1 ||
+    [controlPlane, ...workers].some(({ machine, kubeadm, labels }) => machine ?? kubeadm ?? labels)
+  );
+}
+
+/** In JSON with sorted keys, since `false` and `0` mean something here and the order does not. */
+function fieldsIn(text: string | undefined): string | undefined {
+  const sorted = (_: string, value: unknown): unknown =>
+    isRecord(value)
+      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => a.localeCompare(b)))
+      : value;
+  return text && JSON.stringify(parseYaml(text, "the cluster's settings")[0]?.value, sorted);
 }
 
 /** What the outfit asks for, and the cluster was made without. Its present machines could not get it. */
@@ -60,7 +77,8 @@ export function differences(cluster: Cluster, outfit: Outfit): string[] {
   const groups = workerGroups(outfit).map(({ name }) =>
     topology?.workers?.machineDeployments?.find((group) => group.name === name),
   );
-  const present = [topology?.controlPlane, ...groups].map(variablesIn);
+  const holders = [topology?.controlPlane, ...groups];
+  const present = holders.map(variablesIn);
   const { settings, network } = outfit;
   const compared: [string, unknown, unknown][] = [
     ["registry", outfit.registry?.toString(), annotations[OURS.registry]],
@@ -71,18 +89,23 @@ export function differences(cluster: Cluster, outfit: Outfit): string[] {
     ],
     ["CA certificates", settings.caCertificates, stored.caCertificates],
     ["containerd patches", settings.containerdPatches, stored.containerdPatches],
-    ["kubeadm settings", settings.kubeletConfiguration, stored.kubeletConfiguration],
-    ["kubeadm settings", settings.kubeProxyConfiguration, stored.kubeProxyConfiguration],
+    ["kubeadm settings", fieldsIn(settings.kubeletConfiguration), fieldsIn(stored.kubeletConfiguration)],
+    ["kubeadm settings", fieldsIn(settings.kubeProxyConfiguration), fieldsIn(stored.kubeProxyConfiguration)],
     ["kubeadm settings", network.serviceDomain, clusterNetwork?.serviceDomain],
     ["Pod ranges", network.pods, clusterNetwork?.pods],
     ["Service ranges", network.services, clusterNetwork?.services],
     ["sorts of workers", groups.length > 1 || undefined, groups.every(Boolean)],
     ...[outfit.controlPlane, ...outfit.workers].flatMap(
-      ({ machine, kubeadm }, index): [string, unknown, unknown][] => [
+      ({ machine, kubeadm, labels = {} }, index): [string, unknown, unknown][] => [
         ["node image", machine?.customImage, present[index]?.machine?.customImage],
         ["mounts", machine?.extraMounts, present[index]?.machine?.extraMounts],
         ["bootstrap timeout", machine?.bootstrapTimeout, present[index]?.machine?.bootstrapTimeout],
-        ["kubeadm settings", kubeadm, present[index]?.kubeadm],
+        ["kubeadm settings", kubeadm, tidy(present[index]?.kubeadm ?? {})],
+        [
+          "node labels",
+          true,
+          Object.entries(labels).every(([key, value]) => holders[index]?.metadata?.labels?.[key] === value),
+        ],
       ],
     ),
   ];

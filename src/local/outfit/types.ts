@@ -25,6 +25,8 @@ export interface NodeShape {
 export interface Description extends ClusterOptions {
   /** The file, for messages. */
   source?: string;
+  /** What was passed over in reading it. Each line begins with its field. */
+  warnings?: string[];
   layout?: { controlPlane: NodeShape; workers: { replicas: number; shape: NodeShape }[]; ports: PortWish[] };
 }
 
@@ -32,6 +34,8 @@ export interface Description extends ClusterOptions {
 export interface NodeVariables {
   machine?: { customImage?: string; extraMounts?: HostMount[]; bootstrapTimeout?: string };
   kubeadm?: object;
+  /** No variable: these go to its Machines, from which Cluster API copies them to the Nodes. */
+  labels?: Record<string, string>;
 }
 
 /** What a cluster of our class gets beside its size and version, checked. What nobody asked for is absent. */
@@ -49,4 +53,6 @@ export interface Outfit {
   controlPlane: NodeVariables;
   /** At least one. With several, each has its size. */
   workers: (NodeVariables & { replicas?: number })[];
+  /** What the user should know of how it was read. */
+  warnings?: string[];
 }

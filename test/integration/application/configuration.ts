@@ -1,8 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { MACHINES } from "../../../src/api/core.js";
 import { parseYaml } from "../../../src/base/yaml.js";
 import { KIND } from "../../support/configs.js";
+import { testContext } from "../../support/context.js";
 
 export function configurationCases({ plane, capd }) {
   const { engine } = plane;
@@ -29,9 +31,11 @@ export function configurationCases({ plane, capd }) {
       `${KIND}name: kindly
 featureGates: { InPlacePodVerticalScaling: true }
 networking: { podSubnet: 10.20.0.0/16, kubeProxyMode: nftables }
+kubeadmConfigPatches: ["{ apiVersion: kubeadm.k8s.io/v1beta2, kind: ClusterConfiguration, featureGates: { Gone: true } }"]
 containerdConfigPatches: ["[debug]\\nlevel = 'warn'"]
 nodes:
   - role: control-plane
+    labels: { node-role.kubernetes.io/lead: "" }
     extraMounts: [{ hostPath: /tmp, containerPath: /host }]
     extraPortMappings: [{ containerPort: 80 }]
     kubeadmConfigPatches:
@@ -42,11 +46,19 @@ nodes:
         kind: ClusterConfiguration
         apiServer: { extraArgs: { audit-log-maxage: 3, audit-log-path: "{{ .not }}/$(a) 'b'" } }
         networking: { dnsDomain: shop.test }
-  - { role: worker, labels: { side: left } }
+  - { role: worker, labels: { side: left, node-role.kubernetes.io/edge: "" } }
   - { role: worker }
 `,
     );
     expect(stderr).toContain("There is no storage");
+    expect(stderr).toMatch(/warning: .*kubeadmConfigPatches\[0\]: is skipped/);
+    const { items } = await plane.client.list(MACHINES, {}, testContext());
+    const withRole = (role: string) =>
+      items
+        .filter(({ metadata }) => metadata.labels[`node-role.kubernetes.io/${role}`] === "")
+        .map(({ metadata }) => metadata.name);
+    expect(withRole("lead")).toEqual([expect.stringContaining("kindly-control-plane-")]);
+    expect(withRole("edge")).toEqual([expect.stringContaining("kindly-worker-")]);
     expect(view).toMatchObject({
       workers: { ready: 2 },
       groups: [{ name: "worker" }, { name: "worker2" }],
