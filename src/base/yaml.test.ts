@@ -119,3 +119,7 @@ test("a list of 4 MiB in flow style is read in a heap of 128 MiB", () => {
   const count = execFileSync(process.execPath, ["--max-old-space-size=128"], { input, encoding: "utf8" });
   expect(Number(count)).toBe(2 ** 21);
 }, 60_000);
+
+test("a no-break space, which cannot be seen, is named", () => {
+  expect(() => parseYaml("a: 1\nb:\u00a02\nc: 3", "f")).toThrow("line 2 has a no-break space");
+});

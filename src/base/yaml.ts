@@ -79,7 +79,10 @@ export function parseYaml(text: string, source: string, profile: Profile = "kube
     if (!(error instanceof YAMLException)) throw error;
     // What is left open is noticed only after the last line.
     const at = Math.min(error.mark.position, text.trimEnd().length);
-    throw invalid(lineAt(text, at), problemOf(error));
+    // Text from a web page may have these, which look right and are no white space to YAML.
+    const odd = text.search(/[:\-\n] *\u00a0/);
+    const hint = odd < 0 ? "" : `; line ${lineAt(text, odd + 1)} has a no-break space`;
+    throw invalid(lineAt(text, at), problemOf(error) + hint);
   }
   return documents;
 }

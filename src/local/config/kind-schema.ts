@@ -78,7 +78,7 @@ export const kindConfig = z
     name: z.string(),
     nodes: z.array(node),
     networking,
-    featureGates: z.record(z.string().regex(/^\w+$/), z.boolean()),
+    featureGates: z.record(z.string().regex(/^\w+$/), z.boolean().nullable().transform(Boolean)),
     runtimeConfig: z.record(
       z.string(),
       z

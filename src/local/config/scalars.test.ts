@@ -61,3 +61,11 @@ networking: { ipFamily: "", kubeProxyMode: "" }
 nodes: [{ role: "", extraPortMappings: [{ containerPort: 80, protocol: Tcp }] }]`);
   expect(request).toMatchObject({ name: "2024", controlPlanes: 1, outfit: { ports: [{ targetPort: 80 }] } });
 });
+
+test("as for kind, a gate with no value is off, and an API with none is on", async () => {
+  const { outfit } = await requestFor(`${KIND}featureGates: { A: }\nruntimeConfig: { api/alpha: }`);
+  expect(flagsOf(outfit.controlPlane.kubeadm.clusterConfiguration.apiServer.extraArgs)).toEqual({
+    "feature-gates": "A=false",
+    "runtime-config": "api/alpha=true",
+  });
+});
