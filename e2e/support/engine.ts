@@ -27,8 +27,8 @@ export const hasEngine = available(
 /** Only the lab's is ours to restart, and only its network is ours to listen in. */
 export const isLabEngine = available(location.socket === join(LAB, "docker.sock"), "the lab's Docker");
 
-export async function restartEngine() {
-  await run(["bash", packagePath("scripts/lab.sh"), "restart"]);
+export async function restartEngine(name = "docker") {
+  await run(["bash", packagePath("scripts/lab.sh"), "restart", name]);
 }
 
 /** The names of everything on an engine, whoever made it. */

@@ -1,17 +1,20 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { LABEL } from "../../src/base/labels.js";
 import { locateEngine, openRuntime } from "../../src/runtime/discover.js";
+import { connectCluster } from "../../src/testing/index.js";
 import { until } from "../../test/support/context.js";
+import { freePort } from "../../test/support/http.js";
 import { available, LAB } from "../../test/support/prerequisites.js";
 import { pullContract } from "../../test/support/pull-contract.js";
 import { runtimeContract } from "../../test/support/runtime-contract.js";
 import type { Api } from "./api.js";
-import { ctx, engineContents, TOOLS_IMAGE } from "./engine.js";
+import { ctx, engineContents, restartEngine, TOOLS_IMAGE } from "./engine.js";
 import { deployWeb, fetchFrom, loadTools } from "./pods.js";
 import { openRegistry } from "./registry.js";
-import { User } from "./user.js";
+import { run, User } from "./user.js";
+import { pageAt, website } from "./website.js";
 
 /** The contract, and a cluster's life, on one of the lab's engines beside Docker. */
 export async function describeEngine(name: string, kind: string) {
@@ -34,15 +37,16 @@ export async function describeEngine(name: string, kind: string) {
       describe("cluster", () => {
         let user: User;
         let api: Api;
-        beforeAll(() => {
-          user = new User();
+        let port: number;
+        beforeAll(async () => {
+          [user, port] = [new User(), await freePort()];
           user.env[kind === "cri" ? "CONTAINER_RUNTIME_ENDPOINT" : "CONTAINER_HOST"] = `unix://${socket}`;
         });
         afterAll(() => user.leave());
         const workers = () => runtime.list({ [LABEL.role]: "worker" }, ctx);
 
         test("`up` gives Ready nodes", async () => {
-          await user.capd("up", "--runtime", kind, "--workers", "1");
+          await user.capd("up", "--runtime", kind, "--workers", "1", "--port", `${port}:30080`);
           api = await user.api();
           expect(await api.size()).toEqual({ controlPlanes: 1, workers: 1, notReady: 0 });
           expect(await workers()).toHaveLength(1);
@@ -65,6 +69,45 @@ export async function describeEngine(name: string, kind: string) {
           await runtime.start(far, ctx);
           await user.capd("up");
           expect((await fetchFrom(api, near, "http://web")).answer.pod).toMatch(/^web-/);
+        });
+
+        test.runIf(kind === "podman")(
+          "`load` gives the nodes an image of Podman's own under its short name",
+          async () => {
+            const podman = [join(LAB, name, "tools/bin/podman"), "--url", `unix://${socket}`];
+            const options = { env: { HOME: join(LAB, name) } };
+            await run([...podman, "tag", `docker.io/library/${TOOLS_IMAGE}`, "shop:dev"], options);
+            onTestFinished(() => run([...podman, "rmi", "localhost/shop:dev"], options));
+            await user.capd("load", "--image", "shop:dev");
+            const [near] = (await api.nodes()).controlPlanes;
+            expect((await fetchFrom(api, near, "http://web", "shop:dev")).answer.pod).toMatch(/^web-/);
+          },
+        );
+
+        test.runIf(kind === "cri")("`load` says that the engine cannot export", async () => {
+          expect(await user.start("load", "--image", TOOLS_IMAGE).done).toMatchObject({
+            code: 1,
+            stderr: expect.stringContaining("cannot export"),
+          });
+        });
+
+        test("after `stop --all` and `start --all`, a page answers on return", async () => {
+          await using cluster = await connectCluster("capd", { home: user.env.CAPD_HOME });
+          await cluster.apply(website("shop", { nodePort: 30080 }));
+          const urls = [`http://127.0.0.1:${port}`, (await cluster.service("shop")).url];
+          expect(await Promise.all(urls.map(pageAt))).toEqual(["shop", "shop"]);
+          await user.capd("stop", "--all");
+          expect((await runtime.list({}, ctx)).filter(({ state }) => state === "running")).toEqual([]);
+          await user.capd("start", "--all");
+          expect(await Promise.all(urls.map(pageAt))).toEqual(["shop", "shop"]);
+        });
+
+        test("the nodes outlive a restart of the engine", async () => {
+          const before = await workers();
+          await restartEngine(name);
+          await user.capd("wait");
+          expect(await workers()).toEqual(before);
+          expect(await pageAt(`http://127.0.0.1:${port}`)).toBe("shop");
         });
 
         test("`scale` takes the workers to 2, then to 1", async () => {

@@ -3,39 +3,19 @@ import { createServer as createProxy } from "node:http";
 import { createServer } from "node:https";
 import { connect } from "node:net";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { createAuthority, issueCertificate } from "../../src/base/certificates.js";
-import { connectCluster } from "../../src/testing/index.js";
-import { until } from "../../test/support/context.js";
-import { freePort } from "../../test/support/http.js";
-import { ctx, hasEngine, isLabEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
-import { hostAddress } from "../support/hosted.js";
-import { run, User } from "../support/user.js";
+import { createAuthority, issueCertificate } from "../src/base/certificates.js";
+import { connectCluster } from "../src/testing/index.js";
+import { until } from "../test/support/context.js";
+import { freePort } from "../test/support/http.js";
+import { ctx, hasEngine, isLabEngine, runtime, TOOLS_IMAGE } from "./support/engine.js";
+import { hostAddress } from "./support/hosted.js";
+import { run, User } from "./support/user.js";
+import { pageAt, website } from "./support/website.js";
 
-const SERVER = 'http.createServer((_, response) => response.end(fs.readFileSync("/built"))).listen(8080)';
 const REGISTRY = "registry.test";
 
-const web = (name: string, image: string, nodePort?: number) => {
-  const [metadata, labels] = [{ name }, { app: name }];
-  const containers = [
-    {
-      name,
-      image,
-      command: ["node", "-e", SERVER],
-      readinessProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1 },
-    },
-  ];
-  const template = { metadata: { labels }, spec: { containers, terminationGracePeriodSeconds: 1 } };
-  const ports = [{ port: 80, targetPort: 8080, nodePort }];
-  return [
-    {
-      apiVersion: "apps/v1",
-      kind: "Deployment",
-      metadata,
-      spec: { selector: { matchLabels: labels }, template },
-    },
-    { apiVersion: "v1", kind: "Service", metadata, spec: { type: "LoadBalancer", selector: labels, ports } },
-  ];
-};
+const web = (name: string, image: string, nodePort?: number) =>
+  website(name, { image, nodePort, page: 'fs.readFileSync("/built")' });
 
 // One story, in order, on real nodes.
 describe.skipIf(!hasEngine || !isLabEngine)("an application developer's day", () => {
@@ -89,7 +69,6 @@ describe.skipIf(!hasEngine || !isLabEngine)("an application developer's day", ()
     await run(["docker", "build", "--network=none", "--tag", image, "--file", file, user.directory]);
     onTestFinished(() => run(["docker", "rmi", image]));
   }
-  const answerAt = (url: string) => until(async () => (await fetch(url)).text(), 120_000, 500);
 
   test("loaded and pushed images answer through a port and Services, also after every worker is replaced", async () => {
     const pushed = `${cluster.registry}/pushed:1`;
@@ -103,18 +82,32 @@ describe.skipIf(!hasEngine || !isLabEngine)("an application developer's day", ()
       (await cluster.service("loaded")).url,
       (await cluster.service("pushed")).url,
     ];
-    expect(await Promise.all(urls.map(answerAt))).toEqual(["loaded", "loaded", "pushed"]);
+    expect(await Promise.all(urls.map(pageAt))).toEqual(["loaded", "loaded", "pushed"]);
 
     const [old] = cluster.nodes.workers;
     await cluster.management.delete({ kind: "Machine", name: old.machine }, { timeoutMs: 300_000 });
     await cluster.scale({ workers: 1 });
     expect(cluster.nodes.workers.map(({ name }) => name === old.name)).toEqual([false]);
-    expect(await Promise.all(urls.map(answerAt))).toEqual(["loaded", "loaded", "pushed"]);
+    await until(
+      async () => expect(await Promise.all(urls.map(pageAt))).toEqual(["loaded", "loaded", "pushed"]),
+      120_000,
+      500,
+    );
+  });
+
+  test("an image that is loaded by its digest runs with no pull", async () => {
+    const tagged = `${cluster.registry}/pinned:1`;
+    await build(tagged, "pinned");
+    const [digest] = /sha256:\w+/.exec((await run(["docker", "push", tagged])).stdout.split("digest:")[1]);
+    const image = `${cluster.registry}/pinned@${digest}`;
+    await user.capd("load", "--image", image);
+    await cluster.apply(website("pinned", { image, imagePullPolicy: "Never" }));
+    expect(await pageAt((await cluster.service("pinned")).url)).toBe("pinned");
   });
 
   test("a node pulls through the proxy from a registry that only --ca-cert vouches for, and nothing else goes there", async () => {
     await cluster.apply(web("company", `${REGISTRY}/pushed:1`));
-    expect(await answerAt((await cluster.service("company")).url)).toBe("pushed");
+    expect(await pageAt((await cluster.service("company")).url)).toBe("pushed");
     expect(new Set(tunnels)).toEqual(new Set([`${REGISTRY}:443`]));
   });
 });
