@@ -2,7 +2,7 @@ import { createReadStream, renameSync, rmSync } from "node:fs";
 import { mkdir, open, readdir, realpath, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Context } from "../base/context.js";
-import { CapdError, messageOf, systemCode } from "../base/errors.js";
+import { CapdError, hasCode, messageOf, systemCode } from "../base/errors.js";
 import { LARGEST_TEXT, tooLarge } from "../base/limits.js";
 import { collectUpTo } from "../base/streams.js";
 import { randomId } from "../base/text.js";
@@ -13,6 +13,13 @@ export function fileError(verb: string, path: string, cause: unknown): CapdError
     remedy: "Check the path, its permissions and the free space on its disk.",
     cause,
   });
+}
+
+/** Whether a `fileError`, or an engine's error, tells of a full disk. */
+export function isDiskFull(error: unknown): boolean {
+  if (hasCode(error, "EngineError"))
+    return /no space left on device|disk quota exceeded/i.test(error.message);
+  return error instanceof CapdError && ["ENOSPC", "EDQUOT"].includes(systemCode(error.cause) ?? "");
 }
 
 export async function readIfPresent(path: string): Promise<Buffer | undefined> {

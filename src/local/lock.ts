@@ -3,9 +3,14 @@ import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { scope, sleep, type Context } from "../base/context.js";
 import { CapdError, messageOf, systemCode } from "../base/errors.js";
-import { fileError, removeDrafts } from "./files.js";
+import { fileError, isDiskFull, removeDrafts } from "./files.js";
 
 const STALE_LOCK_MS = 15_000;
+
+export interface LockOptions {
+  /** If the disk has no room for the lock, nobody holds it. The work then goes without, until somebody does. */
+  freesSpace?: boolean;
+}
 
 /**
  * Runs `work` while holding `PATH.lock`, the name that kubectl locks too. The lock of a process that was killed or
@@ -17,6 +22,7 @@ export async function withLock<T>(
   work: (ctx: Context) => Promise<T>,
   ctx: Context,
   onWait?: () => void,
+  { freesSpace }: LockOptions = {},
 ): Promise<T> {
   using held = scope(ctx);
   using directory = new LockDirectory(`${path}.lock`);
@@ -24,17 +30,21 @@ export async function withLock<T>(
   const lose = (): void => held.abort((loss ??= lostLock(path)));
   const fence = (): void => {
     ctx.fence?.();
-    if (directory.isLost()) lose();
+    if (release ? directory.isLost() : fs.existsSync(`${path}.lock`)) lose();
     if (loss) throw loss;
   };
-  const release = await acquire(path, { fs: directory.calls, onCompromised: lose }, ctx, onWait);
+  const release = await acquire(path, { fs: directory.calls, onCompromised: lose }, ctx, onWait).catch(
+    (error: unknown) => {
+      if (!freesSpace || !isDiskFull(error)) throw error;
+    },
+  );
   try {
     const fenced = { log: ctx.log, clock: ctx.clock, signal: held.signal, fence };
     await removeDrafts(path, fenced);
     // Whatever became of the work, the loss is what the user has to hear of.
     return await work(fenced).finally(fence);
   } finally {
-    if (!loss && !directory.isLost())
+    if (release && !loss && !directory.isLost())
       await release().catch((err: unknown) => ctx.log.warn({ err }, `cannot release the lock on ${path}`));
   }
 }

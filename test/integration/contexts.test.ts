@@ -41,14 +41,13 @@ describe.skipIf(!hasLabPrograms())("contexts, from `up` to `down`", () => {
       join(directory, name),
     );
     const { socket } = await dockerStub([...SERVER_PARTS, ...(await providerNames(home))]);
-    const { server, ca, cert, key } = plane.access;
+    const { server } = plane.access;
     const state = {
       format: 1,
       id: "test-plane",
       engine: { id: "stub", socket },
       used: true,
-      authority: { cert: ca },
-      admin: { cert, key },
+      ...plane.keys,
       apiServer: { address: "127.0.0.1", hostPort: Number(new URL(server).port) },
     };
     mkdirSync(home);

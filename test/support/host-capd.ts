@@ -89,16 +89,14 @@ export class HostCapd {
 
   /** Its state, and an idle container for each part, so that no command sets out to repair it. */
   async recordPlane() {
-    const { engine, access, ctx } = this.#plane;
+    const { engine, access, keys, ctx } = this.#plane;
     await writeState(
       this.home,
       {
         format: 1,
         id: "test-plane",
         engine: { id: (await engine.info(ctx)).id, socket: SOCKET },
-        authority: { cert: access.ca, key: "" },
-        admin: { cert: access.cert, key: access.key },
-        signingKey: "",
+        ...keys,
         apiServer: { address: "plane.internal", hostPort: Number(new URL(access.server).port) },
         used: true,
       },

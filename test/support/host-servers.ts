@@ -27,6 +27,7 @@ export class HostServers {
   readonly directory: string;
   client: KubeClient;
   access;
+  keys: credentials.Credentials;
   /** `HOST:PORT`. */
   etcd: string;
   /** By the program's name. */
@@ -49,7 +50,7 @@ export class HostServers {
   /** Does not wait for the servers: `untilServing` does. Of a flag that is given twice, the later counts. */
   protected async startServers(moreFlags: string[] = [], front?: Front) {
     const { ctx, directory: pki } = this;
-    const keys = await credentials.createCredentials(ctx.clock);
+    const keys = (this.keys = await credentials.createCredentials(ctx.clock));
     const [etcdPort, peerPort, port] = [
       await freePort(),
       await freePort(),

@@ -119,7 +119,7 @@ async function newState(engine: Engine, ctx: Context): Promise<PlaneState> {
   };
 }
 
-export async function startApiServer(
+async function startApiServer(
   session: Session,
   parts: Parts,
   state: PlaneState,

@@ -10,20 +10,21 @@ import { autoscalersDirectory } from "../autoscaler/files.js";
 import { claimedContainers } from "../clusters/containers.js";
 import { listAll } from "../clusters/snapshot.js";
 import { providersDirectory } from "../components/sources.js";
-import { removeWhole } from "../files.js";
+import { isDiskFull, removeWhole } from "../files.js";
 import type { Session } from "../session.js";
 import { snapshotsDirectory } from "../snapshots/files.js";
 import { forgetContexts } from "../user-kubeconfig.js";
 import { openPlane } from "./connect.js";
 import type { Engine } from "./engine.js";
-import { awaitApiServer, startApiServer } from "./ensure.js";
+import { awaitApiServer } from "./ensure.js";
 import { NETWORK, Parts } from "./parts.js";
-import { dataVolume } from "./servers.js";
+import { dataVolume, ensureApiServer } from "./servers.js";
 import { readState, statePath, withPlaneLock, writeState, type PlaneState } from "./state.js";
 
 /**
  * Removes the plane and the clusters that it holds, straight from the engine: with the objects' store going
- * too, there is nothing to drain or finalize. If it is cut off, calling it again finishes the job.
+ * too, there is nothing to drain or finalize. If it is cut off, calling it again finishes the job. It needs no
+ * free space.
  * Resolves to false if there was no plane, or if `unless`, which is asked under the lock, spared it.
  */
 export function removePlane(
@@ -45,41 +46,40 @@ export function removePlane(
     const own = await parts.list(ctx);
     await removeAll(own.filter(({ labels }) => !store.has(labels[LABEL.part] ?? "")));
 
-    const doomed = state.removing ?? (await heldContainers(session, parts, state, ctx)).map(({ id }) => id);
-    await writeState(session.home, { ...state, removing: doomed }, ctx);
+    const doomed = state.removing ?? (await heldContainers(parts, state, ctx)).map(({ id }) => id);
+    await writeState(session.home, { ...state, removing: doomed }, ctx).catch((error: unknown) => {
+      if (!isDiskFull(error)) throw error;
+    });
     const held = (await runtime.list({ [LABEL.cluster]: true }, ctx)).filter(({ id }) => doomed.includes(id));
     await removeAll(held);
     await removeAll(await parts.list(ctx));
-    await runtime.removeVolume(dataVolume(parts), ctx);
     for (const id of (await runtime.listOrphans?.(ctx)) ?? []) await runtime.removeOrphan?.(id, ctx);
     // The controllers have joined the network of every cluster that the plane has had.
     const networks = new Set([NETWORK, ...[...own, ...held].flatMap((container) => container.networks)]);
     for (const network of networks) await releaseNetwork(runtime, network, ctx);
 
-    await forgetContexts(session.env, { plane: state.id }, ctx);
     removeWhole(providersDirectory(session.home), ctx);
     removeWhole(autoscalersDirectory(session.home), ctx);
     removeWhole(snapshotsDirectory(session.home), ctx);
+    // A kubeconfig is written anew, for which there may be room only now.
+    await forgetContexts(session.env, { plane: state.id }, ctx);
+    // Last, since without the note a second call has to read the objects again.
+    await runtime.removeVolume(dataVolume(parts), ctx);
     removeWhole(statePath(session.home), ctx);
     return true;
   };
-  return withPlaneLock(session, work, ctx);
+  return withPlaneLock(session, work, ctx, { freesSpace: true });
 }
 
 /**
  * The plane's objects say which containers are its own, since clusters can move between planes. Only if those
  * cannot be read do we go by the label that says which plane made a container.
  */
-async function heldContainers(
-  session: Session,
-  parts: Parts,
-  state: PlaneState,
-  ctx: Context,
-): Promise<Container[]> {
+async function heldContainers(parts: Parts, state: PlaneState, ctx: Context): Promise<Container[]> {
   const containers = (): Promise<Container[]> => parts.runtime.list({ [LABEL.cluster]: true }, ctx);
   if (!state.used || (await containers()).length === 0) return [];
   try {
-    using plane = openPlane(await startApiServer(session, parts, state, ctx));
+    using plane = openPlane({ ...state, apiServer: await ensureApiServer(parts, state, ctx) });
     await awaitApiServer(plane, parts, ctx);
     const objects = await listAll<KubeObject>(
       plane.client,
@@ -88,7 +88,11 @@ async function heldContainers(
     );
     return claimedContainers(objects, await containers());
   } catch (error) {
-    if (!hasCode(error, "PlaneFailed", "NotFound", "ApiUnavailable", "ImageUnavailable")) throw error;
+    if (
+      !isDiskFull(error) &&
+      !hasCode(error, "PlaneFailed", "NotFound", "ApiUnavailable", "ImageUnavailable")
+    )
+      throw error;
     ctx.log.warn({ err: error }, "cannot read the plane's objects; removing the clusters that it made");
     return (await containers()).filter(({ labels }) => labels[LABEL.plane] === state.id);
   }

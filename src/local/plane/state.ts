@@ -6,8 +6,9 @@ import { throughPort, type Access } from "../../kube/kubeconfig.js";
 import type { RuntimeName, TlsSettings } from "../../runtime/location.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
 import { readIfPresent, writeWhole } from "../files.js";
-import { withLock } from "../lock.js";
+import { withLock, type LockOptions } from "../lock.js";
 import type { Session } from "../session.js";
+import { damageIn } from "./damage.js";
 
 export const STATE_FORMAT = 1;
 
@@ -53,15 +54,16 @@ export async function readState(home: string): Promise<PlaneState | undefined> {
   const content = await readIfPresent(path);
   if (!content) return undefined;
   const state = parse(content);
-  if (state?.format === STATE_FORMAT && state.id && state.engine && state.authority && state.admin)
-    return state as PlaneState;
+  const damage = state?.format === STATE_FORMAT ? damageIn(state as PlaneState) : "it is not a plane's state";
+  if (!damage) return state as PlaneState;
   if (typeof state?.format === "number" && state.format > STATE_FORMAT) {
     throw new CapdError("Unsupported", `${path} has format ${state.format}, which a newer capd wrote`, {
       remedy: "Upgrade capd, or set CAPD_HOME to another directory.",
     });
   }
-  throw new CapdError("InvalidInput", `${path} is damaged`, {
-    remedy: "Restore it, or remove it to start again. The old plane's containers then stay on the engine.",
+  throw new CapdError("InvalidInput", `${path} is damaged: ${damage}`, {
+    remedy:
+      "Restore it, or remove it to start again. The old plane's containers then stay on the engine, for `capd prune`.",
   });
 }
 
@@ -83,10 +85,10 @@ export function withPlaneLock<T>(
   { home, progress }: Session,
   work: (ctx: Context) => Promise<T>,
   ctx: Context,
+  options?: LockOptions,
 ): Promise<T> {
-  return withLock(statePath(home), work, ctx, () =>
-    progress.phase("Waiting for another capd to finish with the plane"),
-  );
+  const onWait = (): void => progress.phase("Waiting for another capd to finish with the plane");
+  return withLock(statePath(home), work, ctx, onWait, options);
 }
 
 export const API_PORT = 6443;
