@@ -1,5 +1,6 @@
 import { Option, type Command } from "commander";
 import { explain } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
 import { DEFAULT_NAME } from "../../local/clusters/request.js";
 import { addEngineOptions } from "../../manager/options.js";
 import type { Io } from "../io.js";
@@ -32,7 +33,9 @@ export function addDown(program: Command, io: Io): void {
       if (options.all) {
         const removed = await inSession(io, options, downAll);
         io.stderr.write(
-          removed ? "The management plane and its clusters are gone.\n" : "There is nothing to remove.\n",
+          removed
+            ? "The management plane and its clusters are gone.\n"
+            : ((await leftoversNote(io, options)) ?? "There is nothing to remove.\n"),
         );
         return;
       }
@@ -40,6 +43,17 @@ export function addDown(program: Command, io: Io): void {
       const absent = await inSession(io, options, (session, ctx) => down(session, request, ctx));
       const done = `The cluster ${request.name} is ${options.wait > 0 ? "gone" : "being deleted"}.`;
       io.stderr.write(`${absent ? `Nothing to delete: ${explain(absent)}` : done}\n`);
+      if (absent) io.stderr.write((await leftoversNote(io, options)) ?? "");
     },
   );
+}
+
+async function leftoversNote(io: Io, options: CommonOptions): Promise<string | undefined> {
+  const { leftoversWithoutPlane } = await import("../../local/plane/lost.js");
+  const lines = (await inSession(io, options, leftoversWithoutPlane)).map(
+    ({ id, kind, name, containers }) =>
+      `  the ${kind} ${name}, with ${plural(containers.length, "container")}: \`capd prune ${id}\`\n`,
+  );
+  if (lines.length === 0) return undefined;
+  return `This CAPD_HOME has no plane, and nothing was removed. The engine has these, of a CAPD_HOME that was deleted or of another. Remove those that nobody uses:\n${lines.join("")}`;
 }
