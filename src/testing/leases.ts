@@ -1,6 +1,7 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { systemCode } from "../base/errors.js";
+import type { ClusterName } from "../local/clusters/snapshot.js";
 import { readIfPresent, writeWhole } from "../local/files.js";
 import type { EngineChoice } from "../runtime/discover.js";
 
@@ -18,6 +19,8 @@ export interface Lease {
   engine: EngineChoice;
   /** The cluster that goes with it. */
   cluster?: string;
+  /** The further Clusters of its manifests, which go too. */
+  others?: ClusterName[];
 }
 
 export function leaseDirectory(home: string, id = ""): string {

@@ -1,9 +1,9 @@
 import { CLUSTERS } from "../api/core.js";
-import { eventually } from "../base/async.js";
+import { allSettled, eventually } from "../base/async.js";
 import type { Context } from "../base/context.js";
 import { ignoring } from "../base/errors.js";
 import { down } from "../local/clusters/down.js";
-import { findCluster, listClusters } from "../local/clusters/snapshot.js";
+import { findCluster, listClusters, type ClusterName } from "../local/clusters/snapshot.js";
 import { openPlane } from "../local/plane/connect.js";
 import { connectEngine } from "../local/plane/engine.js";
 import { removePlane } from "../local/plane/remove.js";
@@ -13,14 +13,19 @@ import type { Session } from "../local/session.js";
 import { isAbandoned, leaseIds, readLease, removeLease } from "./leases.js";
 
 /** Deletes a test's cluster, even one that the test has paused. */
-export async function destroy(session: Session, name: string, waitMs: number, ctx: Context): Promise<void> {
+export async function destroy(
+  session: Session,
+  wanted: ClusterName,
+  waitMs: number,
+  ctx: Context,
+): Promise<void> {
   // A plane that was never complete holds none, and others may be starting it.
   if (!(await readState(session.home))?.used) return;
   const unpause = (): Promise<unknown> =>
     readingPlane(
       session,
       async (plane) => {
-        const cluster = findCluster(await listClusters(plane, ctx), { name });
+        const cluster = findCluster(await listClusters(plane, ctx), wanted);
         return (
           cluster?.spec?.paused && plane?.client.patch(CLUSTERS, cluster, { spec: { paused: null } }, ctx)
         );
@@ -28,13 +33,18 @@ export async function destroy(session: Session, name: string, waitMs: number, ct
       ctx,
     );
   await eventually(unpause, { codes: ["Conflict"], timeoutMs: waitMs }, ctx).catch(ignoring("PlaneFailed"));
-  await down(session, { name, waitMs }, ctx);
+  await down(session, { ...wanted, waitMs }, ctx);
 }
 
 /** Removes what goes with a lease, and then the lease. */
 export async function reap(session: Session, id: string, waitMs: number, ctx: Context): Promise<void> {
   const lease = await readLease(session.home, id);
-  if (lease?.cluster) await destroy({ ...session, engine: lease.engine }, lease.cluster, waitMs, ctx);
+  if (lease?.cluster) {
+    const clusters = [{ name: lease.cluster }, ...(lease.others ?? [])];
+    await allSettled(
+      clusters.map((each) => destroy({ ...session, engine: lease.engine }, each, waitMs, ctx)),
+    );
+  }
   await removeLease(session.home, id);
 }
 

@@ -38,7 +38,7 @@ export async function upAgain(
     const upgraded =
       version && request.files.length === 0 && version !== checkVersion(request.version ?? DEFAULT_VERSION);
     if (existing && (made !== mark || upgraded || isDeleting(existing)))
-      await destroy(session, name, left(), ctx);
+      await destroy(session, { name }, left(), ctx);
     // An earlier run may have scaled it.
     const size = request.files.length === 0 &&
       request.outfit?.workers.length === 1 && {

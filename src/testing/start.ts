@@ -43,8 +43,9 @@ export async function startCluster(options: StartOptions = {}): Promise<Cluster>
   try {
     return await calls.run("startCluster", options, request.waitMs || LONG_MS, async (ctx, left) => {
       await tenancy.begin(!reuse);
-      if (reuse) await upAgain(session, { ...request, name }, ctx, left);
-      else await up(session, { ...request, name, waitMs: left() }, ctx);
+      const named = { ...request, name, onClusters: tenancy.include.bind(tenancy) };
+      if (reuse) await upAgain(session, named, ctx, left);
+      else await up(session, { ...named, waitMs: left() }, ctx);
       return open(calls, tenancy, name, ctx);
     });
   } catch (error) {

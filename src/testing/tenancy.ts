@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { CapdError, messageOf } from "../base/errors.js";
 import { randomId } from "../base/text.js";
+import type { ClusterName } from "../local/clusters/snapshot.js";
 import { collectLogs } from "../local/logs/collect.js";
 import { readState } from "../local/plane/state.js";
 import { BRIEF_MS, LONG_MS, type Calls } from "./calls.js";
@@ -19,6 +20,7 @@ export class Tenancy {
   readonly #keep: string;
   readonly #logs: string;
   #owned = false;
+  #others: ClusterName[] = [];
   #ended: Promise<void> | undefined;
 
   constructor(
@@ -48,6 +50,29 @@ export class Tenancy {
     await this.#own(owned && this.#keep !== "always");
   }
 
+  /**
+   * Takes on the Clusters that are about to be made. One whose name is not made from ours could be another test's or
+   * the user's, so it cannot be removed, and is refused.
+   */
+  async include(clusters: readonly ClusterName[]): Promise<void> {
+    const others = clusters.filter(({ name }) => name !== this.#cluster);
+    const named = clusters.length - others.length;
+    if (named !== 1) {
+      throw new CapdError("InvalidInput", `the manifests have ${named} Clusters named \${CLUSTER_NAME}`, {
+        remedy: "Give exactly one that name. It is the one that the test gets.",
+      });
+    }
+    if (!this.#owned || others.length === 0) return;
+    const fixed = others.find(({ name }) => !name.includes(this.#cluster ?? ""));
+    if (fixed) {
+      throw new CapdError("InvalidInput", `the Cluster ${fixed.name} would have that name in every test`, {
+        remedy: `Make its name from the variable, such as \${CLUSTER_NAME}-${fixed.name}, so that it can go with its test.`,
+      });
+    }
+    this.#others = others;
+    await this.#own(true);
+  }
+
   collectLogs(directory: string | undefined, patience: Patience): Promise<string> {
     const { session } = this.#calls;
     const target =
@@ -68,9 +93,10 @@ export class Tenancy {
     try {
       if (this.#owned && this.#keep === "on-failure") {
         await this.#own(false);
-        warn(
-          `the cluster ${this.#cluster} is kept: \`capd kubeconfig ${this.#cluster}\` gives access, and \`capd down ${this.#cluster}\` removes it`,
-        );
+        for (const name of [this.#cluster, ...this.#others.map((other) => other.name)])
+          warn(
+            `the cluster ${name} is kept: \`capd kubeconfig ${name}\` gives access, and \`capd down ${name}\` removes it`,
+          );
       }
       if ((await readState(session.home))?.used)
         warn(`the logs of ${this.#cluster} are in ${await this.collectLogs(undefined, {})}`);
@@ -94,6 +120,7 @@ export class Tenancy {
       pid: process.pid,
       engine,
       cluster: owned ? this.#cluster : undefined,
+      others: owned && this.#others.length > 0 ? this.#others : undefined,
     });
   }
 }

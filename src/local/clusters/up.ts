@@ -29,6 +29,7 @@ import { cniObjects, readCni } from "./pod-network.js";
 import type { Wishes } from "./recipe.js";
 import { checkName, checkSize, checkVersion, DEFAULT_NAME } from "./request.js";
 import { settle } from "./settle.js";
+import type { ClusterName } from "./snapshot.js";
 import { startCluster } from "./start.js";
 import type { ClusterView } from "./view.js";
 
@@ -50,6 +51,8 @@ export interface UpRequest extends Omit<Wishes, "cni">, PlaneRequest, ContextWis
   management?: boolean;
   /** Added once the cluster is Ready. */
   groups?: readonly GroupWish[];
+  /** Is told which Clusters there are to be, before anything is made. It may refuse them. */
+  onClusters?(clusters: readonly ClusterName[]): Promise<void>;
   /** Zero returns once the objects are stored. */
   waitMs: number;
 }
@@ -80,6 +83,7 @@ export async function up(given: Session, request: UpRequest, ctx: Context): Prom
       : recipeFromFlags(wishes);
   const { providers, coreVersion } = await checkPlaneWishes(session, request);
   await checkPlacement(session, recipe.clusters, request);
+  await request.onClusters?.(recipe.clusters);
   const engine = await connectEngine(session, ctx);
   checkRootless(engine.info);
   checkEngine(outfit, engine);
