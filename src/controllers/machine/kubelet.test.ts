@@ -4,7 +4,7 @@ import { toBase64 } from "../../base/text.js";
 import { Operations } from "../operations.js";
 import { kubeletVerdict } from "./kubelet.js";
 
-const END = `99.1 n kubelet[9]: "Failed to start ContainerManager" err=swordfish
+const END = `99.1 n kubelet[9]: "Failed to start ContainerManager" err=swordfish hun@ter
 99.2 n systemd[1]: kubelet.service: Failed with result 'exit-code'.\n`;
 
 function bootstrapped() {
@@ -17,7 +17,8 @@ function bootstrapped() {
     stderr: Buffer.alloc(0),
   }));
   const value = toBase64("#cloud-config\nwrite_files: [{ path: /word, content: swordfish }]\nruncmd: [join]");
-  const env = { runtime: { exec }, client: { get: async () => ({ data: { value } }) } };
+  const settings = { env: { HTTPS_PROXY: "bob:hun@ter@proxy:3128" } };
+  const env = { settings, runtime: { exec }, client: { get: async () => ({ data: { value } }) } };
   const tools = { env, operations: new Operations(() => {}) };
   const subject = {
     infraMachine: { metadata: { name: "m" } },
@@ -37,7 +38,7 @@ test("a kubelet that fails after the bootstrap is reported, with no secret, unti
   expect(await after(100_000)).toMatchObject({
     type: "Ready",
     reason: "KeepsFailing",
-    message: expect.stringContaining('"Failed to start ContainerManager" err=[redacted]'),
+    message: expect.stringContaining('"Failed to start ContainerManager" err=[redacted] [redacted]'),
   });
   node.ends = 0;
   expect(await after(10_000)).toBeUndefined();

@@ -32,6 +32,7 @@ export function kubeletTask(env: Environment, subject: Complete): Task {
     };
     const redact = redactorFor(
       await readPlan(env, subject, { ...facts, ipv4: container.addresses.ipv4 }, ctx),
+      env.settings.env,
     );
     for (let looks = 1; ; looks++) {
       const keepsFailing = await kubeletFailure(env.runtime, container.name, redact, ctx);
