@@ -31,6 +31,7 @@ export type ErrorCode =
   | "Unsupported"
   | "Usage"
   | "Interrupted"
+  | "LockLost"
   | "InternalError";
 
 interface Details {

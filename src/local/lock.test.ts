@@ -13,7 +13,7 @@ import { readPlacements, withPlacements } from "./contexts/record.js";
 import { removeWhole, writeWhole } from "./files.js";
 import { isLocked, withLock } from "./lock.js";
 
-const LOST = { code: "Conflict", message: expect.stringContaining("has lost its lock") };
+const LOST = { code: "LockLost", message: expect.stringContaining("has lost its lock") };
 
 /** Runs `resumed` under a lock that another has taken over, written under and released. */
 function overtaken(path, resumed) {

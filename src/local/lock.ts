@@ -15,7 +15,7 @@ export interface LockOptions {
 /**
  * Runs `work` while holding `PATH.lock`, the name that kubectl locks too. The lock of a process that was killed or
  * suspended lapses after 15 seconds. Once it is lost, the context that `work` is given ends and fences off every write,
- * and this rejects with `Conflict`. `onWait` is called once if someone else holds it.
+ * and this rejects with `LockLost`. `onWait` is called once if someone else holds it.
  */
 export async function withLock<T>(
   path: string,
@@ -56,7 +56,7 @@ export async function isLocked(path: string): Promise<boolean> {
 }
 
 function lostLock(path: string): CapdError {
-  return new CapdError("Conflict", `this command has lost its lock on ${path}, and changes nothing more`, {
+  return new CapdError("LockLost", `this command has lost its lock on ${path}, and changes nothing more`, {
     remedy:
       "Another capd takes over the lock of one that is suspended for 15 seconds, or removes it with its cluster. Run the command again if you still need it.",
   });
