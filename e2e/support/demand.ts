@@ -50,4 +50,8 @@ export class Demand {
   async nodesOf(group: string) {
     return (await this.#client.list(NODES, { labelSelector: `${GROUP}=${group}` }, ctx)).items;
   }
+
+  async namesOf(group: string) {
+    return (await this.nodesOf(group)).map(({ metadata }) => metadata.name);
+  }
 }
