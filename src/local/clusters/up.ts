@@ -20,6 +20,7 @@ import { REGISTRY_IMAGE } from "../outfit/registry.js";
 import type { GroupWish } from "../outfit/types.js";
 import { checkRootless, connectEngine, ensureImages } from "../plane/engine.js";
 import { ensurePlane, type PlaneWishes } from "../plane/ensure.js";
+import { keepingPlane } from "../plane/keep.js";
 import type { Session } from "../session.js";
 import type { Merged } from "../user-kubeconfig.js";
 import { recipeFromFiles } from "./from-files.js";
@@ -111,7 +112,12 @@ export async function up(given: Session, request: UpRequest, ctx: Context): Prom
     ? await prepareManagement(session, engine, plane, providers, ctx)
     : undefined;
   const held = { plane, engine };
-  const clusters = await recipe.apply(session, held, ctx, management?.hosting);
+  const clusters = await keepingPlane(
+    session,
+    held,
+    (within) => recipe.apply(session, held, within, management?.hosting),
+    ctx,
+  );
   // At once, so that the wishes hold for a later `up` even if this one does not get to its end.
   for (const { metadata } of clusters)
     await placeContext(session, ownerIn(plane.state, metadata), request, undefined, ctx);
