@@ -93,7 +93,8 @@ support_images() {
   printf 'global\n maxconn 100000\nfrontend idle\n bind :6443\n timeout client 1s\n' >"$lb/usr/local/etc/haproxy/haproxy.cfg"
   EXTRA=$lb scratch_image "$HAPROXY" 'ENTRYPOINT ["haproxy","-W","-db","-f","/usr/local/etc/haproxy/haproxy.cfg"]' \
     /usr/sbin/haproxy /bin/{cp,mkdir,kill}
-  scratch_image "$NODE_JS" 'CMD ["node"]' "$(node -p process.execPath)" /bin/{sh,bash,cat,cp,echo,false,mkdir,printenv,sleep}
+  scratch_image "$NODE_JS" 'CMD ["node"]' "$(node -p process.execPath)" \
+    /bin/{sh,bash,cat,cp,echo,false,findmnt,ls,mkdir,mount,printenv,sed,sleep,umount,unshare}
   # Like the published controllers: one program at /manager, run by an unprivileged user.
   for provider in "${PROVIDERS[@]}"; do
     read -r name _ image <<<"$provider"

@@ -22,6 +22,7 @@ import { createCredentials } from "./credentials.js";
 import { ensureImages, recordOf, type Engine } from "./engine.js";
 import { AUTOSCALER_PART, Parts, REGISTRY_PART } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
+import { stopStaleManager } from "./socket.js";
 import { API_PORT, readState, STATE_FORMAT, withPlaneLock, writeState, type PlaneState } from "./state.js";
 
 /** What the user asks of the plane. It keeps both. */
@@ -81,6 +82,7 @@ export function ensurePlane(
       },
       ctx,
     );
+    await stopStaleManager(engine, parts, ctx);
     const state = await startApiServer(session, parts, chosen, ctx);
     using plane = openPlane(state);
     await install(plane, parts, engine, providers, ctx);

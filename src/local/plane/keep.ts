@@ -9,6 +9,7 @@ import { planeDown, type Plane } from "./connect.js";
 import type { Engine } from "./engine.js";
 import { Parts } from "./parts.js";
 import { resumePlane } from "./resume.js";
+import { hasStaleSocket } from "./socket.js";
 import { readState } from "./state.js";
 
 const EVERY_MS = 3000;
@@ -76,7 +77,8 @@ async function keep(session: Session, engine: Engine, parts: Parts, ctx: Context
       const latest = healthOf(health.get(part), container, now);
       health.set(part, latest);
       if (now - (latest.downSince ?? now) >= DOWN_MS) throw await doesNotStayUp(parts, part, failure, ctx);
-      if (container?.state !== "running" && container?.state !== "restarting") ended.push(parts.nameOf(part));
+      const runs = container?.state === "running" || container?.state === "restarting";
+      if (!runs || (await hasStaleSocket(engine, container))) ended.push(parts.nameOf(part));
     }
     failure = undefined;
     if (ended.length === 0) continue;

@@ -1,3 +1,4 @@
+import { PROVIDER_NAME } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
@@ -8,9 +9,10 @@ import { explainingPlane, openPlane, planeDown, type Plane } from "./connect.js"
 import { connectEngine, type Engine } from "./engine.js";
 import { awaitApiServer, ensurePlane } from "./ensure.js";
 import { Parts } from "./parts.js";
+import { hasStaleSocket, stopStaleManager } from "./socket.js";
 import { readState, withPlaneLock, writeState, type PlaneState } from "./state.js";
 
-/** Starts what is stopped of an existing plane, and makes again what was removed. Parts that run are left as they are. */
+/** Starts what is stopped of an existing plane, and makes again what was removed. Parts that work are left as they are. */
 export async function resumePlane(
   session: Session,
   engine: Engine,
@@ -23,8 +25,10 @@ export async function resumePlane(
     const found = new Map(
       (await parts.list(ctx)).map((container) => [container.labels[LABEL.part], container]),
     );
+    const stale = await hasStaleSocket(engine, found.get(PROVIDER_NAME));
     return wanted.flatMap((part) => {
       const container = found.get(part);
+      if (stale && part === PROVIDER_NAME) return { name: parts.nameOf(part), startable: true };
       if (container?.state === "running" || container?.state === "restarting") return [];
       // Its certificate, and those who call it, have the address that it had.
       return {
@@ -39,6 +43,7 @@ export async function resumePlane(
   const start = async (ctx: Context): Promise<PlaneState | undefined> => {
     const latest = await readState(session.home);
     if (!latest || latest.removing) throw planeDown("the management plane was removed meanwhile");
+    await stopStaleManager(engine, parts, ctx);
     const stopped = await idle();
     if (stopped.some(({ startable }) => !startable)) return undefined;
     session.progress.phase("Starting the management plane");

@@ -1,0 +1,26 @@
+import { stat } from "node:fs/promises";
+import { PROVIDER_NAME } from "../../api/names.js";
+import type { Context } from "../../base/context.js";
+import { LABEL } from "../../base/labels.js";
+import type { Container } from "../../runtime/types.js";
+import type { Engine } from "./engine.js";
+import type { Parts } from "./parts.js";
+
+/**
+ * Whether it is our manager, and has mounted a socket that no engine listens on any more. An engine whose containers
+ * outlive it, as those of containerd and Podman do, makes a new file at each start.
+ */
+export async function hasStaleSocket({ info, location }: Engine, container: Container | undefined): Promise<boolean> {
+  const { labels, state, startedAt = "" } = container ?? {};
+  if (labels?.[LABEL.part] !== PROVIDER_NAME || state !== "running") return false;
+  // In a virtual machine the socket is out of our sight, and the engine restarts with its containers.
+  if (info.socketMountPath !== location.socket) return false;
+  const socket = await stat(location.socket).catch(() => undefined);
+  return socket !== undefined && socket.mtimeMs > Date.parse(startedAt);
+}
+
+/** Its next start mounts the new socket. Call it under the plane's lock. */
+export async function stopStaleManager(engine: Engine, parts: Parts, ctx: Context): Promise<void> {
+  const name = parts.nameOf(PROVIDER_NAME);
+  if (await hasStaleSocket(engine, await engine.runtime.find(name, ctx))) await engine.runtime.stop(name, ctx);
+}
