@@ -77,6 +77,16 @@ stop_engines() {
 
 FURTHER_ENGINES=(podman podman5 cri)
 
+# Docker has the namespace drop what it forwards, even within a bridge. The other engines let their containers' own
+# addresses past that, and know nothing of the Pods in them.
+admit_pods() {
+  local rule
+  for rule in '-i cni0 -o cni0' '-i podman+ -o podman+'; do
+    # shellcheck disable=SC2086
+    nsenter --net="/run/netns/$NAMESPACE" sh -c 'iptables -C "$@" 2>/dev/null || iptables -A "$@"' - FORWARD $rule -j ACCEPT
+  done
+}
+
 # Starts each beside Docker, and copies the images of the default version into it.
 start_further_engines() {
   local engine images
@@ -85,6 +95,7 @@ start_further_engines() {
     printf '%s\n' "kindest/node:v$DEFAULT_VERSION" "$HAPROXY" "$NODE_JS" "${PROVIDERS[@]##* }"
     kubeadm_images "$DEFAULT_VERSION" | grep -E 'etcd|pause|apiserver|controller-manager'
   )
+  admit_pods
   [ $# -gt 0 ] || set -- podman cri
   for engine in "$@"; do
     [[ " ${FURTHER_ENGINES[*]} " = *" $engine "* ]] ||

@@ -83,6 +83,22 @@ ${family.iptables} --wait -t nat -C ${jump} 2>/dev/null || ${family.iptables} --
 `;
 }
 
+/**
+ * A Pod may start before kube-proxy has written its rules. If its first packet for a Service left the node, the kernel
+ * would remember that connection as one with no translation, and it would hang to its time-out: 30 s, for CoreDNS. A
+ * packet that is dropped leaves no trace, so the next try gets through.
+ */
+function holdServices({ serviceRanges }: PodNetwork, family: Family): string {
+  const rules = rangesOf(serviceRanges, family).map(
+    (range) => `FORWARD -d ${range} -m conntrack ! --ctstate DNAT -j DROP`,
+  );
+  return rules
+    .map(
+      (rule) => `${family.iptables} --wait -C ${rule} 2>/dev/null || ${family.iptables} --wait -A ${rule}\n`,
+    )
+    .join("");
+}
+
 /** It comes last, since this file is what turns the Node Ready. */
 function cniConfig({ self }: PodNetwork, families: readonly Family[]): string {
   const ipam = {
@@ -110,7 +126,9 @@ fi
 /** A script that brings a node to this state from any other. */
 export function podNetworkScript(network: PodNetwork): string {
   const families = FAMILIES.filter((family) => rangesOf(network.self.podRanges, family).length > 0);
-  const rules = families.map((family) => routes(network, family) + masquerade(network, family));
+  const rules = families.map(
+    (family) => routes(network, family) + masquerade(network, family) + holdServices(network, family),
+  );
   return `set -eu\n${rules.join("")}${cniConfig(network, families)}`;
 }
 

@@ -16,6 +16,10 @@ test.each([
   writeFileSync(socket, "");
   utimesSync(socket, new Date(), new Date("2026-01-01T12:00:00Z"));
   const engine = { location: { socket }, info: { socketMountPath: mountPath ?? socket } };
-  const manager = { labels: { [LABEL.part]: "infrastructure-docker" }, state: "running", startedAt: "2026-01-01T11:00:00Z" };
+  const manager = {
+    labels: { [LABEL.part]: "infrastructure-docker" },
+    state: "running",
+    startedAt: "2026-01-01T11:00:00Z",
+  };
   expect(await hasStaleSocket(engine, { ...manager, ...changes })).toBe(stale);
 });

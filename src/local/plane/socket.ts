@@ -10,17 +10,22 @@ import type { Parts } from "./parts.js";
  * Whether it is our manager, and has mounted a socket that no engine listens on any more. An engine whose containers
  * outlive it, as those of containerd and Podman do, makes a new file at each start.
  */
-export async function hasStaleSocket({ info, location }: Engine, container: Container | undefined): Promise<boolean> {
+export async function hasStaleSocket(
+  { info, location }: Engine,
+  container: Container | undefined,
+): Promise<boolean> {
   const { labels, state, startedAt = "" } = container ?? {};
   if (labels?.[LABEL.part] !== PROVIDER_NAME || state !== "running") return false;
+  const [mounted, ours] = await Promise.all(
+    [info.socketMountPath, location.socket].map((path) => stat(path).catch(() => undefined)),
+  );
   // In a virtual machine the socket is out of our sight, and the engine restarts with its containers.
-  if (info.socketMountPath !== location.socket) return false;
-  const socket = await stat(location.socket).catch(() => undefined);
-  return socket !== undefined && socket.mtimeMs > Date.parse(startedAt);
+  return ours !== undefined && mounted?.ino === ours.ino && ours.mtimeMs > Date.parse(startedAt);
 }
 
 /** Its next start mounts the new socket. Call it under the plane's lock. */
 export async function stopStaleManager(engine: Engine, parts: Parts, ctx: Context): Promise<void> {
   const name = parts.nameOf(PROVIDER_NAME);
-  if (await hasStaleSocket(engine, await engine.runtime.find(name, ctx))) await engine.runtime.stop(name, ctx);
+  if (await hasStaleSocket(engine, await engine.runtime.find(name, ctx)))
+    await engine.runtime.stop(name, ctx);
 }
