@@ -22,6 +22,13 @@ test("a node routes to its peers in its own families, and spares only their Pods
   );
 });
 
+test("what is for a Service, and meets no rule of kube-proxy's, stays in the node", () => {
+  const script = podNetworkScript({ self, peers: [], serviceRanges: ["10.96.0.0/16", "fd01::/108"] });
+  expect(script.match(/-A FORWARD .*/g)).toEqual([
+    "-A FORWARD -d 10.96.0.0/16 -m conntrack ! --ctstate DNAT -j DROP",
+  ]);
+});
+
 test.each(["10.0.0.0/8; true", "fe80::1%a/64", "pods"])("%j never reaches the script", (range) => {
   expect(() => podNetworkScript({ self, peers: [], serviceRanges: [range] })).toThrow(
     "is not an address range",

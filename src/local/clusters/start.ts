@@ -10,6 +10,7 @@ import { ownerIn } from "../contexts/entries.js";
 import { refreshContexts } from "../contexts/placement.js";
 import { resumeRegistry } from "../outfit/registry.js";
 import { explainingPlane } from "../plane/connect.js";
+import { keepingPlane } from "../plane/keep.js";
 import { readState } from "../plane/state.js";
 import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
@@ -34,7 +35,9 @@ export async function start(
   if (clusters.length === 0) return [];
   session.progress.phase(`Starting ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
   for (const cluster of clusters) await resumeRegistry(session, opened, cluster, ctx);
-  await explainingPlane(allSettled(clusters.map((cluster) => startCluster(opened, cluster, waitMs, ctx))));
+  const startAll = (within: Context): Promise<unknown> =>
+    allSettled(clusters.map((cluster) => startCluster(opened, cluster, waitMs, within)));
+  await explainingPlane(keepingPlane(session, opened, startAll, ctx));
   // One that the user had paused stays so, and no waiting would make it Ready.
   const settling = clusters.map((cluster) =>
     settle(session, opened.plane, opened.engine, [cluster], staysPaused(cluster) ? 0 : waitMs, ctx),

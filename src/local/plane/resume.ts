@@ -21,18 +21,18 @@ export async function resumePlane(
 ): Promise<Plane> {
   const parts = new Parts(engine.runtime, state.id);
   const wanted = [...SERVER_PARTS, ...(await providerNames(session.home))];
-  const idle = async (): Promise<{ name: string; startable: boolean }[]> => {
+  const idle = async (): Promise<{ part: string; startable: boolean }[]> => {
     const found = new Map(
       (await parts.list(ctx)).map((container) => [container.labels[LABEL.part], container]),
     );
     const stale = await hasStaleSocket(engine, found.get(PROVIDER_NAME));
     return wanted.flatMap((part) => {
       const container = found.get(part);
-      if (stale && part === PROVIDER_NAME) return { name: parts.nameOf(part), startable: true };
+      if (stale && part === PROVIDER_NAME) return { part, startable: true };
       if (container?.state === "running" || container?.state === "restarting") return [];
       // Its certificate, and those who call it, have the address that it had.
       return {
-        name: parts.nameOf(part),
+        part,
         startable: container?.state === "exited" && Boolean(container.addresses.ipv4),
       };
     });
@@ -47,9 +47,15 @@ export async function resumePlane(
     const stopped = await idle();
     if (stopped.some(({ startable }) => !startable)) return undefined;
     session.progress.phase("Starting the management plane");
-    await allSettled(stopped.map(({ name }) => engine.runtime.start(name, ctx)));
+    const startAll = (servers: boolean): Promise<unknown> => {
+      const due = stopped.filter(({ part }) => SERVER_PARTS.includes(part) === servers);
+      return allSettled(due.map(({ part }) => engine.runtime.start(parts.nameOf(part), ctx)));
+    };
+    await startAll(true);
     using plane = openPlane(latest);
     await awaitApiServer(plane, parts, ctx);
+    // A provider ends if it finds no API server, and not every engine starts it again.
+    await startAll(false);
     return await writeState(session.home, { ...latest, stopped: undefined }, ctx);
   };
   const started = await withPlaneLock(session, start, ctx).catch((error: unknown) => {
