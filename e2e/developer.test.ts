@@ -65,7 +65,8 @@ describe.skipIf(!hasEngine || !isLabEngine)("an application developer's day", ()
 
   async function build(image: string, text: string) {
     await runtime.ensureImage(TOOLS_IMAGE, ctx);
-    const file = user.write("Dockerfile", `FROM ${TOOLS_IMAGE}\nRUN echo -n ${text} >/built\n`);
+    user.write("built", text);
+    const file = user.write("Dockerfile", `FROM ${TOOLS_IMAGE}\nCOPY built /built\n`);
     await run(["docker", "build", "--network=none", "--tag", image, "--file", file, user.directory]);
     onTestFinished(() => run(["docker", "rmi", image]));
   }

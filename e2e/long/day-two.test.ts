@@ -1,14 +1,24 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { sleep } from "../../src/base/context.js";
 import { DEFAULT_VERSION } from "../../src/local/clusters/request.js";
+import { startCluster } from "../../src/testing/index.js";
 import { until } from "../../test/support/context.js";
 import { hasLabPrograms } from "../../test/support/prerequisites.js";
 import { upstreamExample, upstreamFlavor } from "../../test/support/upstream.js";
-import { ctx, hasEngine, runtime } from "../support/engine.js";
+import { ctx, hasEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
 import { run, User } from "../support/user.js";
+import { pageAt, website } from "../support/website.js";
 import { containersOf, Kubectl } from "./support/kubectl.js";
 
 const [NAME, OLD] = ["long-pool", "v1.32.2"];
+
+/** An upgrade keeps CoreDNS, and has old nodes run the new kube-proxy. The lab's nodes cannot pull either. */
+const ACROSS_VERSIONS = [
+  "registry.k8s.io/coredns/coredns:v1.11.3",
+  `registry.k8s.io/kube-proxy:${DEFAULT_VERSION}`,
+];
+const loadAcrossVersions = (user: User, name: string) =>
+  user.capd("load", name, ...ACROSS_VERSIONS.flatMap((image) => ["--image", image]));
 
 /** From now on the user's kubectl and clusterctl talk to their plane. */
 async function onPlane(user: User) {
@@ -100,6 +110,7 @@ describe.skipIf(!hasEngine || !hasLabPrograms())("a cluster of upstream's flavor
 
   test("P1: upgrade rolls the control plane, then the pool, which always has a node that takes Pods", async () => {
     const api = await second.api(NAME);
+    await loadAcrossVersions(second, NAME);
     const seen: { serving: number; early: boolean }[] = [];
     const upgrade = second.start("upgrade", NAME, "--version", DEFAULT_VERSION, "--wait", "8m");
     while (upgrade.result.code === undefined) {
@@ -134,8 +145,23 @@ describe.skipIf(!hasEngine || !hasLabPrograms())("a cluster with no class", () =
 
   test("is upgraded object by object", async () => {
     await user.capd("up", "-f", user.write("cluster.yaml", upstreamExample("simple-cluster.yaml", OLD)));
+    await loadAcrossVersions(user, "my-cluster");
     const view = await user.json("upgrade", "my-cluster", "--version", DEFAULT_VERSION, "--wait", "8m");
     expect(view).toMatchObject({ state: "Ready", version: DEFAULT_VERSION });
     expect(await kubelets(user, "my-cluster")).toEqual([DEFAULT_VERSION, DEFAULT_VERSION]);
   });
+});
+
+test.runIf(hasEngine)("the library upgrades a cluster, whose Service then answers", async () => {
+  const user = new User();
+  onTestFinished(() => user.leave());
+  const images = [TOOLS_IMAGE, ...ACROSS_VERSIONS];
+  await using cluster = await startCluster({ home: user.env.CAPD_HOME, version: OLD, workers: 1, images });
+  await cluster.apply(website("shop"));
+  const before = cluster.nodes.all.map(({ name }) => name);
+  await cluster.upgrade(DEFAULT_VERSION);
+  expect(await kubelets(user, cluster.name)).toEqual([DEFAULT_VERSION, DEFAULT_VERSION]);
+  expect(cluster.nodes.all.filter(({ name }) => before.includes(name))).toEqual([]);
+  await cluster.waitFor({ kind: "Deployment", name: "shop" });
+  expect(await pageAt((await cluster.service("shop")).url)).toBe("shop");
 });
