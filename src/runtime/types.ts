@@ -77,7 +77,7 @@ export interface Container {
   labels: Labels;
   /** `created` has never run. `restarting` has ended and is about to be started by the engine. */
   state: "created" | "running" | "paused" | "restarting" | "exited";
-  /** Names the latest boot: it changes with every start. */
+  /** Names the latest boot: it changes with every start. A real engine gives its time, in RFC 3339. */
   startedAt?: string;
   exitCode?: number;
   /** The one that it was created on, then those that it has joined, by name. In every state. */

@@ -90,7 +90,15 @@ export async function criEngine(runtimeName: string) {
       if (inSandbox(podSandboxId).some((each) => isDeepStrictEqual(each.metadata, metadata)))
         throw new Error("name is reserved");
       const id = `process${++count}`;
-      processes.set(id, { id, podSandboxId, metadata, annotations, config, state: "CONTAINER_CREATED" });
+      processes.set(id, {
+        id,
+        podSandboxId,
+        metadata,
+        annotations,
+        config,
+        state: "CONTAINER_CREATED",
+        createdAt: Date.now() * 1e6,
+      });
       return { containerId: id };
     },
     StartContainer({ containerId }) {

@@ -116,6 +116,7 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     podSandboxId: [2, "string"],
     metadata: [3, "ContainerMetadata"],
     state: [6, "ContainerState"],
+    createdAt: [7, "int64"],
     annotations: [9, "map"],
   },
   ListContainersRequest: {},

@@ -80,6 +80,8 @@ export interface Process {
   podSandboxId: string;
   metadata: ProcessConfig["metadata"];
   state: "CONTAINER_CREATED" | "CONTAINER_RUNNING" | "CONTAINER_EXITED" | "CONTAINER_UNKNOWN";
+  /** In nanoseconds. */
+  createdAt: number;
   annotations: Strings;
 }
 

@@ -95,7 +95,7 @@ export async function describe(client: CriClient, pod: Pod, ctx: Context): Promi
     image: record.image,
     labels: sandbox.labels,
     state,
-    ...(boot && { startedAt: boot.id }),
+    ...(boot && { startedAt: new Date(boot.createdAt / 1e6).toISOString() }),
     ...(state === "exited" && status && { exitCode: status.exitCode }),
     networks: [record.network],
     addresses: await addressesOf(client, pod, ctx),
