@@ -2,11 +2,15 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
+import { MACHINES } from "../../src/api/core.js";
 import { LABEL } from "../../src/base/labels.js";
 import { pick } from "../../src/base/text.js";
+import { KubeClient } from "../../src/kube/client.js";
+import { Informer } from "../../src/kube/informer.js";
+import { accessFrom, connectionTo } from "../../src/kube/kubeconfig.js";
 import { DockerApi } from "../../src/runtime/docker/api.js";
 import { runTask } from "../../src/runtime/run.js";
-import { until } from "../../test/support/context.js";
+import { testContext, until } from "../../test/support/context.js";
 import {
   isLabEngine,
   ctx,
@@ -20,6 +24,8 @@ import { User } from "../support/user.js";
 
 const SEED = process.env.CAPD_SOAK_SEED ?? "1";
 const NAMES = ["soak-a", "soak-b", "soak-c"];
+/** A control plane for each, and a worker for the first. */
+const MACHINES_A_ROUND = NAMES.length + 1;
 const ROUNDS = { withKills: 10, restartIn: 5, calm: 5 };
 /** A manager that is killed starts afresh, so its memory shows in the calm rounds. The first of them warms it up. */
 const MEMORY_GROWTH = 1.15;
@@ -49,6 +55,12 @@ test.runIf(hasEngine)(
     await user.capd("up", "--plane-only");
     const [planeAlone, plane] = [await engineContents(), await user.api("--management")];
     const [{ name: manager }] = await runtime.list({ [LABEL.part]: "infrastructure-docker" }, ctx);
+    // The plane runs Cluster API with no rate limit, and so without its guard against acting on a stale cache.
+    const access = accessFrom(await user.json("kubeconfig", "--management"), "the plane's kubeconfig");
+    using client = new KubeClient(connectionTo(access));
+    const [machines, made] = [new Informer(client, MACHINES), new Set<string>()];
+    machines.onChange(({ object }) => void made.add(object.metadata.uid));
+    await machines.start(testContext());
     const figures = {
       up: [],
       down: [],
@@ -104,6 +116,7 @@ test.runIf(hasEngine)(
       if (round > ROUNDS.withKills) await stopAWorker();
       await during(each(figures.down, (name) => ["down", name]));
       expect(await engineContents()).toEqual(planeAlone);
+      console.info(`Round ${round}: ${made.size} Machines made, ${round * MACHINES_A_ROUND} wanted`);
       if (round <= ROUNDS.withKills) continue;
       const status = await runTask(
         runtime,
@@ -117,6 +130,7 @@ test.runIf(hasEngine)(
     const open = (await Promise.all([...figures.ports].map(listens))).filter(Boolean);
     await user.capd("down", "--all");
     const left = (await engineContents()).filter((name) => !empty.includes(name));
+    const wanted = (ROUNDS.withKills + ROUNDS.calm) * MACHINES_A_ROUND;
     const cycles = ROUNDS.withKills * NAMES.length;
     console.info(`Seed ${SEED}: ${cycles} cycles with ${figures.kills} kills of the manager, then ${figures.up.length - cycles} with none
 up, three at once:         ${spread(figures.up)}
@@ -124,8 +138,9 @@ down, three at once:       ${spread(figures.down)}
 engine restart, to Ready:  ${figures.restart[0]?.toFixed(1) ?? "not tried outside the lab"} s
 a stopped node is shown:   ${spread(figures.stopSeen)}
 manager after calm rounds: ${figures.memory.join(", ")} MiB
+Machines:                  ${made.size} made, ${wanted} wanted
 left behind:               ${left.length} containers, volumes or networks; ${open.length} of ${figures.ports.size} ports`);
-    expect([left, open]).toEqual([[], []]);
+    expect([left, open, made.size]).toEqual([[], [], wanted]);
     expect(figures.memory.at(-1)).toBeLessThan(figures.memory[0] * MEMORY_GROWTH);
   },
 );
