@@ -1,17 +1,18 @@
 import { CLUSTERS, type Cluster } from "../../api/core.js";
-import type { Context } from "../../base/context.js";
+import { scope, type Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
 import { ofKind } from "../../base/objects.js";
 import type { Access } from "../../kube/kubeconfig.js";
 import type { Plane } from "../plane/connect.js";
 import type { Engine } from "../plane/engine.js";
 import { keepingPlane } from "../plane/keep.js";
+import { failureOfNetworkAddOn } from "../serving/network-add-on.js";
 import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
 import { hostAccess } from "./access.js";
 import { pullForManager } from "./images.js";
 import { listClusters, requireCluster, takeSnapshot } from "./snapshot.js";
-import { clusterView, type ClusterView } from "./view.js";
+import { clusterView, podNetworkOf, type ClusterView } from "./view.js";
 import { waitForClusters } from "./wait.js";
 
 export interface Settled {
@@ -43,14 +44,17 @@ async function awaitSettled(
   ctx: Context,
 ): Promise<Settled[]> {
   const deadline = ctx.clock.now() + waitMs;
-  const wait = async (timeoutMs: number): Promise<ClusterView[]> => {
+  const wait = async (timeoutMs: number, within: Context): Promise<ClusterView[]> => {
     try {
-      return await waitForClusters(plane, { clusters, until: "ready", timeoutMs }, session.progress, ctx);
+      return await waitForClusters(plane, { clusters, until: "ready", timeoutMs }, session.progress, within);
     } catch (error) {
-      if (!hasCode(error, "ClusterFailed") || !(await pullForManager(session, plane, engine, clusters, ctx)))
+      if (
+        !hasCode(error, "ClusterFailed") ||
+        !(await pullForManager(session, plane, engine, clusters, within))
+      )
         throw error;
       session.progress.phase("Going on with the pulled images");
-      return wait(Math.max(0, deadline - ctx.clock.now()));
+      return wait(Math.max(0, deadline - ctx.clock.now()), within);
     }
   };
   if (waitMs <= 0) {
@@ -59,7 +63,11 @@ async function awaitSettled(
       view: clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), metadata)),
     }));
   }
-  const views = await wait(waitMs);
+  using waiting = scope(ctx);
+  const failures = clusters
+    .filter((cluster) => podNetworkOf(cluster) === "file")
+    .map((cluster) => failureOfNetworkAddOn({ plane, engine }, cluster, waiting));
+  const views = await Promise.race([wait(waitMs, waiting), ...failures]).finally(() => waiting.abort());
   session.progress.phase("Waiting for Pods, Services and DNS");
   const latest = await listClusters(plane, ctx);
   const one = async (view: ClusterView): Promise<Settled> => {

@@ -59,8 +59,11 @@ export async function awaitServing(
   const { machine, service }: { machine?: string; service?: ObjectName } = goal.about ?? {};
   const healed = view.machines.find(({ name }) => name === machine)?.node;
   const absent = new Set(view.machines.filter(isAway).map(({ node }) => node));
+  const names = new Set(containers.map(({ name }) => name));
   const present = view.machines.flatMap(({ node, container, state }): [string, string][] =>
-    node && container && state !== "Deleting" && !absent.has(node) ? [[node, container]] : [],
+    node && container && names.has(container) && state !== "Deleting" && !absent.has(node)
+      ? [[node, container]]
+      : [],
   );
   using client = new KubeClient(connectionTo(access));
   const survey = new Survey(client, engine.runtime, {

@@ -166,6 +166,7 @@ export class Engine {
         id,
         podSandboxId: sandbox.id,
         metadata,
+        createdAt: ctx.clock.now() * 1e6,
         state: "CONTAINER_RUNNING",
         annotations: {},
       });
