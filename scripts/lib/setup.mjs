@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT, run } from "./run.mjs";
+import { output, ROOT, run } from "./run.mjs";
 
 /**
  * Runs `step` unless it has succeeded before with these very inputs.
@@ -24,7 +24,7 @@ function unlessDone(stamp, inputs, step) {
 export function installDependencies() {
   console.error("Installing the dependencies");
   // The flags undo what a global install, of which this may be a part, passes on.
-  run([
+  const printed = output([
     "npm",
     "ci",
     "--global=false",
@@ -34,6 +34,8 @@ export function installDependencies() {
     "--include=dev",
     "--ignore-scripts",
   ]);
+  // Our caller's standard output may be a file, as the release's configuration is.
+  console.error(printed);
 }
 
 /**
