@@ -12,7 +12,6 @@ export async function awaitReady(
   ctx: Context,
 ): Promise<ClusterView[]> {
   using opened = await openCluster(session, request, ctx);
-  const { plane, engine, cluster } = opened;
   session.progress.phase(`Waiting for ${request.name}`);
-  return (await settle(session, plane, engine, [cluster], request.waitMs, ctx)).map(({ view }) => view);
+  return (await settle(session, opened, [opened.cluster], request.waitMs, ctx)).map(({ view }) => view);
 }

@@ -21,8 +21,8 @@ export async function scale(session: Session, request: ScaleRequest, ctx: Contex
   }
   checkSize(request);
   using opened = await openCluster(session, request, ctx);
-  const { plane, engine, cluster } = opened;
+  const { plane, cluster } = opened;
   session.progress.phase(`Scaling ${request.name}`);
   await explainingPlane(resize(plane.client, cluster, request, ctx));
-  return (await settle(session, plane, engine, [cluster], request.waitMs, ctx)).map(({ view }) => view);
+  return (await settle(session, opened, [cluster], request.waitMs, ctx)).map(({ view }) => view);
 }

@@ -3,13 +3,12 @@ import { scope, type Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
 import { ofKind } from "../../base/objects.js";
 import type { Access } from "../../kube/kubeconfig.js";
-import type { Plane } from "../plane/connect.js";
-import type { Engine } from "../plane/engine.js";
 import { keepingPlane } from "../plane/keep.js";
 import { failureOfNetworkAddOn } from "../serving/network-add-on.js";
 import { awaitServing } from "../serving/wait.js";
 import type { Session } from "../session.js";
 import { hostAccess } from "./access.js";
+import type { Held } from "./change.js";
 import { pullForManager } from "./images.js";
 import { listClusters, requireCluster, takeSnapshot } from "./snapshot.js";
 import { clusterView, podNetworkOf, type ClusterView } from "./view.js";
@@ -24,25 +23,23 @@ export interface Settled {
 /** Waits until the clusters have their machines and serve. Zero does not wait. */
 export function settle(
   session: Session,
-  plane: Plane,
-  engine: Engine,
+  held: Held,
   clusters: readonly Cluster[],
   waitMs: number,
   ctx: Context,
 ): Promise<Settled[]> {
-  const work = (within: Context): Promise<Settled[]> =>
-    awaitSettled(session, plane, engine, clusters, waitMs, within);
-  return keepingPlane(session, { plane, engine }, work, ctx);
+  const work = (within: Context): Promise<Settled[]> => awaitSettled(session, held, clusters, waitMs, within);
+  return keepingPlane(session, held, work, ctx);
 }
 
 async function awaitSettled(
   session: Session,
-  plane: Plane,
-  engine: Engine,
+  held: Held,
   clusters: readonly Cluster[],
   waitMs: number,
   ctx: Context,
 ): Promise<Settled[]> {
+  const { plane, engine } = held;
   const deadline = ctx.clock.now() + waitMs;
   const wait = async (timeoutMs: number, within: Context): Promise<ClusterView[]> => {
     try {
@@ -66,13 +63,13 @@ async function awaitSettled(
   using waiting = scope(ctx);
   const failures = clusters
     .filter((cluster) => podNetworkOf(cluster) === "file")
-    .map((cluster) => failureOfNetworkAddOn({ plane, engine }, cluster, waiting));
+    .map((cluster) => failureOfNetworkAddOn(held, cluster, waiting));
   const views = await Promise.race([wait(waitMs, waiting), ...failures]).finally(() => waiting.abort());
   session.progress.phase("Waiting for Pods, Services and DNS");
   const latest = await listClusters(plane, ctx);
   const one = async (view: ClusterView): Promise<Settled> => {
     const cluster = requireCluster(latest, view);
-    await awaitServing({ plane, engine }, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
+    await awaitServing(held, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
     return { view, access: await hostAccess(plane, engine.runtime, cluster, ctx) };
   };
   const inOrder = clusters.flatMap(({ metadata }) =>

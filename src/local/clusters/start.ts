@@ -40,7 +40,7 @@ export async function start(
   await explainingPlane(keepingPlane(session, opened, startAll, ctx));
   // One that the user had paused stays so, and no waiting would make it Ready.
   const settling = clusters.map((cluster) =>
-    settle(session, opened.plane, opened.engine, [cluster], staysPaused(cluster) ? 0 : waitMs, ctx),
+    settle(session, opened, [cluster], staysPaused(cluster) ? 0 : waitMs, ctx),
   );
   const settled = (await allSettled(settling)).flat();
   for (const { view, access } of settled)

@@ -138,7 +138,7 @@ export async function up(given: Session, request: UpRequest, ctx: Context): Prom
   const deadline = ctx.clock.now() + request.waitMs;
   const results: UpResult[] = [];
   const settled = await (management?.settle(clusters, request.waitMs) ??
-    settle(session, plane, engine, clusters, request.waitMs, ctx));
+    settle(session, held, clusters, request.waitMs, ctx));
   for (const { view, access } of settled) {
     const kubeconfig =
       access && (await placeContext(session, ownerIn(plane.state, view), request, access, ctx));

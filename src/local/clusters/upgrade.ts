@@ -65,7 +65,7 @@ export async function upgrade(
     session.progress.phase(`Upgrading ${what} to ${version}`);
     await explainingPlane(changeCluster(client, cluster, change, ctx));
     const waitMs = request.waitMs && Math.max(1, deadline - ctx.clock.now());
-    return (await settle(session, plane, engine, [cluster], waitMs, ctx)).map(({ view }) => view);
+    return (await settle(session, opened, [cluster], waitMs, ctx)).map(({ view }) => view);
   };
   const rollGroups = (what: string, due: (group: WorkerGroup) => unknown): Promise<ClusterView[]> => {
     const patch = { spec: { template: { spec: { version } } } };

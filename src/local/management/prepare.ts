@@ -75,7 +75,7 @@ export async function prepareManagement(
     const deadline = ctx.clock.now() + waitMs;
     // Between two steps of a rollout, the cluster looks ready.
     for (let left = waitMs; ; left = deadline - ctx.clock.now()) {
-      const settled = await settle(session, plane, engine, [cluster], left, ctx);
+      const settled = await settle(session, { plane, engine }, [cluster], left, ctx);
       if (waitMs === 0) return settled;
       const access = settled[0]?.access;
       if (!access) throw stillRolling(cluster);
