@@ -1,0 +1,3 @@
+import { describeServing } from "../support/serving.js";
+
+describeServing({ long: true });
