@@ -4,6 +4,7 @@ import { Readable } from "node:stream";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { LABEL } from "../../src/base/labels.js";
 import { fromBase64 } from "../../src/base/text.js";
+import { SERVICE_ACCOUNT_DIRECTORY } from "../../src/kube/find-connection.js";
 import { OPEN_FILES } from "../../src/loadbalancer/config.js";
 import { importArchive } from "../../src/node/preload.js";
 import { runTask } from "../../src/runtime/run.js";
@@ -95,7 +96,9 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
     const texts = secrets.map(fromBase64).join("\n");
     const keys = [...texts.matchAll(/PRIVATE KEY-----\n *(\S{64})/g)].map(([, line]) => line);
     const tokens = texts.match(/\b[a-z0-9]{6}\.[a-z0-9]{16}\b|eyJ[\w.-]{100,}/g);
-    expect([keys.length > 5, tokens.length > 5]).toEqual([true, true]);
+    // One for each machine that has joined. A provider's token is in no Secret.
+    expect([keys.length > 5, new Set(tokens).size]).toEqual([true, 3]);
+    tokens.push(await inside(part("infrastructure-docker"), "cat", `${SERVICE_ACCOUNT_DIRECTORY}/token`));
     const all = files.map(read).join("\n");
     const wanted = [phrase, ...keys, ...tokens, ...secrets.filter((value) => value.length > 100)];
     expect(wanted.filter((secret) => all.includes(secret))).toEqual([]);
