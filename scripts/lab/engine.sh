@@ -80,11 +80,14 @@ FURTHER_ENGINES=(podman podman5 cri)
 # Docker has the namespace drop what it forwards, even within a bridge. The other engines let their containers' own
 # addresses past that, and know nothing of the Pods in them.
 admit_pods() {
-  local rule
-  for rule in '-i cni0 -o cni0' '-i podman+ -o podman+'; do
-    # shellcheck disable=SC2086
-    nsenter --net="/run/netns/$NAMESPACE" sh -c 'iptables -C "$@" 2>/dev/null || iptables -A "$@"' - FORWARD $rule -j ACCEPT
-  done
+  ensure_rule filter FORWARD -i cni0 -o cni0 -j ACCEPT
+  ensure_rule filter FORWARD -i podman+ -o podman+ -j ACCEPT
+}
+
+# ensure_rule TABLE CHAIN RULE...: at the chain's end, in the lab's namespace.
+ensure_rule() {
+  local iptables=(nsenter --net="/run/netns/$NAMESPACE" iptables -t "$1")
+  "${iptables[@]}" -C "${@:2}" 2>/dev/null || "${iptables[@]}" -A "${@:2}"
 }
 
 # Starts each beside Docker, and copies the images of the default version into it.

@@ -22,6 +22,8 @@ start_podman() {
 start_podman5() {
   step podman5-programs "${PODMAN5[*]}" "fetching Podman 5 from conda-forge into $LAB/podman5/tools" \
     from_conda "$LAB/podman5/tools" "${PODMAN5[@]}"
+  # It would masquerade what a node sends to another's Pod, and drop the answer on a host with no default route.
+  ensure_rule nat POSTROUTING -o podman+ -m physdev --physdev-is-bridged -m conntrack ! --ctstate DNAT -j ACCEPT
   serve_podman podman5
 }
 

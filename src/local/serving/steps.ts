@@ -51,7 +51,7 @@ export async function awaitStep(
       SHOWN,
     );
     return new CapdError(code, `the cluster ${cluster} does not serve${when}:\n  ${lines.join("\n  ")}`, {
-      remedy: `${code === "Timeout" ? "" : "Mend or delete that. "}\`capd logs ${cluster}\` collects the logs, and \`capd wait ${cluster}\` waits again.`,
+      remedy: `${code === "Timeout" ? "" : "Correct the cause. "}\`capd logs ${cluster}\` collects the logs, and \`capd wait ${cluster}\` waits again.`,
     });
   };
 

@@ -197,12 +197,17 @@ export class Survey {
 
     const dns = all.find(({ service, port }) => keyOf(service.metadata) === keyOf(DNS) && port === 53);
     const name = `kubernetes.default.svc.${state.clusterDomain}`;
-    if (dns && state.clusterDomain && !(await resolves(runtime, container, dns, name, ctx)))
+    if (dns && state.clusterDomain && !(await resolves(runtime, container, dns, name, ctx))) {
+      const cutOff =
+        !working.has(dns) && dns.backends.every((each) => each.node !== node && !listening.has(each));
       problems.push({
         subject: `CoreDNS, from ${node},`,
-        state: `does not answer for ${name}`,
+        state: cutOff
+          ? "cannot be reached: a firewall of the engine's host, or a NetworkPolicy, drops traffic to other nodes' Pods"
+          : `does not answer for ${name}`,
         failing: true,
       });
+    }
     return problems;
   }
 
