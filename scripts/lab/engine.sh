@@ -14,9 +14,15 @@ make_namespace() {
   ip -n "$NAMESPACE" link set lo up
 }
 
-# engine_runs ENGINE. A recorded id counts only while that process is in the namespace: ids are reused.
+# engine_runs ENGINE. A recorded id counts only while that process is in the namespace: ids are reused. Any of its
+# threads will do, since Podman may leave its first in a container's namespace.
 engine_runs() {
-  [ -e "$LAB/$1.pid" ] && ip netns pids "$NAMESPACE" 2>/dev/null | grep -x "$(cat "$LAB/$1.pid")" >/dev/null
+  local thread
+  [ -e "$LAB/$1.pid" ] || return 1
+  for thread in /proc/"$(cat "$LAB/$1.pid")"/task/*; do
+    [ ! "$thread/ns/net" -ef "/run/netns/$NAMESPACE" ] || return 0
+  done
+  return 1
 }
 
 require_docker() { engine_runs docker || fail "the lab's Docker is not running. Start it with: npm run lab -- up"; }
