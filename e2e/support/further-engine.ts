@@ -92,7 +92,11 @@ export async function describeEngine(name: string, kind: string) {
         });
 
         test("after `stop --all` and `start --all`, a page answers on return", async () => {
-          await using cluster = await connectCluster("capd", { home: user.env.CAPD_HOME });
+          await using cluster = await connectCluster("capd", {
+            home: user.env.CAPD_HOME,
+            runtime: kind,
+            socket,
+          });
           await cluster.apply(website("shop", { nodePort: 30080 }));
           const urls = [`http://127.0.0.1:${port}`, (await cluster.service("shop")).url];
           expect(await Promise.all(urls.map(pageAt))).toEqual(["shop", "shop"]);
