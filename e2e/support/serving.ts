@@ -6,6 +6,8 @@ import { ctx, hasEngine, runtime, TOOLS_IMAGE } from "./engine.js";
 import { User } from "./user.js";
 import { pageAt, website } from "./website.js";
 
+const PAGES = ["shop", "shop", "late"];
+
 const pod = (name: string, script: string, { limits, ...spec } = {}) => ({
   apiVersion: "v1",
   kind: "Pod",
@@ -21,8 +23,7 @@ const pod = (name: string, script: string, { limits, ...spec } = {}) => ({
 export function describeServing({ long }) {
   describe.skipIf(!hasEngine)("Ready means serving", () => {
     let user: User, cluster, port: number, urls: string[];
-    const expectPages = async () =>
-      expect(await Promise.all(urls.map(pageAt))).toEqual(["shop", "shop", "late"]);
+    const pages = () => Promise.all(urls.map(pageAt));
 
     beforeAll(async () => void ([user, port] = [new User(), await freePort()]));
     afterAll(async () => {
@@ -59,7 +60,7 @@ export function describeServing({ long }) {
         (await cluster.service("shop")).url,
         (await cluster.service("late")).url,
       ];
-      await expectPages();
+      expect(await pages()).toEqual(PAGES);
     });
 
     test("`start` returns with the pages there, and does not wait for what was broken before", async () => {
@@ -69,13 +70,13 @@ export function describeServing({ long }) {
       await cluster.waitFor({ kind: "Pod", labelSelector: "app=broken" }, { until: "Initialized" });
       await user.capd("stop");
       await user.capd("start");
-      await expectPages();
+      expect(await pages()).toEqual(PAGES);
     });
 
     test("`restore()` returns with the pages there, whether their Pods stayed or went", async () => {
       await cluster.snapshot();
       await cluster.restore();
-      await expectPages();
+      expect(await pages()).toEqual(PAGES);
 
       await cluster.apply(website("later"));
       await cluster.delete({ kind: "Deployment", name: "shop" });
@@ -84,7 +85,7 @@ export function describeServing({ long }) {
       await cluster.restore();
       expect(await pageAt(urls[0])).toBe("shop");
       urls[2] = (await cluster.service("late")).url;
-      await expectPages();
+      expect(await pages()).toEqual(PAGES);
       expect(await cluster.list({ kind: "Pod", labelSelector: "app=later" })).toEqual([]);
     });
 
@@ -94,7 +95,7 @@ export function describeServing({ long }) {
         const [node] = cluster.nodes[role];
         await node[fault]();
         await node.heal();
-        await expectPages();
+        expect(await pages()).toEqual(PAGES);
       },
     );
 
@@ -105,7 +106,7 @@ export function describeServing({ long }) {
       await node.cut();
       await until(async () => expect((await (await user.api()).size()).notReady).toBe(1), 120_000, 2000);
       await node.heal();
-      await expectPages();
+      expect(await pages()).toEqual(PAGES);
     });
 
     test("`wait` ends on a Pod that does not come back, and names it", async () => {
@@ -131,7 +132,7 @@ export function describeServing({ long }) {
       });
       await cluster.delete({ kind: "Pod", name: "fragile" });
       await user.capd("wait");
-      await expectPages();
+      expect(await pages()).toEqual(PAGES);
     });
 
     test("a sized Node's Pods can use what it offers", async () => {

@@ -16,9 +16,9 @@ const here = {
     ...(await promisify(execFile)(program, args)),
   }),
 };
-const onLinux = test.runIf(process.platform === "linux");
+const isLinux = process.platform === "linux";
 
-onLinux("of many targets, those that listen are reachable", async () => {
+test.runIf(isLinux)("of many targets, those that listen are reachable", async () => {
   const server = createServer().listen(0, address);
   onTestFinished(() => void server.close());
   await once(server, "listening");
@@ -28,7 +28,7 @@ onLinux("of many targets, those that listen are reachable", async () => {
   expect(found).toEqual(new Set(targets.filter(({ index }) => index % 2 === 0)));
 });
 
-onLinux("a name resolves only if the server answers with no error", async () => {
+test.runIf(isLinux)("a name resolves only if the server answers with no error", async () => {
   const server = createSocket("udp4").bind(0, address);
   onTestFinished(() => void server.close());
   server.on("message", (query, from) => {
