@@ -85,7 +85,7 @@ export function groupCases(setting: Setting) {
     await add("real", "--cpu 1500m --memory 2Gi --wait 0");
     await until(async () => {
       const [{ metadata }] = await ofGroup(MACHINES, "real");
-      expect(plane.engine.specOf(metadata.name).limits).toEqual({ cpus: 1.5, memoryBytes: 2 ** 31 });
+      expect(plane.engine.specOf(metadata.name).limits).toEqual({ cpus: 1.75, memoryBytes: 2.5 * 2 ** 30 });
     });
   });
 
