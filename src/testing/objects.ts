@@ -1,10 +1,11 @@
 import { allSettled } from "../base/async.js";
 import type { Context } from "../base/context.js";
 import { CapdError, ignoring } from "../base/errors.js";
-import { keyOf, resource } from "../base/objects.js";
+import { keyOf } from "../base/objects.js";
 import { pairs } from "../base/text.js";
 import { objectPath, type KubeClient } from "../kube/client.js";
 import { Discovery, type Served } from "../kube/discovery.js";
+import { PODS } from "../kube/pods.js";
 import { awaitNothingMissing } from "../local/clusters/await.js";
 import { applyInTurn } from "../local/manifests/in-turn.js";
 import { parseManifests, type Located } from "../local/manifests/parse.js";
@@ -14,7 +15,6 @@ import type { KubernetesObject, Query, Source, WaitOptions } from "./types.js";
 
 /** Applying, finding and waiting for objects of any kind. */
 
-const PODS = resource("v1", "Pod");
 export const REMEDY = "Mend what it names, or give the call a longer timeoutMs.";
 
 const nameOf = ({ kind, metadata }: KubernetesObject): string => `${kind} ${keyOf(metadata)}`;

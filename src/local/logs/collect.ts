@@ -4,13 +4,14 @@ import { allSettled, Limiter } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
-import { ofKind, resource, type KubeObject, type Resource } from "../../base/objects.js";
+import { ofKind, type KubeObject, type Resource } from "../../base/objects.js";
 import { formatYaml } from "../../base/yaml.js";
 import { redactorOf } from "../../bootstrap/redact.js";
 import { EVENTS, NODES, SECRETS } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { Discovery } from "../../kube/discovery.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
+import { PODS } from "../../kube/pods.js";
 import type { Container } from "../../runtime/types.js";
 import { hostAccess } from "../clusters/access.js";
 import type { Choice, Held } from "../clusters/change.js";
@@ -25,7 +26,7 @@ import { secretsOnHost } from "./host-secrets.js";
 import { Report } from "./report.js";
 import { secretsInObject, withoutSecrets } from "./secrets.js";
 
-const WORKLOAD_KINDS: readonly Resource[] = [NODES, resource("v1", "Pod"), EVENTS, SECRETS];
+const WORKLOAD_KINDS: readonly Resource[] = [NODES, PODS, EVENTS, SECRETS];
 const CONTAINERS_AT_ONCE = 4;
 
 /** It repairs and starts nothing, since that would overwrite what went wrong. */

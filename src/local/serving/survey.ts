@@ -163,7 +163,8 @@ export class Survey {
       this.#client.list(ENDPOINT_SLICES, {}, ctx),
     ]);
     const states = await this.#inspect([...this.#states.keys()], ctx);
-    const routes = services.flatMap((service) => routesOf(service, slices, new Set(states.keys())));
+    const nodes = new Set(states.keys());
+    const routes = services.flatMap((service) => routesOf(service, slices, nodes));
     return (
       await allSettled([...states].map(([node, state]) => this.#routeFrom(node, state, routes, ctx)))
     ).flat();
