@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { copyCheckout, npm } from "../test/support/packed.js";
-import { hasEngine } from "./support/engine.js";
-import { run, User } from "./support/user.js";
+import { copyCheckout, npm } from "../../test/support/packed.js";
+import { hasEngine } from "../support/engine.js";
+import { run, User } from "../support/user.js";
 
 describe.skipIf(!hasEngine)("installed globally, outside the checkout", () => {
   let user: User;

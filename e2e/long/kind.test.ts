@@ -1,13 +1,13 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { LABEL } from "../src/base/labels.js";
-import { connectCluster } from "../src/testing/index.js";
-import { until } from "../test/support/context.js";
-import { freePort } from "../test/support/http.js";
-import { ctx, hasEngine, runtime, TOOLS_IMAGE } from "./support/engine.js";
-import { User } from "./support/user.js";
-import { pageAt, website } from "./support/website.js";
+import { LABEL } from "../../src/base/labels.js";
+import { connectCluster } from "../../src/testing/index.js";
+import { until } from "../../test/support/context.js";
+import { freePort } from "../../test/support/http.js";
+import { ctx, hasEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
+import { User } from "../support/user.js";
+import { pageAt, website } from "../support/website.js";
 
 const HEAD = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n";
 

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { DEFAULT_VERSION } from "../src/local/clusters/request.js";
-import { until } from "../test/support/context.js";
-import { hasLabPrograms } from "../test/support/prerequisites.js";
-import { upstreamExample } from "../test/support/upstream.js";
-import { ctx, hasEngine, runtime } from "./support/engine.js";
-import { User } from "./support/user.js";
+import { DEFAULT_VERSION } from "../../src/local/clusters/request.js";
+import { until } from "../../test/support/context.js";
+import { hasLabPrograms } from "../../test/support/prerequisites.js";
+import { upstreamExample } from "../../test/support/upstream.js";
+import { ctx, hasEngine, runtime } from "../support/engine.js";
+import { User } from "../support/user.js";
 
 const hasExamples = hasLabPrograms();
 

@@ -3,14 +3,14 @@ import { createServer as createProxy } from "node:http";
 import { createServer } from "node:https";
 import { connect } from "node:net";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { createAuthority, issueCertificate } from "../src/base/certificates.js";
-import { connectCluster } from "../src/testing/index.js";
-import { until } from "../test/support/context.js";
-import { freePort } from "../test/support/http.js";
-import { ctx, hasEngine, isLabEngine, runtime, TOOLS_IMAGE } from "./support/engine.js";
-import { hostAddress } from "./support/hosted.js";
-import { run, User } from "./support/user.js";
-import { pageAt, website } from "./support/website.js";
+import { createAuthority, issueCertificate } from "../../src/base/certificates.js";
+import { connectCluster } from "../../src/testing/index.js";
+import { until } from "../../test/support/context.js";
+import { freePort } from "../../test/support/http.js";
+import { ctx, hasEngine, isLabEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
+import { hostAddress } from "../support/hosted.js";
+import { run, User } from "../support/user.js";
+import { pageAt, website } from "../support/website.js";
 
 const REGISTRY = "registry.test";
 

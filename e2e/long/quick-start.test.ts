@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { packagePath } from "../src/base/package.js";
-import { hasLabPrograms } from "../test/support/prerequisites.js";
-import { engineContents, hasEngine } from "./support/engine.js";
-import { run, start } from "./support/user.js";
+import { packagePath } from "../../src/base/package.js";
+import { hasLabPrograms } from "../../test/support/prerequisites.js";
+import { engineContents, hasEngine } from "../support/engine.js";
+import { run, start } from "../support/user.js";
 
 const SPECS = [process.execPath, packagePath("scripts/specs.mjs")];
 

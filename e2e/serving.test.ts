@@ -1,3 +1,0 @@
-import { describeServing } from "./support/serving.js";
-
-describeServing({ long: false });
