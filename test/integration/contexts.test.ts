@@ -22,7 +22,7 @@ vi.mock("../../src/local/plane/ensure.js", () => ({
 vi.mock("../../src/local/clusters/settle.js", async () => {
   const { clusterView } = await import("../../src/local/clusters/view.js");
   return {
-    settle: async (_session, _plane, _engine, clusters, waitMs) =>
+    settle: async (_session, _held, clusters, waitMs) =>
       clusters.map((cluster) => ({ view: clusterView([], cluster), access: waitMs ? published : undefined })),
   };
 });
