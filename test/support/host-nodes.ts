@@ -11,6 +11,8 @@ import type { HostPlane } from "./host-plane.js";
 import { description, runFleet } from "./simulated.js";
 
 export const PODS = resource("v1", "Pod");
+/** Cluster API takes it for the sign of a finished `kubeadm init`, and from then on has every machine join. */
+const KUBEADM_CONFIG = { name: "kubeadm-config", namespace: "kube-system" };
 
 /**
  * Makes the fake engine's nodes come out as kubeadm would leave them, so that `capd up` runs to its end. The host
@@ -34,11 +36,6 @@ export class HostNodes {
   async start() {
     const [{ engine, ctx }, workload] = [this.#plane, this.#workload];
     this.#kubelets = runFleet(workload, { renewMs: 500 });
-    await workload.client.create(
-      CONFIG_MAPS,
-      { metadata: { name: "kubeadm-config", namespace: "kube-system" } },
-      ctx,
-    );
     const { sh, crictl } = engine.node.programs;
     Object.assign(engine.node.programs, {
       sh: async (process) => (await this.#script(process)) ?? sh(process),
@@ -56,7 +53,12 @@ export class HostNodes {
     };
     engine.onStep = async (name, script) => {
       if (!/kubeadm (init|join)/.test(script)) return;
-      const labels = script.includes("kubeadm init") ? { "node-role.kubernetes.io/control-plane": "" } : {};
+      const isFirst = script.includes("kubeadm init");
+      if (isFirst)
+        await workload.client
+          .create(CONFIG_MAPS, { metadata: KUBEADM_CONFIG }, ctx)
+          .catch(ignoring("Conflict"));
+      const labels = isFirst ? { "node-role.kubernetes.io/control-plane": "" } : {};
       this.#joined.set(name, description(name, { labels }));
       this.#runKubelet(name);
     };
@@ -80,8 +82,10 @@ export class HostNodes {
     };
     const stringData = { value: formatYaml(kubeconfigFor("workload", this.#workload.access)) };
     const isNew = await client.create(SECRETS, { metadata, stringData }, ctx).catch(ignoring("Conflict"));
-    // The last cluster's simulated Nodes would have gone with its API.
-    if (isNew) await this.#workload.kubectl("delete", "nodes", "--all");
+    if (!isNew) return;
+    // These would have gone with the last cluster's API.
+    await this.#workload.kubectl("delete", "nodes", "--all");
+    await this.#workload.client.delete(CONFIG_MAPS, KUBEADM_CONFIG, ctx);
   }
 
   async #prepare(name: string) {
