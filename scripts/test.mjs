@@ -24,8 +24,7 @@ if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 // An engine that was running before us holds someone's work, and stays.
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
 if (inLab) run([...LAB, needsNodes ? "up" : "plane", ...(wants("long") ? ["1.33.4", "1.32.2"] : [])]);
-if (inLab && wants("e2e")) run([...LAB, "engines", "podman", "cri"]);
-if (inLab && wants("long")) run([...LAB, "engines", "podman5"]);
+if (inLab && wants("long")) run([...LAB, "engines", "podman", "cri", "podman5"]);
 if (inLab && ["long", "peers"].some(wants)) run([...LAB, "extras"]);
 const installed = inLab || (wants("integration") && canRunLab() && attempt([...LAB, "install"]) === 0);
 // Cluster API's controllers listen on every interface, so tests stay in the lab's network unless the engine is outside.

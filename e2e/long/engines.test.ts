@@ -1,4 +1,4 @@
-import { describeEngine } from "./support/further-engine.js";
+import { describeEngine } from "../support/further-engine.js";
 
 await describeEngine("podman", "podman");
 await describeEngine("cri", "cri");
