@@ -34,6 +34,16 @@ export default defineConfig({
       {
         extends: true,
         test: {
+          name: "nodes",
+          include: ["e2e/nodes/*.test.ts"],
+          ...heavy,
+          testTimeout: 600_000,
+          sequence: { groupOrder: 2 },
+        },
+      },
+      {
+        extends: true,
+        test: {
           name: "long",
           include: ["e2e/long/*.test.ts"],
           ...heavy,

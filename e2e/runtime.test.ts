@@ -1,8 +1,11 @@
 import { beforeAll, describe } from "vitest";
-import { runtimeContract } from "../test/support/runtime-contract.js";
+import { isPrivileged, runtimeContract } from "../test/support/runtime-contract.js";
 import { ctx, hasEngine, runtime, TOOLS_IMAGE } from "./support/engine.js";
 
 describe.skipIf(!hasEngine)("the runtime contract on a real engine", () => {
   beforeAll(() => runtime.ensureImage(TOOLS_IMAGE, ctx));
-  runtimeContract(() => ({ runtime, image: TOOLS_IMAGE }));
+  runtimeContract(
+    () => ({ runtime, image: TOOLS_IMAGE }),
+    (name) => !isPrivileged(name),
+  );
 });

@@ -10,13 +10,13 @@ const { values } = parseArgs({
   strict: false,
   options: { project: { type: "string", multiple: true } },
 });
-// The projects `long`, `soak`, `bench` and `peers` run only when they are named.
+// The other projects run only when they are named: they take long, or start privileged containers.
 const usual = values.project ? [] : ["unit", "integration", "e2e"];
 args.push(...usual.map((name) => `--project=${name}`));
 /** @param {string} name */
 const wants = (name) => (values.project ?? usual).includes(name);
-const needsNodes = ["e2e", "long", "soak", "peers"].some(wants);
-const needsEngine = needsNodes || wants("bench");
+const needsNodes = ["nodes", "long", "soak", "peers"].some(wants);
+const needsEngine = needsNodes || ["e2e", "bench"].some(wants);
 
 setUp();
 const { inLab, problem } = needsEngine ? await chooseEngine() : { inLab: false };

@@ -13,6 +13,8 @@ import { start } from "./user.js";
 
 const TYPE = "application/vnd.docker";
 
+export const LOGIN = { username: "ann", password: 'p:ä"ss>>>???' };
+
 /**
  * A registry for one test. It serves images that nobody has seen before, below any path, and gives tokens as
  * the public registries do: to anyone who sends nothing, but not for a wrong login.

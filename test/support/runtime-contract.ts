@@ -13,4 +13,7 @@ export function register(cases: suite.ContractCase[]) {
   }
 }
 
-export const runtimeContract = (open) => register(suite.runtimeContract(open));
+export const runtimeContract = (open, wanted = (_name: string) => true) =>
+  register(suite.runtimeContract(open).filter(({ name }) => wanted(name)));
+
+export const isPrivileged = (name: string) => name.includes("privileged");

@@ -1,10 +1,10 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { until } from "../test/support/context.js";
-import { testServer } from "../test/support/http.js";
-import { engineContents, hasEngine } from "./support/engine.js";
-import { CAPD, User } from "./support/user.js";
+import { until } from "../../test/support/context.js";
+import { testServer } from "../../test/support/http.js";
+import { engineContents, hasEngine } from "../support/engine.js";
+import { CAPD, User } from "../support/user.js";
 
 describe.skipIf(!hasEngine)("trouble", () => {
   let user: User;

@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { LABEL } from "../src/base/labels.js";
-import { randomId } from "../src/base/text.js";
-import { until } from "../test/support/context.js";
-import { Api } from "./support/api.js";
-import { ctx, engineContents, hasEngine, runtime, TOOLS_IMAGE } from "./support/engine.js";
-import { deployWeb, fetchFrom, loadTools } from "./support/pods.js";
-import { User } from "./support/user.js";
+import { LABEL } from "../../src/base/labels.js";
+import { randomId } from "../../src/base/text.js";
+import { until } from "../../test/support/context.js";
+import { Api } from "../support/api.js";
+import { ctx, engineContents, hasEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
+import { deployWeb, fetchFrom, loadTools } from "../support/pods.js";
+import { User } from "../support/user.js";
 
 const OWN_KUBECONFIG = `# my clusters
 apiVersion: v1
