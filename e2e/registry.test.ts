@@ -5,7 +5,7 @@ import { toBase64 } from "../src/base/text.js";
 import { locateEngine, openRuntime } from "../src/runtime/discover.js";
 import { scratch } from "../test/support/context.js";
 import { pullContract } from "../test/support/pull-contract.js";
-import { hasEngine, location } from "./support/engine.js";
+import { ctx, hasEngine, location } from "./support/engine.js";
 import { LOGIN, openRegistry } from "./support/registry.js";
 
 /** The engine as a user with this Docker configuration has it, and a helper named `test` with this script. */
