@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { testContext, until } from "../../../test/support/context.js";
+import { isPrivileged } from "../../../test/support/runtime-contract.js";
 import { ignoring } from "../../base/errors.js";
 import { FakeRuntime } from "../fake/runtime.js";
 import { runtimeContract } from "./runtime.js";
@@ -100,7 +101,7 @@ test.each(NAMES)("%j leaves nothing, and says so if it is privileged", async (na
   const { runtime, run, leftovers } = caseOf(name);
   const create = vi.spyOn(runtime, "create");
   await run();
-  expect(create.mock.calls.some(([spec]) => spec.access === "system")).toBe(name.includes("privileged"));
+  expect(create.mock.calls.some(([spec]) => spec.access === "system")).toBe(isPrivileged(name));
   expect(await leftovers()).toEqual([]);
 });
 
