@@ -122,6 +122,19 @@ test.each(["http", "https"])(
   },
 );
 
+test.each(["203 Mine", "302 Elsewhere\r\nLocation: http://assets.test/"])(
+  "a proxy that answers %j in place of a tunnel is not taken for the server",
+  async (answer) => {
+    const door = await proxy();
+    door.server
+      .removeAllListeners("connect")
+      .on("connect", (_, socket) => socket.end(`HTTP/1.1 ${answer}\r\nContent-Length: 2\r\n\r\nno`));
+    await expect(download("https://files.test", { HTTPS_PROXY: door.url })).rejects.toThrow(
+      `status ${answer.slice(0, 3)}, through the proxy ${door.host}`,
+    );
+  },
+);
+
 test("an abort ends the wait for a silent proxy, and closes the connection", async () => {
   const [door, ctx] = [await proxy(), testContext()];
   door.server.removeAllListeners("connect").on("connect", (_, socket) => {

@@ -1,17 +1,16 @@
 import { readFile } from "node:fs/promises";
-import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { isIP, type Socket } from "node:net";
 import tls from "node:tls";
-import { onAbort, scope, type Context } from "../../base/context.js";
+import { scope, type Context } from "../../base/context.js";
 import { CapdError, messageOf, systemCode } from "../../base/errors.js";
 import { collectUpTo } from "../../base/streams.js";
 import type { Variables } from "../../base/variables.js";
-import { bareHost, proxyFor, type ProxySetting } from "./proxy.js";
+import { proxyFor, type ProxySetting } from "./proxy.js";
 
-type RequestOptions = Omit<https.RequestOptions, "headers"> & { headers: OutgoingHttpHeaders };
 type Terms = { signal: AbortSignal; ca?: string[] };
 
+const HEADERS = { "user-agent": "capd" };
 const REDIRECTS = [301, 302, 303, 307, 308];
 const MOST_REDIRECTS = 20;
 
@@ -77,48 +76,26 @@ function failure(error: unknown, proxy: ProxySetting | undefined): CapdError {
   });
 }
 
-function get(url: URL, proxy: ProxySetting | undefined, terms: Terms): Promise<IncomingMessage> {
-  const headers = { "user-agent": "capd", host: url.host };
-  const send = (outgoing: ClientRequest): Promise<IncomingMessage> =>
-    new Promise((resolve, reject) => outgoing.on("response", resolve).on("error", reject).end());
-  if (!proxy) return send(requestTo(url, { headers, ...terms }));
-  // Proxies often refuse a tunnel to any port but 443, so plain HTTP is asked of the proxy itself.
-  if (url.protocol === "http:")
-    return send(askProxy(proxy, { path: url.origin + url.pathname + url.search, headers, ...terms }));
-  return tunnel(url, proxy, terms).then((socket) => {
-    const createConnection = (): Socket => tls.connect({ socket, ca: terms.ca, ...identityOf(url) });
-    return send(https.request(url, { headers, signal: terms.signal, createConnection }));
-  });
-}
-
-/** Whom a certificate has to name. An address is not sent as a server's name. */
-function identityOf(url: URL): { host: string; servername: string } {
-  const host = bareHost(url);
-  return { host, servername: isIP(host) ? "" : host };
-}
-
-function requestTo(url: URL, options: RequestOptions): ClientRequest {
-  const client = url.protocol === "https:" ? https : http;
-  return client.request(url, { ...options, servername: identityOf(url).servername, agent: false });
-}
-
-function askProxy({ url, authorization }: ProxySetting, options: RequestOptions): ClientRequest {
-  const headers = { ...options.headers, ...(authorization && { "proxy-authorization": authorization }) };
-  return requestTo(new URL(url.origin), { ...options, headers });
-}
-
-/** A connection to the server of an https URL, which lasts until `signal` aborts. */
-function tunnel(url: URL, proxy: ProxySetting, terms: Terms): Promise<Socket> {
-  const host = `${url.hostname}:${url.port || 443}`;
+async function get(url: URL, proxy: ProxySetting | undefined, terms: Terms): Promise<IncomingMessage> {
+  const agent = proxy ? await agentFor(url, proxy, terms) : false;
   return new Promise((resolve, reject) => {
-    askProxy(proxy, { method: "CONNECT", path: host, headers: { "user-agent": "capd", host }, ...terms })
-      .on("connect", ({ statusCode }, socket) => {
-        socket.on("error", reject);
-        onAbort(terms.signal, () => socket.destroy());
-        if (statusCode === 200) resolve(socket);
-        else reject(new Error(`status ${statusCode}`));
+    (url.protocol === "https:" ? https : http)
+      .get(url, { headers: HEADERS, agent, ...terms }, resolve)
+      // The agent would pass a refusal of the tunnel off as the server's answer. Plain HTTP has no status here.
+      .on("proxyConnect", ({ statusCode = 200 }: { statusCode?: number }) => {
+        if (statusCode !== 200) reject(new Error(`status ${statusCode}`));
       })
-      .on("error", reject)
-      .end();
+      .on("error", reject);
   });
+}
+
+/** Proxies often refuse a tunnel to any port but 443, so plain HTTP is asked of the proxy itself. */
+async function agentFor(url: URL, proxy: ProxySetting, terms: Terms): Promise<http.Agent> {
+  const Agent =
+    url.protocol === "https:"
+      ? (await import("https-proxy-agent")).HttpsProxyAgent
+      : (await import("http-proxy-agent")).HttpProxyAgent;
+  // A password in the URL would be printed under DEBUG.
+  const login = proxy.authorization && { "proxy-authorization": proxy.authorization };
+  return new Agent(proxy.url.origin, { headers: { ...HEADERS, ...login }, ...terms });
 }

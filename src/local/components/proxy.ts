@@ -48,17 +48,12 @@ function parseProxy(variable: string, value: string): ProxySetting {
   return { url, variable, authorization };
 }
 
-/** An IPv6 address without its brackets. */
-export function bareHost({ hostname }: URL): string {
-  return hostname.replace(/^\[|\]$/g, "");
-}
-
 /** `entry` is `*`, a range, or an address or domain with an optional port. A leading dot means subdomains alone. */
 function covers(entry: string, target: URL): boolean {
   if (entry === "*") return true;
   const [, name = entry, port] = /^\[(.*)\](?::(\d+))?$/.exec(entry) ?? /^([^:]*):(\d+)$/.exec(entry) ?? [];
   if (port && port !== (target.port || (target.protocol === "https:" ? "443" : "80"))) return false;
-  const host = bareHost(target).replace(/\.$/, "");
+  const host = target.hostname.replace(/^\[|[\].]$/g, "");
   if (isIP(host)) return inRange(host, name);
   const domain = name.replace(/^\*\./, ".");
   return host === domain || host.endsWith(domain.startsWith(".") ? domain : `.${domain}`);
