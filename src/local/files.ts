@@ -1,5 +1,5 @@
 import { createReadStream, renameSync, rmSync } from "node:fs";
-import { mkdir, open, readdir, realpath, rm } from "node:fs/promises";
+import { chmod, mkdir, readdir, realpath, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Context } from "../base/context.js";
 import { CapdError, hasCode, messageOf, systemCode } from "../base/errors.js";
@@ -37,21 +37,16 @@ export async function readIfPresent(path: string): Promise<Buffer | undefined> {
 
 /**
  * A reader sees the old content or the new, never a part. Missing directories are made for the owner alone. Whoever may
- * be under a lock gives `ctx`.
+ * be under a lock gives `ctx`. The packages for this cannot fence the rename, and write-file-atomic renames a file that a
+ * full disk has cut short.
  */
 export async function writeWhole(path: string, content: string, ctx?: Context, mode = 0o600): Promise<void> {
   const draft = `${path}.${randomId()}.new`;
   ctx?.fence?.();
   try {
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    const file = await open(draft, "wx", 0o600);
-    try {
-      await file.writeFile(content);
-      await file.chmod(mode);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    await writeFile(draft, content, { flag: "wx", mode: 0o600, flush: true });
+    await chmod(draft, mode);
     ctx?.fence?.();
     renameSync(draft, path);
   } catch (cause) {

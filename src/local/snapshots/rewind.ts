@@ -56,7 +56,7 @@ export function replaced({ revision, entries }: Saved, present: ReadonlyMap<stri
 /** By their uids. Custom resources are stored as JSON, and the others as protobuf. */
 function sameObject(a: string, b: string): boolean {
   const uidOf = (value: string): string | undefined => {
-    const text = Buffer.from(value, "base64").toString("latin1");
+    const text = Buffer.from(value, "base64").toString();
     if (text.startsWith("{")) return (JSON.parse(text) as { metadata?: { uid?: string } }).metadata?.uid;
     // Field 5 of ObjectMeta, with a length of 36.
     return /\*\$([\da-f-]{36})/.exec(text)?.[1];
