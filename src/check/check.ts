@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import parseVersion from "semver/functions/parse.js";
 import { CapdError } from "../base/errors.js";
 import { finding, wholeFile, type Finding } from "./catalog.js";
 import {
@@ -15,7 +16,7 @@ import { checkDefinition, checkName, invalidity } from "./rules/crds.js";
 import { checkFields } from "./rules/fields.js";
 import { checkKinds } from "./rules/kinds.js";
 import { checkLabels } from "./rules/labels.js";
-import { checkMetadata, seriesOf } from "./rules/metadata.js";
+import { checkMetadata } from "./rules/metadata.js";
 import { checkObjects } from "./rules/objects.js";
 import { checkRbac } from "./rules/rbac.js";
 import { checkReferences } from "./rules/references.js";
@@ -106,7 +107,7 @@ function* checkFiles(
   const place = wholeFile(components.source);
   if (named && !/^infrastructure-components(-.+)?\.yaml$/.test(basename(components.source)))
     yield finding("file-name", place, "its name is not the usual one", `Release it as ${COMPONENTS}.`);
-  if (metadata) yield* checkMetadata(metadata, kinds, seriesOf(version));
+  if (metadata) yield* checkMetadata(metadata, kinds, parseVersion(version) ?? undefined);
   if (!templates) return;
   if (!metadata)
     yield finding(

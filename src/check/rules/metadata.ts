@@ -11,12 +11,6 @@ export interface Series {
   minor: number;
 }
 
-/** The series of a version such as `v1.2.3-rc.0`. */
-export function seriesOf(version: string): Series | undefined {
-  const match = /^v?(\d+)\.(\d+)\.\d+([-+][\w.+-]+)?$/.exec(version);
-  return match ? { major: Number(match[1]), minor: Number(match[2]) } : undefined;
-}
-
 const nameOf = ({ major, minor }: Series): string => `${major}.${minor}`;
 
 /** Checks metadata.yaml, and the contract that it gives `released`, or else its newest series. */

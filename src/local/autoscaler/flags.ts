@@ -1,3 +1,4 @@
+import parse from "semver/functions/parse.js";
 import type { Cluster } from "../../api/core.js";
 import { CapdError } from "../../base/errors.js";
 
@@ -9,7 +10,7 @@ const PATCHES: Readonly<Record<number, number>> = { 30: 7, 31: 5, 32: 7, 33: 6, 
 const OLDEST = 30;
 const NEWEST = Math.max(...Object.keys(PATCHES).map(Number));
 
-const minorOf = (version: string | undefined): number => Number(/^v?1\.(\d+)\./.exec(version ?? "")?.[1]);
+const minorOf = (version: string | undefined): number => parse(version)?.minor ?? 0;
 
 /** Each minor version of Kubernetes has its own, since the autoscaler holds a copy of the scheduler. */
 export function imageFor(version: string | undefined): string {

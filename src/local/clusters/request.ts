@@ -1,3 +1,4 @@
+import valid from "semver/functions/valid.js";
 import { CapdError } from "../../base/errors.js";
 
 export interface Size {
@@ -22,7 +23,7 @@ export function checkName(
 
 /** With its "v", which the user may leave out. */
 export function checkVersion(version: string): string {
-  if (/^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/.test(version)) return version.replace(/^v?/, "v");
+  if (valid(version)) return version.trim().replace(/^v?/, "v");
   throw new CapdError("Usage", `${JSON.stringify(version)} is not a Kubernetes version`, {
     remedy: `Give all three numbers, as in ${DEFAULT_VERSION}.`,
   });

@@ -1,3 +1,4 @@
+import coerce from "semver/functions/coerce.js";
 import { CLUSTERS, CONTROL_PLANES, type Cluster, type WorkerGroup } from "../../api/core.js";
 import { kindIn } from "../../api/kinds.js";
 import { machineSettings, poolSettings } from "../../api/settings.js";
@@ -92,12 +93,10 @@ export async function upgrade(
 
 /** kubeadm takes one minor version at a time, and forward only. */
 export function checkStep(from: string, to: string): void {
-  const numbers = (version: string): number[] => (version.match(/\d+/g) ?? []).slice(0, 3).map(Number);
-  const [[major = 0, minor = 0, patch = 0], [nextMajor = 0, nextMinor = 0, nextPatch = 0]] = [
-    numbers(from),
-    numbers(to),
-  ];
-  if ((nextMajor - major || nextMinor - minor || nextPatch - patch) < 0) {
+  const [present, next] = [coerce(from), coerce(to)];
+  // Cluster API's own webhooks refuse what is no version.
+  if (!present || !next) return;
+  if (next.compare(present) < 0) {
     throw new CapdError(
       "InvalidInput",
       `${to} is older than the cluster's ${from}, and Kubernetes cannot be downgraded`,
@@ -106,9 +105,9 @@ export function checkStep(from: string, to: string): void {
       },
     );
   }
-  if (nextMajor === major && nextMinor <= minor + 1) return;
+  if (next.major === present.major && next.minor <= present.minor + 1) return;
   throw new CapdError("InvalidInput", `${to} is more than one minor version after the cluster's ${from}`, {
-    remedy: `Upgrade to a version of v${major}.${minor + 1} first.`,
+    remedy: `Upgrade to a version of v${present.major}.${present.minor + 1} first.`,
   });
 }
 

@@ -1,3 +1,5 @@
+import lt from "semver/functions/lt.js";
+import valid from "semver/functions/valid.js";
 import { CapdError } from "../../base/errors.js";
 
 /** Which release of Cluster API runs. */
@@ -5,23 +7,13 @@ import { CapdError } from "../../base/errors.js";
 export const DEFAULT_CORE_VERSION = "v1.14.2";
 export const OLDEST_CORE_SERIES = "v1.13";
 
-const VERSION = /^v?(\d+\.\d+\.\d+)(-[a-z]+\.\d+)?$/;
-
-function isOlder(version: string, than: string): boolean {
-  const order = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true });
-  // A release comes after its own alphas, betas and release candidates.
-  const [, numbers = "", stage = "-z"] = VERSION.exec(version) ?? [];
-  const [, otherNumbers = "", otherStage = "-z"] = VERSION.exec(than) ?? [];
-  return (order(numbers, otherNumbers) || order(stage, otherStage)) < 0;
-}
-
 /** With its "v", which the user may leave out. */
 export function checkCoreVersion(given: string): string {
   const remedy = `Give a release of ${OLDEST_CORE_SERIES} or later, with all three numbers, as in ${DEFAULT_CORE_VERSION}.`;
-  if (!VERSION.test(given))
+  if (!valid(given))
     throw new CapdError("Usage", `${JSON.stringify(given)} is not a version of Cluster API`, { remedy });
-  const version = given.replace(/^v?/, "v");
-  if (!isOlder(version, `${OLDEST_CORE_SERIES}.0`)) return version;
+  const version = given.trim().replace(/^v?/, "v");
+  if (!lt(version, `${OLDEST_CORE_SERIES}.0`)) return version;
   const problem = `Cluster API ${version} is older than ${OLDEST_CORE_SERIES}, the oldest that capd supports`;
   throw new CapdError("Usage", problem, { remedy });
 }
@@ -33,7 +25,7 @@ export function versionOfImage(image: string): string | undefined {
 
 /** `ran` are the versions that the plane is known to have run. */
 export function refuseDowngrade(wanted: string, ran: readonly string[]): void {
-  const newer = ran.find((version) => isOlder(wanted, version));
+  const newer = ran.find((version) => valid(version) && lt(wanted, version));
   if (!newer) return;
   const problem = `the management plane has run Cluster API ${newer}, and ${wanted} may not read what that has stored`;
   throw new CapdError("InvalidInput", problem, {

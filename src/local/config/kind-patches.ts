@@ -1,3 +1,4 @@
+import coerce from "semver/functions/coerce.js";
 import { hasCode } from "../../base/errors.js";
 import { isRecord, mergePatch } from "../../base/objects.js";
 import { parseYaml } from "../../base/yaml.js";
@@ -34,7 +35,7 @@ const OBSOLETE: Record<string, string | undefined> = {
 function apiVersionOf(kind: unknown, version: string): string {
   if (kind === "KubeletConfiguration") return "kubelet.config.k8s.io/v1beta1";
   if (kind === "KubeProxyConfiguration") return "kubeproxy.config.k8s.io/v1alpha1";
-  const minor = Number(version.split(".")[1]);
+  const minor = coerce(version)?.minor ?? Infinity;
   return `kubeadm.k8s.io/v1beta${minor < 23 ? 2 : minor < 36 ? 3 : 4}`;
 }
 
