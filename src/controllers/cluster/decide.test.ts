@@ -19,6 +19,17 @@ test.each([
   ["rest", { ...serving, configured: true }],
   ["remove", { ...serving, owned: false, deleting: true }],
   ["release", { ...serving, deleting: true, removed: true }],
+  ["release", { hasFinalizer: true, deleting: true, engineDown: true }],
+  ["remove", { ...serving, hasId: false, deleting: true }],
+  ["awaitEngine", { ...serving, deleting: true, engineDown: true }],
+  ["claim", { ...serving, hasFinalizer: false, outOfReach: true }],
+  ["connect", { ...claimed, outOfReach: true, disabled: true }],
+  ["rest", { ...claimed, disabled: true }],
+  ["create", { ...serving, loadBalancer: "created" }],
+  ["revive", { ...serving, loadBalancer: "paused", moved: true }],
+  ["publish", { ...serving, hasEndpoint: false, otherPorts: true }],
+  ["moved", { ...serving, moved: true, otherPorts: true }],
+  ["create", { ...serving, otherPorts: true, configured: true }],
 ])("%s when %j", (step, seen) => {
   expect(decide(seen)).toBe(step);
 });
