@@ -16,8 +16,8 @@ const INIT = ["clusterctl", "init", "--infrastructure", "docker", "--wait-provid
 const ofKind = (objects, wanted: string) => objects.find(({ kind }) => kind === wanted);
 
 function migrationSteps() {
-  const page = readFileSync(packagePath("docs/migration.md"), "utf8");
-  return /^## Switch a running[^]*?```sh\n([^]*?)```/m.exec(page)[1];
+  const page = readFileSync(packagePath("docs/cluster-api.md"), "utf8");
+  return /^### Switch a running[^]*?```sh\n([^]*?)```/m.exec(page)[1];
 }
 
 describe.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provider"))(

@@ -47,7 +47,7 @@ test("every rule has a test that breaks it", () => {
 });
 
 test("the manual lists every rule, with its severity", () => {
-  const rows = readFileSync(packagePath("docs/check.md"), "utf8").matchAll(
+  const rows = readFileSync(packagePath("docs/cluster-api.md"), "utf8").matchAll(
     /^\| `(\S+)` +\| (error|warning) /gm,
   );
   expect([...rows].map(([, rule, severity]) => [rule, severity])).toEqual(Object.entries(RULES));

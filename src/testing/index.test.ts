@@ -15,14 +15,15 @@ test("the library exports what it promises", () => {
   ]);
 });
 
-test("docs/examples.md shows each example as it is", () => {
-  const shown = [...read("docs/examples.md").matchAll(/^```\w+\n(.*?)^```$/gms)].map(([, code]) => code);
+test("docs/testing.md shows each example as it is", () => {
+  const [section] = /^## Examples$.*?^## /ms.exec(read("docs/testing.md"));
+  const shown = [...section.matchAll(/^```\w+\n(.*?)^```$/gms)].map(([, code]) => code);
   const files = [
     "web.test.mts",
     "operator.test.mts",
     "management.test.cjs",
-    "workflow.yaml",
     "go/plane_test.go",
+    "workflow.yaml",
   ];
   expect(shown).toEqual(files.map((name) => read(`examples/testing/${name}`)));
 });
