@@ -1,4 +1,4 @@
-// From a fresh clone to the results of Cluster API's own end-to-end specs. See docs/specs.md.
+// From a fresh clone to the results of Cluster API's own end-to-end specs. See CONTRIBUTING.md.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

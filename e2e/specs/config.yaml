@@ -1,4 +1,4 @@
-# What differs from e2e/config/docker.yaml in Cluster API's test module. docs/specs.md gives the reasons.
+# What differs from e2e/config/docker.yaml in Cluster API's test module. CONTRIBUTING.md gives the reasons.
 variables:
   KUBERNETES_VERSION: v1.33.4
   KUBERNETES_VERSION_CHAINED_UPGRADE_FROM: v1.31.4

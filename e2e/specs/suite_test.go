@@ -1,5 +1,5 @@
 // Package specs runs Cluster API's own end-to-end specs against a management plane that already runs capd.
-// scripts/specs.mjs prepares its inputs. See docs/specs.md.
+// scripts/specs.mjs prepares its inputs. See CONTRIBUTING.md.
 package specs
 
 import (

@@ -1,6 +1,6 @@
 import { CapdError } from "./errors.js";
 
-/** Bounds on input, far above real use. docs/limits.md states them. */
+/** Bounds on input, far above real use. docs/security.md states them. */
 
 export const MIB = 2 ** 20;
 

@@ -3,7 +3,7 @@ export type Severity = "error" | "warning";
 /**
  * Every rule. An error is a "must" of Cluster API v1.14's contract, or something that its controllers or clusterctl
  * refuse. A warning is a "should", or a "must" that v1.14 does not depend on and its own Docker provider breaks.
- * Scripts branch on these names, and docs/check.md explains each.
+ * Scripts branch on these names, and docs/cluster-api.md explains each.
  */
 export const RULES = {
   "crd-valid": "error",

@@ -11,7 +11,7 @@ import type { ClusterOptions, KubeadmPatch } from "./options.js";
 import { fullPath } from "./paths.js";
 import { versionInTag } from "./version.js";
 
-const REMEDY = "Change or remove that. docs/kind.md says what each field becomes.";
+const REMEDY = "Change or remove that. docs/configuration.md says what each field becomes.";
 const IPV6 = { pods: "fd00:10:244::/56", services: "fd00:10:96::/112" };
 
 type PatchedNode = KindNode & PatchReading;

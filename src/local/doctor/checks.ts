@@ -55,7 +55,7 @@ function maturity({ engine }: Situation): Finding | undefined {
     check: "engine",
     status: "warning",
     message: `capd's tests have run no cluster on an engine like ${engine.description}`,
-    fix: "If none comes up, use one that docs/engines.md lists as tested.",
+    fix: "If none comes up, use one that docs/cli.md lists as tested.",
   };
 }
 
