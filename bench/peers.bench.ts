@@ -5,7 +5,7 @@ import { hasEngine } from "../e2e/support/engine.js";
 import { User } from "../e2e/support/user.js";
 import { KubeClient } from "../src/kube/client.js";
 import { connectionTo } from "../src/kube/kubeconfig.js";
-import { adminAccess, readState } from "../src/local/plane/state.js";
+import { adminAccess, readState } from "../src/local/host/state.js";
 import { testContext } from "../test/support/context.js";
 import { upstreamFlavor } from "../test/support/upstream.js";
 import { Kind, NAME, Upstream } from "./peers.js";

@@ -4,7 +4,7 @@ import { containersOf, Kubectl } from "../e2e/long/support/kubectl.js";
 import { Api } from "../e2e/support/api.js";
 import { run, User } from "../e2e/support/user.js";
 import { formatYaml } from "../src/base/yaml.js";
-import { DEFAULT_VERSION } from "../src/local/clusters/request.js";
+import { DEFAULT_VERSION } from "../src/local/spec/defaults.js";
 import { nodeImage } from "../src/node/spec.js";
 import { until } from "../test/support/context.js";
 

@@ -6,7 +6,7 @@ import { HostedCluster } from "../e2e/support/hosted.js";
 import { User } from "../e2e/support/user.js";
 import { kindsOf } from "../src/api/kinds.js";
 import { EVENTS } from "../src/kube/builtins.js";
-import { listAll } from "../src/local/clusters/snapshot.js";
+import { listAll } from "../src/local/view/objects.js";
 import { Meter } from "./meter.js";
 import { Times } from "./times.js";
 

@@ -9,5 +9,5 @@ rmSync(`${ROOT}crds`, { recursive: true, force: true });
 mkdirSync(`${ROOT}crds`);
 for (const [name, text] of crdFiles()) writeFileSync(`${ROOT}crds/${name}`, text);
 
-const { jsonSchema } = await compiled("local/config/schema.js");
+const { jsonSchema } = await compiled("local/spec/schema.js");
 writeFileSync(`${ROOT}capd.schema.json`, jsonSchema());

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { sleep } from "../../src/base/context.js";
-import { DEFAULT_VERSION } from "../../src/local/clusters/request.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { startCluster } from "../../src/testing/index.js";
 import { until } from "../../test/support/context.js";
 import { hasLabPrograms } from "../../test/support/prerequisites.js";

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { GROUP } from "../../src/api/kinds.js";
 import { formatYaml, parseYaml } from "../../src/base/yaml.js";
-import { DEFAULT_VERSION } from "../../src/local/clusters/request.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { hostPortOf } from "../../src/network/launch.js";
 import { runTask } from "../../src/runtime/run.js";
 import { until } from "../../test/support/context.js";

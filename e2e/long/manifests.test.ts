@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { DEFAULT_VERSION } from "../../src/local/clusters/request.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { until } from "../../test/support/context.js";
 import { hasLabPrograms } from "../../test/support/prerequisites.js";
 import { upstreamExample } from "../../test/support/upstream.js";

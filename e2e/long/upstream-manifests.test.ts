@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { DEFAULT_VERSION } from "../../src/local/clusters/request.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { hasLabPrograms } from "../../test/support/prerequisites.js";
 import { upstreamExample, upstreamFlavor } from "../../test/support/upstream.js";
 import { hasEngine } from "../support/engine.js";

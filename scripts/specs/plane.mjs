@@ -11,7 +11,7 @@ const { silentLogger: log } = await compiled("base/context.js");
 const { LABEL } = await compiled("base/labels.js");
 const { NETWORK } = await compiled("local/plane/parts.js");
 const { addressOf } = await compiled("local/plane/servers.js");
-const { readState } = await compiled("local/plane/state.js");
+const { readState } = await compiled("local/host/state.js");
 const { releaseNetwork } = await compiled("network/networks.js");
 const { locateEngine, openRuntime } = await compiled("runtime/discover.js");
 

@@ -1,6 +1,6 @@
 import { truncate } from "../base/text.js";
-import type { Wait } from "../local/clusters/machine-view.js";
-import type { LiveView } from "../local/clusters/watch.js";
+import type { Wait } from "../local/view/machine.js";
+import type { LiveView } from "../local/operations/watch.js";
 import { groupNotes, oneLine } from "./format.js";
 
 /** What is said of a thing that is no longer listed, by its kind. */

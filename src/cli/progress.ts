@@ -1,9 +1,9 @@
 import yoctoSpinner from "yocto-spinner";
 import type { Clock } from "../base/clock.js";
 import { truncate } from "../base/text.js";
-import type { Wait } from "../local/clusters/machine-view.js";
-import type { ClusterView } from "../local/clusters/view.js";
-import type { Progress } from "../local/session.js";
+import type { Wait } from "../local/view/machine.js";
+import type { ClusterView } from "../local/view/cluster.js";
+import type { Progress } from "../local/host/session.js";
 import { columns, oneLine } from "./format.js";
 import type { Io } from "./io.js";
 

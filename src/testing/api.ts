@@ -3,7 +3,7 @@ import type { Context } from "../base/context.js";
 import { formatYaml } from "../base/yaml.js";
 import { KubeClient } from "../kube/client.js";
 import { connectionTo, kubeconfigFor, type Access } from "../kube/kubeconfig.js";
-import { writeWhole } from "../local/files.js";
+import { writeWhole } from "../base/files.js";
 import { BRIEF_MS, type Calls } from "./calls.js";
 import * as objects from "./objects.js";
 import type { Api, Kubeconfig, KubernetesObject, Patience, Query, Source, WaitOptions } from "./types.js";

@@ -6,10 +6,10 @@ import { pairs } from "../base/text.js";
 import { objectPath, type KubeClient } from "../kube/client.js";
 import { Discovery, type Served } from "../kube/discovery.js";
 import { PODS } from "../kube/pods.js";
-import { awaitNothingMissing } from "../local/clusters/await.js";
-import { applyInTurn } from "../local/manifests/in-turn.js";
-import { parseManifests, type Located } from "../local/manifests/parse.js";
-import { readTextFiles } from "../local/manifests/read.js";
+import { awaitNothingMissing } from "../local/wait/missing.js";
+import { applyInTurn } from "../kube/apply.js";
+import { parseManifests, type Located } from "../kube/manifests.js";
+import { readTextFiles } from "../base/text-files.js";
 import { conditionLack, failureOf, lackOf } from "./readiness.js";
 import type { KubernetesObject, Query, Source, WaitOptions } from "./types.js";
 

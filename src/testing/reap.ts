@@ -2,14 +2,14 @@ import { CLUSTERS } from "../api/core.js";
 import { allSettled, eventually } from "../base/async.js";
 import type { Context } from "../base/context.js";
 import { ignoring } from "../base/errors.js";
-import { down } from "../local/clusters/down.js";
-import { findCluster, listClusters, type ClusterName } from "../local/clusters/snapshot.js";
+import { down } from "../local/operations/down.js";
+import { findCluster, listClusters, type ClusterName } from "../local/view/objects.js";
 import { openPlane } from "../local/plane/connect.js";
-import { connectEngine } from "../local/plane/engine.js";
+import { connectEngine } from "../local/host/engine.js";
 import { removePlane } from "../local/plane/remove.js";
 import { readingPlane } from "../local/plane/resume.js";
-import { readState, type PlaneState } from "../local/plane/state.js";
-import type { Session } from "../local/session.js";
+import { readState, type PlaneState } from "../local/host/state.js";
+import type { Session } from "../local/host/session.js";
 import { isAbandoned, leaseIds, readLease, removeLease } from "./leases.js";
 
 /** Deletes a test's cluster, even one that the test has paused. */

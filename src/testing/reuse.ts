@@ -4,13 +4,13 @@ import type { Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
 import { isDeleting, isRecord } from "../base/objects.js";
 import { digest } from "../base/text.js";
-import { checkVersion, DEFAULT_VERSION } from "../local/clusters/request.js";
-import { findCluster, listClusters } from "../local/clusters/snapshot.js";
-import { up, type UpRequest } from "../local/clusters/up.js";
-import { withLock } from "../local/lock.js";
-import { readTextFiles } from "../local/manifests/read.js";
+import { checkVersion, DEFAULT_VERSION } from "../local/spec/defaults.js";
+import { findCluster, listClusters } from "../local/view/objects.js";
+import { up, type UpRequest } from "../local/operations/up.js";
+import { withLock } from "../base/lock.js";
+import { readTextFiles } from "../base/text-files.js";
 import { readingPlane } from "../local/plane/resume.js";
-import type { Session } from "../local/session.js";
+import type { Session } from "../local/host/session.js";
 import { destroy } from "./reap.js";
 
 /** Makes the cluster anew if it was made from other options. One that the library did not make is never touched. */

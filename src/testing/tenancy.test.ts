@@ -5,15 +5,15 @@ import { scratch } from "../../test/support/context.js";
 import { fakePlane } from "../../test/support/fake-plane.js";
 import { CLUSTERS } from "../api/core.js";
 import { formatYaml } from "../base/yaml.js";
-import { down } from "../local/clusters/down.js";
-import { connectEngine } from "../local/plane/engine.js";
-import { writeState } from "../local/plane/state.js";
+import { down } from "../local/operations/down.js";
+import { connectEngine } from "../local/host/engine.js";
+import { writeState } from "../local/host/state.js";
 import { leaseIds } from "./leases.js";
 import { startCluster } from "./start.js";
 
 vi.mock("./tell-reaper.js");
-vi.mock("../local/clusters/down.js");
-vi.mock("../local/plane/engine.js");
+vi.mock("../local/operations/down.js");
+vi.mock("../local/host/engine.js");
 vi.mock("../local/plane/resume.js", () => ({ readingPlane: (_, work) => work() }));
 
 beforeEach(() => {

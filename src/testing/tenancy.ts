@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { CapdError, messageOf } from "../base/errors.js";
 import { randomId } from "../base/text.js";
-import type { ClusterName } from "../local/clusters/snapshot.js";
-import { collectLogs } from "../local/logs/collect.js";
-import { readState } from "../local/plane/state.js";
+import type { ClusterName } from "../local/view/objects.js";
+import { collectLogs } from "../local/operations/logs.js";
+import { readState } from "../local/host/state.js";
 import { BRIEF_MS, LONG_MS, type Calls } from "./calls.js";
 import { leaseDirectory, writeLease } from "./leases.js";
 import { reap } from "./reap.js";

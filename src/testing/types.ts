@@ -1,6 +1,6 @@
 import type { KubeConfig } from "@kubernetes/client-node";
-import type { ClusterView } from "../local/clusters/view.js";
-import type { ClusterOptions, GroupOptions } from "../local/config/options.js";
+import type { ClusterView } from "../local/view/cluster.js";
+import type { ClusterOptions, GroupOptions } from "../local/spec/options.js";
 
 /** Every call that waits takes these. At the deadline it rejects with `Timeout`, and says what was still missing. */
 export interface Patience {

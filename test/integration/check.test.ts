@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { packagePath } from "../../src/base/package.js";
 import { checkRelease } from "../../src/check/check.js";
 import { COMPONENTS, releaseIn } from "../../src/check/release.js";
-import { readTextFiles } from "../../src/local/manifests/read.js";
+import { readTextFiles } from "../../src/base/text-files.js";
 import { BREACHES } from "../support/broken-releases.js";
 import { scratch } from "../support/context.js";
 import { KUBERNETES_BIN } from "../support/host-servers.js";

@@ -4,9 +4,9 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { CAPD, run, start } from "../../e2e/support/user.js";
 import { SERVER_PARTS } from "../../src/base/labels.js";
 import { runCli } from "../../src/cli/program.js";
-import { providerNames } from "../../src/local/components/sources.js";
+import { providerNames } from "../../src/local/providers/sources.js";
 import { openPlane } from "../../src/local/plane/connect.js";
-import { readState } from "../../src/local/plane/state.js";
+import { readState } from "../../src/local/host/state.js";
 import { scratch, testContext } from "../support/context.js";
 import { dockerStub } from "../support/docker-stub.js";
 import { HostPlane } from "../support/host-plane.js";
@@ -19,8 +19,8 @@ const published = vi.hoisted(() => ({ server: "https://127.0.0.1:1", token: "sec
 vi.mock("../../src/local/plane/ensure.js", () => ({
   ensurePlane: async ({ home }) => openPlane(await readState(home)),
 }));
-vi.mock("../../src/local/clusters/settle.js", async () => {
-  const { clusterView } = await import("../../src/local/clusters/view.js");
+vi.mock("../../src/local/wait/settle.js", async () => {
+  const { clusterView } = await import("../../src/local/view/cluster.js");
   return {
     settle: async (_session, _held, clusters, waitMs) =>
       clusters.map((cluster) => ({ view: clusterView([], cluster), access: waitMs ? published : undefined })),

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readConfig } from "../../src/local/config/read.js";
-import { combine, requestOf } from "../../src/local/config/request.js";
+import { readConfig } from "../../src/local/spec/config-file.js";
+import { combine, requestOf } from "../../src/local/spec/check.js";
 import { scratch } from "./context.js";
 
 export const KIND = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n";

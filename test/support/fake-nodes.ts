@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, vi } from "vitest";
 import { openPlane } from "../../src/local/plane/connect.js";
 import { ensurePlane } from "../../src/local/plane/ensure.js";
-import { readState } from "../../src/local/plane/state.js";
+import { readState } from "../../src/local/host/state.js";
 import { openRuntime } from "../../src/runtime/discover.js";
 import { HostCapd } from "./host-capd.js";
 import { HostCluster } from "./host-cluster.js";

@@ -2,11 +2,11 @@ import { readdirSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { criEngine } from "../support/cri-engine.js";
 import { fakePlane } from "../support/fake-plane.js";
-import { warnOfHost } from "../../src/local/doctor/doctor.js";
-import { connectEngine } from "../../src/local/plane/engine.js";
+import { warnOfHost } from "../../src/local/operations/doctor.js";
+import { connectEngine } from "../../src/local/host/engine.js";
 import { removePlane } from "../../src/local/plane/remove.js";
-import { withPlaneLock, writeState } from "../../src/local/plane/state.js";
-import { listLeftovers, prune } from "../../src/local/prune.js";
+import { withPlaneLock, writeState } from "../../src/local/host/state.js";
+import { listLeftovers, prune } from "../../src/local/operations/prune.js";
 
 async function setUp(name = "cri-o") {
   const [{ session: own, state, ctx }, cri] = [await fakePlane(), await criEngine(name)];

@@ -7,8 +7,8 @@ import { parseYaml } from "../../src/base/yaml.js";
 import { renderJinja } from "../../src/bootstrap/jinja.js";
 import { redactorFor } from "../../src/bootstrap/redact.js";
 import { renderTemplate } from "../../src/loadbalancer/go-template/render.js";
-import { parseManifests } from "../../src/local/manifests/parse.js";
-import { readTextFiles } from "../../src/local/manifests/read.js";
+import { parseManifests } from "../../src/kube/manifests.js";
+import { readTextFiles } from "../../src/base/text-files.js";
 import { demultiplex } from "../../src/runtime/docker/frames.js";
 
 const NODE = { hostname: "n", providerID: "p", rootless: false };

@@ -3,8 +3,8 @@ import { systemClock } from "../../base/clock.js";
 import { silentLogger } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { shellQuote } from "../../base/text.js";
-import type { Autoscaling } from "../../local/autoscaler/autoscale.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import type { Autoscaling } from "../../local/operations/autoscale.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
 import { addEngineOptions, countArgument } from "../../manager/options.js";
 import { groupTable } from "../format.js";
 import { printJson, type Io } from "../io.js";
@@ -75,7 +75,7 @@ async function run(io: Io, name: string, options: Options): Promise<void> {
   if (stray && groups.length === 0)
     throw new CapdError("Usage", `--${stray} applies to a group`, { remedy: "Name one with --group." });
   const request = { ...options, name, groups, flags };
-  const work = await import("../../local/autoscaler/autoscale.js");
+  const work = await import("../../local/operations/autoscale.js");
   const print = (result: Autoscaling, text = groupTable(result.groups)): void =>
     options.output === "json" ? printJson(io, result) : void io.stdout.write(text);
   const announce = (message: string): void => void io.stderr.write(`${message}\n`);

@@ -38,7 +38,7 @@ export function addCheck(program: Command, io: Io): void {
 }
 
 async function readRelease(path: string, io: Io): Promise<Release> {
-  const { readTextFile, readTextFiles } = await import("../../local/manifests/read.js");
+  const { readTextFile, readTextFiles } = await import("../../base/text-files.js");
   const { METADATA, releaseIn } = await import("../../check/release.js");
   const found = (name: string): Promise<Stats | undefined> => stat(name).catch(() => undefined);
   const stdin = path === "-" ? io.stdin() : undefined;

@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
 import { systemClock } from "../../base/clock.js";
 import { silentLogger } from "../../base/context.js";
-import { homeDirectory } from "../../local/session.js";
+import { homeDirectory } from "../../local/host/session.js";
 import { complete, type Clusters } from "../completion/candidates.js";
 import { COMPLETE_COMMAND, formatCompletion, SCRIPTS } from "../completion/scripts.js";
 import type { Io } from "../io.js";
@@ -21,7 +21,7 @@ export function addCompletion(program: Command, io: Io): void {
   ).action((shell: keyof typeof SCRIPTS) => void io.stdout.write(SCRIPTS[shell]));
 
   const clusters: Clusters = async () => {
-    const { clusterNames } = await import("../../local/clusters/names.js");
+    const { clusterNames } = await import("../../local/operations/names.js");
     const ctx = { log: silentLogger, clock: systemClock, signal: io.signal };
     // A prompt is no place for an error. The command that is being typed will give it.
     return clusterNames(homeDirectory(io.env), ctx).catch(() => []);

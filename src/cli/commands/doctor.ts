@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { CapdError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import type { Size } from "../../local/clusters/request.js";
+import type { Size } from "../../local/spec/defaults.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { addSizeOptions, outputOption, withExamples, type CommonOptions } from "../options.js";
@@ -19,7 +19,7 @@ export function addDoctor(program: Command, io: Io): void {
   }).addOption(outputOption());
   withExamples(addEngineOptions(command), "capd doctor", "capd doctor --workers 10");
   command.action(async (options: CommonOptions & Size) => {
-    const { doctor } = await import("../../local/doctor/doctor.js");
+    const { doctor } = await import("../../local/operations/doctor.js");
     const findings = await inSession(io, options, (session, ctx) =>
       doctor(session, { workers: 2, ...options }, ctx),
     );

@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
 import { explain } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
 import { addEngineOptions } from "../../manager/options.js";
 import type { Io } from "../io.js";
 import {
@@ -29,7 +29,7 @@ export function addDown(program: Command, io: Io): void {
   command.action(
     async (given: string | undefined, options: CommonOptions & { all?: boolean; wait: number }) => {
       refuseNameWithAll(given, options.all);
-      const { down, downAll } = await import("../../local/clusters/down.js");
+      const { down, downAll } = await import("../../local/operations/down.js");
       if (options.all) {
         const removed = await inSession(io, options, downAll);
         io.stderr.write(
@@ -49,7 +49,7 @@ export function addDown(program: Command, io: Io): void {
 }
 
 async function leftoversNote(io: Io, options: CommonOptions): Promise<string | undefined> {
-  const { leftoversWithoutPlane } = await import("../../local/plane/lost.js");
+  const { leftoversWithoutPlane } = await import("../../local/operations/prune.js");
   const lines = (await inSession(io, options, leftoversWithoutPlane)).map(
     ({ id, kind, name, containers }) =>
       `  the ${kind} ${name}, with ${plural(containers.length, "container")}: \`capd prune ${id}\`\n`,

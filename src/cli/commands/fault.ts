@@ -1,8 +1,8 @@
 import { Argument, type Command } from "commander";
 import { LIVE_FAULTS } from "../../api/names.js";
 import { CapdError } from "../../base/errors.js";
-import type { FaultAction } from "../../local/clusters/fault.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import type { FaultAction } from "../../local/operations/fault.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
 import { addEngineOptions, durationArgument } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, waitOption, withExamples, type CommonOptions } from "../options.js";
@@ -42,7 +42,7 @@ export function addFault(program: Command, io: Io): void {
     }
     const noticeMs = options.notice ?? durationArgument(USUAL_NOTICE);
     const request = { name, namespace: options.namespace, action, machine, noticeMs, waitMs: options.wait };
-    const { fault } = await import("../../local/clusters/fault.js");
+    const { fault } = await import("../../local/operations/fault.js");
     const result = await inSession(io, options, (session, ctx) => fault(session, request, ctx));
     if (options.output === "json") printJson(io, result);
     else

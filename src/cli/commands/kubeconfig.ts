@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, withExamples, type CommonOptions } from "../options.js";
@@ -32,7 +32,7 @@ export function addKubeconfig(program: Command, io: Io): void {
           remedy: "Give one or the other.",
         });
       }
-      const { clusterKubeconfig, planeKubeconfig } = await import("../../local/clusters/kubeconfig.js");
+      const { clusterKubeconfig, planeKubeconfig } = await import("../../local/operations/kubeconfig.js");
       const { formatYaml } = await import("../../base/yaml.js");
       const config = await inSession(io, options, (session, ctx) =>
         management

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, repeatable, withExamples, type CommonOptions } from "../options.js";
@@ -20,7 +20,7 @@ export function addLoad(program: Command, io: Io): void {
     .addOption(outputOption());
   withExamples(addEngineOptions(command), "capd load --image shop:dev", "capd load dev --archive images.tar");
   command.action(async (name: string, options: CommonOptions & { image?: string[]; archive?: string[] }) => {
-    const { load } = await import("../../local/clusters/load.js");
+    const { load } = await import("../../local/operations/load.js");
     const { image: images = [], archive: archives = [], namespace } = options;
     const results = await inSession(io, options, (session, ctx) =>
       load(session, { name, namespace, images, archives }, ctx),

@@ -15,7 +15,7 @@ export function addLogs(program: Command, io: Io): void {
     .addOption(outputOption());
   withExamples(addEngineOptions(command), "capd logs ./report", "capd logs ./report dev");
   command.action(async (directory: string, name: string | undefined, options: CommonOptions) => {
-    const { collectLogs } = await import("../../local/logs/collect.js");
+    const { collectLogs } = await import("../../local/operations/logs.js");
     const choice = name === undefined ? "all" : { name, namespace: options.namespace };
     const report = await inSession(io, options, (session, ctx) =>
       collectLogs(session, directory, choice, ctx),

@@ -13,7 +13,7 @@ export function addPrune(program: Command, io: Io): void {
     .addOption(outputOption());
   withExamples(addEngineOptions(command), "capd prune", "capd prune 3f9c2a7e5b1d8046");
   command.action(async (ids: string[], options: CommonOptions) => {
-    const { listLeftovers, prune } = await import("../../local/prune.js");
+    const { listLeftovers, prune } = await import("../../local/operations/prune.js");
     const found = await inSession(io, options, (session, ctx) =>
       ids.length > 0 ? prune(session, ids, ctx) : listLeftovers(session, ctx),
     );

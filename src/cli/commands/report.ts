@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { scope } from "../../base/context.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
-import type { LiveView } from "../../local/clusters/watch.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
+import type { LiveView } from "../../local/operations/watch.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { changeLines } from "../changes.js";
 import { clusterTable, clusterTree } from "../format.js";
@@ -13,7 +13,7 @@ export function addLs(program: Command, io: Io): void {
   const command = program.command("ls").description("list the clusters").addOption(outputOption());
   withExamples(addEngineOptions(command), "capd ls", "capd ls -o json").action(
     async (options: CommonOptions) => {
-      const { listViews } = await import("../../local/clusters/report.js");
+      const { listViews } = await import("../../local/operations/status.js");
       const views = await inSession(io, options, listViews);
       if (options.output === "json") printJson(io, views);
       else if (views.length > 0) io.stdout.write(clusterTable(views, Date.now()));
@@ -36,7 +36,7 @@ export function addStatus(program: Command, io: Io): void {
   withExamples(addEngineOptions(command), "capd status", "capd status --watch").action(
     async (name: string, options: CommonOptions & { watch?: boolean }) => {
       if (options.watch) return watch(io, name, options);
-      const { viewOf } = await import("../../local/clusters/report.js");
+      const { viewOf } = await import("../../local/operations/status.js");
       const view = await inSession(io, options, (session, ctx) =>
         viewOf(session, { name, namespace: options.namespace }, ctx),
       );
@@ -48,7 +48,7 @@ export function addStatus(program: Command, io: Io): void {
 
 /** Ctrl-C is its ordinary end. */
 async function watch(io: Io, name: string, options: CommonOptions): Promise<void> {
-  const { watchStatus } = await import("../../local/clusters/watch.js");
+  const { watchStatus } = await import("../../local/operations/watch.js");
   const linesOf = changeLines();
   const show = (view: LiveView): void => {
     const time = new Date().toTimeString().slice(0, 8);

@@ -1,8 +1,8 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { DEFAULT_NAME, type Size } from "../../local/clusters/request.js";
-import { FAULT_FORMS } from "../../local/groups/flags.js";
-import type { GroupRequest } from "../../local/groups/scale.js";
+import { DEFAULT_NAME, type Size } from "../../local/spec/defaults.js";
+import { FAULT_FORMS } from "../../local/spec/groups/flags.js";
+import type { GroupRequest } from "../../local/operations/scale-group.js";
 import { addEngineOptions, countArgument } from "../../manager/options.js";
 import { groupTable, printCluster } from "../format.js";
 import { printJson, type Io } from "../io.js";
@@ -71,7 +71,7 @@ export function addScale(program: Command, io: Io): void {
     const request = { ...options, name, waitMs: options.wait };
     const { group } = options;
     if (group !== undefined) {
-      const { scaleGroup } = await import("../../local/groups/scale.js");
+      const { scaleGroup } = await import("../../local/operations/scale-group.js");
       const view = await inSession(io, options, (session, ctx) =>
         scaleGroup(session, { ...request, group }, ctx),
       );
@@ -85,7 +85,7 @@ export function addScale(program: Command, io: Io): void {
         remedy: "Name one with --group. A new name adds a group.",
       });
     }
-    const { scale } = await import("../../local/clusters/scale.js");
+    const { scale } = await import("../../local/operations/scale.js");
     printCluster(io, options, await inSession(io, options, (session, ctx) => scale(session, request, ctx)));
   });
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.js";
-import { DEFAULT_NAME, DEFAULT_SNAPSHOT } from "../../local/clusters/request.js";
+import { DEFAULT_NAME, DEFAULT_SNAPSHOT } from "../../local/spec/defaults.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, waitOption, withExamples, type CommonOptions } from "../options.js";
@@ -26,7 +26,7 @@ export function addSnapshot(program: Command, io: Io): void {
     );
   withExamples(withChoice(command), "capd snapshot", "capd snapshot dev --snapshot seeded");
   command.action(async (name: string, options: Options) => {
-    const { saveSnapshot } = await import("../../local/snapshots/save.js");
+    const { saveSnapshot } = await import("../../local/operations/snapshot.js");
     const result = await inSession(io, options, (session, ctx) =>
       saveSnapshot(session, { ...options, name }, ctx),
     );
@@ -45,7 +45,7 @@ export function addRestore(program: Command, io: Io): void {
     .addOption(waitOption("2m"));
   withExamples(withChoice(command), "capd restore", "capd restore dev --snapshot seeded");
   command.action(async (name: string, options: Options) => {
-    const { restoreSnapshot } = await import("../../local/snapshots/restore.js");
+    const { restoreSnapshot } = await import("../../local/operations/restore.js");
     const request = { ...options, name, waitMs: options.wait };
     const result = await inSession(io, options, (session, ctx) => restoreSnapshot(session, request, ctx));
     if (options.output === "json") printJson(io, result);

@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
-import type { Choice } from "../../local/clusters/change.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import type { Choice } from "../../local/plane/change.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { clusterTable } from "../format.js";
 import { printJson, type Io } from "../io.js";
@@ -35,7 +35,7 @@ export function addStop(program: Command, io: Io): void {
   withExamples(addEngineOptions(command), "capd stop", "capd stop --all");
   command.action(async (name: string | undefined, options: Options) => {
     const choice = choiceOf(name, options);
-    const { stop } = await import("../../local/clusters/stop.js");
+    const { stop } = await import("../../local/operations/stop.js");
     await inSession(io, options, (session, ctx) => stop(session, choice, ctx));
     io.stderr.write(
       choice === "all"
@@ -54,7 +54,7 @@ export function addStart(program: Command, io: Io): void {
   withExamples(addEngineOptions(command), "capd start", "capd start --all");
   command.action(async (name: string | undefined, options: Options) => {
     const choice = choiceOf(name, options);
-    const { start } = await import("../../local/clusters/start.js");
+    const { start } = await import("../../local/operations/start.js");
     const views = await inSession(io, options, (session, ctx) => start(session, choice, options.wait, ctx));
     if (options.output === "json") printJson(io, views);
     else if (views.length > 0) io.stdout.write(clusterTable(views, Date.now()));

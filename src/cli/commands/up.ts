@@ -2,12 +2,12 @@ import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
 import { hostPort, plural, shellQuote } from "../../base/text.js";
 import { kubeconfigPaths } from "../../kube/find-connection.js";
-import { DEFAULT_NAME, DEFAULT_VERSION, type Size } from "../../local/clusters/request.js";
-import type { UpRequest, UpResult } from "../../local/clusters/up.js";
-import { DEFAULT_CORE_VERSION, OLDEST_CORE_SERIES } from "../../local/components/core-version.js";
-import { DEFAULT_REGISTRY_PORT, type ClusterOptions } from "../../local/config/options.js";
-import type { ContextWishes } from "../../local/contexts/record.js";
-import type { Merged } from "../../local/user-kubeconfig.js";
+import { DEFAULT_NAME, DEFAULT_VERSION, type Size } from "../../local/spec/defaults.js";
+import type { UpRequest, UpResult } from "../../local/operations/up.js";
+import { DEFAULT_CORE_VERSION, OLDEST_CORE_SERIES } from "../../local/providers/core-version.js";
+import { DEFAULT_REGISTRY_PORT, type ClusterOptions } from "../../local/spec/options.js";
+import type { ContextWishes } from "../../local/kubeconfig/record.js";
+import type { Merged } from "../../local/kubeconfig/contexts.js";
 import { addEngineOptions, countArgument } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import {
@@ -124,14 +124,14 @@ async function run(io: Io, name: string | undefined, options: UpOptions, waitGiv
   const { filename: files = [], planeOnly, config, namespace, management, kubeconfig, context } = options;
   if (planeOnly && name !== undefined)
     throw new CapdError("Usage", "--plane-only makes no cluster", { remedy: "Leave out the name." });
-  const { up, upPlane } = await import("../../local/clusters/up.js");
-  const { combine, requestOf } = await import("../../local/config/request.js");
+  const { up, upPlane } = await import("../../local/operations/up.js");
+  const { combine, requestOf } = await import("../../local/spec/check.js");
   const stdin = [...files, config].includes("-") ? io.stdin() : undefined;
   const given = { name, ...describedBy(options) };
   const file =
     config === undefined
       ? {}
-      : await (await import("../../local/config/read.js")).readConfig(config, stdin, given);
+      : await (await import("../../local/spec/config-file.js")).readConfig(config, stdin, given);
   const request = {
     ...(await requestOf(combine(file, given))),
     namespace,

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DEFAULT_NAME, DEFAULT_VERSION } from "../../local/clusters/request.js";
+import { DEFAULT_NAME, DEFAULT_VERSION } from "../../local/spec/defaults.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printCluster } from "../format.js";
 import type { Io } from "../io.js";
@@ -20,7 +20,7 @@ export function addUpgrade(program: Command, io: Io): void {
     .addOption(outputOption());
   withExamples(addEngineOptions(command), `capd upgrade --version ${DEFAULT_VERSION}`);
   command.action(async (name: string, options: CommonOptions & { version: string; wait: number }) => {
-    const { upgrade } = await import("../../local/clusters/upgrade.js");
+    const { upgrade } = await import("../../local/operations/upgrade.js");
     const request = { ...options, name, waitMs: options.wait };
     printCluster(io, options, await inSession(io, options, (session, ctx) => upgrade(session, request, ctx)));
   });

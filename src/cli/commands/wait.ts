@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { DEFAULT_NAME } from "../../local/clusters/request.js";
+import { DEFAULT_NAME } from "../../local/spec/defaults.js";
 import { addEngineOptions, durationArgument } from "../../manager/options.js";
 import { clusterTable } from "../format.js";
 import { printJson, type Io } from "../io.js";
@@ -28,7 +28,7 @@ export function addWait(program: Command, io: Io): void {
         remedy: "Give a longer one, or use `capd status`, which does not wait.",
       });
     const request = { name, namespace: options.namespace, waitMs: options.timeout };
-    const { awaitReady } = await import("../../local/clusters/ready.js");
+    const { awaitReady } = await import("../../local/operations/wait.js");
     const views = await inSession(io, options, (session, ctx) => awaitReady(session, request, ctx));
     if (options.output === "json") printJson(io, views);
     else io.stdout.write(clusterTable(views, Date.now()));

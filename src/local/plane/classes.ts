@@ -1,9 +1,9 @@
 import type { Context } from "../../base/context.js";
 import { packagePath } from "../../base/package.js";
 import type { KubeClient } from "../../kube/client.js";
-import { applyAll } from "../manifests/apply.js";
-import { parseManifests } from "../manifests/parse.js";
-import { readTextFile } from "../manifests/read.js";
+import { applyAll } from "./apply.js";
+import { parseManifests } from "../../kube/manifests.js";
+import { readTextFile } from "../../base/text-files.js";
 
 export const CLASS_NAME = "capd-v1";
 

@@ -1,7 +1,7 @@
 import { CapdError, hasCode } from "../../base/errors.js";
 import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
-import { adminAccess, type PlaneState } from "./state.js";
+import { adminAccess, type PlaneState } from "../host/state.js";
 
 /** A management plane that has been started, and a client with all rights in it. */
 export interface Plane extends Disposable {

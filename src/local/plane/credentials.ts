@@ -2,7 +2,7 @@ import { createAuthority, createSigningKey, issueCertificate } from "../../base/
 import type { Clock } from "../../base/clock.js";
 import { formatYaml } from "../../base/yaml.js";
 import { kubeconfigFor } from "../../kube/kubeconfig.js";
-import type { PlaneState } from "./state.js";
+import type { PlaneState } from "../host/state.js";
 
 export type Credentials = Pick<PlaneState, "authority" | "admin" | "signingKey">;
 

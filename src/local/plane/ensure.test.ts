@@ -4,10 +4,10 @@ import { fakePlane } from "../../../test/support/fake-plane.js";
 import { lapse } from "../../../test/support/locks.js";
 import { ensurePlane } from "./ensure.js";
 import { removePlane } from "./remove.js";
-import { readState, statePath, withPlaneLock, writeState } from "./state.js";
+import { readState, statePath, withPlaneLock, writeState } from "../host/state.js";
 
 // They need a build and a download.
-vi.mock("../components/sources.js", async (original) => ({
+vi.mock("../providers/sources.js", async (original) => ({
   ...(await original()),
   loadProviders: async () => [],
 }));

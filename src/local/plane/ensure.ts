@@ -5,25 +5,32 @@ import { randomId, toBase64 } from "../../base/text.js";
 import { formatYaml } from "../../base/yaml.js";
 import { CONFIG_MAPS, NAMESPACES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
-import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../components/core-version.js";
-import { proxyForNodes } from "../components/proxy.js";
-import { runProviders } from "../components/runner.js";
+import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../providers/core-version.js";
+import { proxyForNodes } from "../host/proxy.js";
+import { runProviders } from "./components/runner.js";
 import {
   CORE_PROVIDER,
   keepProvider,
   loadProviders,
   settingOf,
   type ProviderSource,
-} from "../components/sources.js";
-import type { Session } from "../session.js";
+} from "../providers/sources.js";
+import type { Session } from "../host/session.js";
 import { applyClass, CLASS_NAME } from "./classes.js";
 import { openPlane, planeDown, type Plane } from "./connect.js";
 import { createCredentials } from "./credentials.js";
-import { ensureImages, recordOf, type Engine } from "./engine.js";
+import { ensureImages, recordOf, type Engine } from "../host/engine.js";
 import { AUTOSCALER_PART, Parts, REGISTRY_PART } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
 import { stopStaleManager } from "./socket.js";
-import { API_PORT, readState, STATE_FORMAT, withPlaneLock, writeState, type PlaneState } from "./state.js";
+import {
+  API_PORT,
+  readState,
+  STATE_FORMAT,
+  withPlaneLock,
+  writeState,
+  type PlaneState,
+} from "../host/state.js";
 
 /** What the user asks of the plane. It keeps both. */
 export interface PlaneWishes {

@@ -6,11 +6,11 @@ import { sleep } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { SERVER_PARTS } from "../../base/labels.js";
 import { launch } from "../../network/launch.js";
-import { providerNames } from "../components/sources.js";
+import { providerNames } from "../providers/sources.js";
 import { awaitApiServer } from "./ensure.js";
 import { healthOf, keepingPlane } from "./keep.js";
 import { Parts } from "./parts.js";
-import { withPlaneLock, writeState } from "./state.js";
+import { withPlaneLock, writeState } from "../host/state.js";
 
 vi.mock("./ensure.js");
 beforeEach(() => void vi.mocked(awaitApiServer).mockResolvedValue("data"));

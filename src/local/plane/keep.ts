@@ -3,14 +3,14 @@ import { CapdError, hasCode, messageOf } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
 import { logTail } from "../../runtime/run.js";
 import type { Container } from "../../runtime/types.js";
-import { providerNames } from "../components/sources.js";
-import type { Session } from "../session.js";
+import { providerNames } from "../providers/sources.js";
+import type { Session } from "../host/session.js";
 import { planeDown, type Plane } from "./connect.js";
-import type { Engine } from "./engine.js";
+import type { Engine } from "../host/engine.js";
 import { Parts } from "./parts.js";
 import { resumePlane } from "./resume.js";
 import { hasStaleSocket } from "./socket.js";
-import { readState } from "./state.js";
+import { readState } from "../host/state.js";
 
 const EVERY_MS = 3000;
 /** A part that was down has recovered once one boot has lasted this long. */

@@ -9,7 +9,7 @@ import { awaitApiServer } from "./ensure.js";
 import { Parts } from "./parts.js";
 import { removePlane } from "./remove.js";
 import { ensureApiServer } from "./servers.js";
-import { statePath, withPlaneLock, writeState } from "./state.js";
+import { statePath, withPlaneLock, writeState } from "../host/state.js";
 
 vi.mock("node:fs/promises", async (original) => {
   const real = await original();

@@ -6,20 +6,20 @@ import { LABEL } from "../../base/labels.js";
 import type { KubeObject } from "../../base/objects.js";
 import { releaseNetwork } from "../../network/networks.js";
 import type { Container } from "../../runtime/types.js";
-import { autoscalersDirectory } from "../autoscaler/files.js";
-import { claimedContainers } from "../clusters/containers.js";
-import { listAll } from "../clusters/snapshot.js";
-import { providersDirectory } from "../components/sources.js";
-import { isDiskFull, removeWhole } from "../files.js";
-import type { Session } from "../session.js";
-import { snapshotsDirectory } from "../snapshots/files.js";
-import { forgetContexts } from "../user-kubeconfig.js";
+import { autoscalersDirectory } from "../features/autoscaler/files.js";
+import { claimedContainers } from "../view/containers.js";
+import { listAll } from "../view/objects.js";
+import { providersDirectory } from "../providers/sources.js";
+import { isDiskFull, removeWhole } from "../../base/files.js";
+import type { Session } from "../host/session.js";
+import { snapshotsDirectory } from "../features/snapshots/files.js";
+import { forgetContexts } from "../kubeconfig/contexts.js";
 import { openPlane } from "./connect.js";
-import type { Engine } from "./engine.js";
+import type { Engine } from "../host/engine.js";
 import { awaitApiServer } from "./ensure.js";
 import { NETWORK, Parts } from "./parts.js";
 import { dataVolume, ensureApiServer } from "./servers.js";
-import { readState, statePath, withPlaneLock, writeState, type PlaneState } from "./state.js";
+import { readState, statePath, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
 
 /**
  * Removes the plane and the clusters that it holds, straight from the engine: with the objects' store going

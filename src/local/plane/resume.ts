@@ -3,14 +3,14 @@ import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
-import { providerNames } from "../components/sources.js";
-import type { Session } from "../session.js";
+import { providerNames } from "../providers/sources.js";
+import type { Session } from "../host/session.js";
 import { explainingPlane, openPlane, planeDown, type Plane } from "./connect.js";
-import { connectEngine, type Engine } from "./engine.js";
+import { connectEngine, type Engine } from "../host/engine.js";
 import { awaitApiServer, ensurePlane } from "./ensure.js";
 import { Parts } from "./parts.js";
 import { hasStaleSocket, stopStaleManager } from "./socket.js";
-import { readState, withPlaneLock, writeState, type PlaneState } from "./state.js";
+import { readState, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
 
 /** Starts what is stopped of an existing plane, and makes again what was removed. Parts that work are left as they are. */
 export async function resumePlane(

@@ -7,7 +7,7 @@ import type { Container, ContainerSpec, FileEntry } from "../../runtime/types.js
 import { apiServerFiles, controllerManagerFiles, etcdFiles, type PkiFiles } from "./credentials.js";
 import { NETWORK, type Parts } from "./parts.js";
 import { apiServerFlags, controllerManagerFlags, etcdFlags } from "./server-flags.js";
-import { API_PORT, type PlaneState } from "./state.js";
+import { API_PORT, type PlaneState } from "../host/state.js";
 
 export const SERVER_IMAGES = {
   etcd: "registry.k8s.io/etcd:3.5.21-0",

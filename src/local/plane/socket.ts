@@ -3,7 +3,7 @@ import { PROVIDER_NAME } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { LABEL } from "../../base/labels.js";
 import type { Container } from "../../runtime/types.js";
-import type { Engine } from "./engine.js";
+import type { Engine } from "../host/engine.js";
 import type { Parts } from "./parts.js";
 
 /**

@@ -3,7 +3,7 @@ import { CLUSTERS, MACHINES } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS, DOCKER_MACHINES } from "../../../src/api/kinds.js";
 import { sleep } from "../../../src/base/context.js";
 import { CapdError } from "../../../src/base/errors.js";
-import { recipeFromFlags } from "../../../src/local/clusters/from-flags.js";
+import { recipeFromFlags } from "../../../src/local/operations/from-flags.js";
 import { until } from "../../support/context.js";
 import type { HostPlane } from "../../support/host-plane.js";
 import { gate, Stage } from "../../support/stage.js";

@@ -3,10 +3,10 @@ import { CLUSTERS, CONTROL_PLANES, MACHINE_DEPLOYMENTS } from "../../../src/api/
 import { DOCKER_CLUSTERS } from "../../../src/api/kinds.js";
 import { CapdError } from "../../../src/base/errors.js";
 import { NAMESPACES } from "../../../src/kube/builtins.js";
-import { recipeFromFiles } from "../../../src/local/clusters/from-files.js";
-import { recipeFromFlags } from "../../../src/local/clusters/from-flags.js";
-import { resize } from "../../../src/local/clusters/resize.js";
-import { waitForClusters } from "../../../src/local/clusters/wait.js";
+import { recipeFromFiles } from "../../../src/local/operations/from-files.js";
+import { recipeFromFlags } from "../../../src/local/operations/from-flags.js";
+import { resize } from "../../../src/local/features/groups/resize.js";
+import { waitForClusters } from "../../../src/local/wait/clusters.js";
 import { until } from "../../support/context.js";
 import { VERSION } from "../../support/fake-images.js";
 import type { HostPlane } from "../../support/host-plane.js";

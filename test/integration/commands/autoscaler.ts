@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { MACHINE_DEPLOYMENTS } from "../../../src/api/core.js";
 import { LABEL } from "../../../src/base/labels.js";
-import { imageFor } from "../../../src/local/autoscaler/flags.js";
+import { imageFor } from "../../../src/local/features/autoscaler/flags.js";
 import { idle } from "../../../src/runtime/fake/programs.js";
 import { scratch, until } from "../../support/context.js";
 import { VERSION } from "../../support/fake-images.js";

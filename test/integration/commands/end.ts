@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { MACHINE_DEPLOYMENTS } from "../../../src/api/core.js";
 import { LABEL } from "../../../src/base/labels.js";
-import { ensureAutoscaler } from "../../../src/local/autoscaler/container.js";
-import { writeKubeconfigs } from "../../../src/local/autoscaler/files.js";
+import { ensureAutoscaler } from "../../../src/local/features/autoscaler/container.js";
+import { writeKubeconfigs } from "../../../src/local/features/autoscaler/files.js";
 import { fakeAutoscaler, IMAGE } from "./autoscaler.js";
 import type { Setting } from "./setting.js";
 

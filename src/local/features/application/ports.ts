@@ -1,0 +1,184 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { CLUSTERS, type Cluster } from "../../../api/core.js";
+import { DEFAULT_API_PORT } from "../../../api/kinds.js";
+import { isStuck, LOAD_BALANCER_CONDITION } from "../../../api/names.js";
+import { clusterSettings } from "../../../api/settings.js";
+import { uninterruptible, type Context } from "../../../base/context.js";
+import { CapdError, hasCode, systemCode } from "../../../base/errors.js";
+import { sameContent, type Condition } from "../../../base/objects.js";
+import { hostPort as join } from "../../../base/text.js";
+import type { KubeClient } from "../../../kube/client.js";
+import { conditionOf } from "../../../kube/conditions.js";
+import { THIS_HOST } from "../../../runtime/remote/host.js";
+import { changeCluster, needsManifests, withLatest, type Held } from "../../plane/change.js";
+import { followCluster } from "../../wait/changes.js";
+import { waitOn } from "../../view/machine.js";
+import { referredInfra, type Snapshot } from "../../view/objects.js";
+import {
+  describeWaits,
+  failuresOf,
+  objectsOfGroups,
+  retryFailing,
+  sight,
+  STUCK_REMEDY,
+  type Sightings,
+} from "../../wait/stuck.js";
+import { clusterView, type ClusterView } from "../../view/cluster.js";
+import type { Engine } from "../../host/engine.js";
+import { clusterVariable, isOfOurClass, withClusterSettings } from "../../spec/topology.js";
+import type { Listener, PortWish } from "../../spec/types.js";
+
+const LOOPBACK = "127.0.0.1";
+const PUBLISH_MS = 60_000;
+
+/** A wish for a host port that is taken gives it a new target. One for any host port is met by any listener for its target. */
+export function withPorts(before: readonly Listener[], wishes: readonly PortWish[]): Listener[] {
+  const listeners = [...before];
+  for (const wish of wishes) {
+    const index = listeners.findIndex(
+      ({ hostIP = LOOPBACK, hostPort, targetPort }) =>
+        hostIP === (wish.hostIP ?? LOOPBACK) &&
+        (wish.hostPort ? hostPort === wish.hostPort : targetPort === wish.targetPort),
+    );
+    const known = listeners[index];
+    if (known) listeners[index] = wish.hostPort ? { ...wish, port: known.port } : known;
+    else {
+      let port = wish.targetPort;
+      while (port === DEFAULT_API_PORT || listeners.some((listener) => listener.port === port))
+        port = (port % 65_535) + 1;
+      listeners.push({ ...wish, port });
+    }
+  }
+  return listeners;
+}
+
+/** The engine would say so too, but only once the cluster exists. */
+export async function checkFree(
+  { host }: Engine,
+  ports: readonly Pick<PortWish, "hostIP" | "hostPort">[],
+): Promise<void> {
+  for (const { hostIP = LOOPBACK, hostPort } of host === THIS_HOST ? ports : []) {
+    if (!hostPort) continue;
+    const server = createServer().listen({ host: hostIP, port: hostPort });
+    const code = await once(server, "listening").then(() => once(server.close(), "close"), systemCode);
+    if (code !== "EADDRINUSE" && code !== "EADDRNOTAVAIL") continue;
+    const problem = code === "EADDRINUSE" ? "it is in use" : "this host has no such address";
+    throw new CapdError("PortInUse", `cannot publish ${join(hostIP, hostPort)}: ${problem}`, {
+      remedy: "Stop what holds it, or choose another.",
+    });
+  }
+}
+
+const listenersOf = (cluster: Cluster): Listener[] => clusterVariable(cluster).loadBalancer?.ports ?? [];
+
+function setListeners(
+  client: KubeClient,
+  cluster: Cluster,
+  ports: Listener[],
+  ctx: Context,
+): Promise<Cluster> {
+  const loadBalancer = {
+    ...clusterVariable(cluster).loadBalancer,
+    ports: ports.length > 0 ? ports : undefined,
+  };
+  return client.patch(
+    CLUSTERS,
+    cluster,
+    { spec: { topology: { variables: withClusterSettings(cluster, { loadBalancer }) } } },
+    ctx,
+  );
+}
+
+/** Adds ports to a cluster that exists. If its load balancer cannot have them, they are taken back. */
+export async function addPorts(
+  { plane: { client }, engine }: Held,
+  cluster: Cluster,
+  wishes: readonly PortWish[],
+  ctx: Context,
+): Promise<void> {
+  if (wishes.length === 0) return;
+  if (!isOfOurClass(cluster))
+    throw needsManifests(cluster, "has its ports from loadBalancer.ports in its manifests");
+  const add = async (latest: Cluster): Promise<{ changed: Cluster; added: number[] }> => {
+    const before = listenersOf(latest);
+    const after = withPorts(before, wishes);
+    const added = after.slice(before.length);
+    await checkFree(engine, added);
+    const changed = sameContent(before, after) ? latest : await setListeners(client, latest, after, ctx);
+    return { changed, added: added.map(({ port }) => port) };
+  };
+  const { changed, added } = await withLatest(client, cluster, add, ctx);
+  if (changed.spec?.paused || !changed.status?.initialization?.infrastructureProvisioned) return;
+  await awaitPorts(client, changed, ctx).catch(async (error: unknown) => {
+    if (!hasCode(error, "PortInUse", "Unsupported", "ClusterFailed")) throw error;
+    const whole = uninterruptible(ctx);
+    const takeBack = (latest: Cluster): Promise<Cluster> =>
+      setListeners(
+        client,
+        latest,
+        listenersOf(latest).filter(({ port }) => !added.includes(port)),
+        whole,
+      );
+    await changeCluster(client, cluster, takeBack, whole);
+    throw error;
+  });
+}
+
+/** Resolves once the load balancer publishes what the Cluster's variable asks for, to those ports as a view has them. */
+export async function awaitPorts(
+  client: KubeClient,
+  cluster: Cluster,
+  ctx: Context,
+): Promise<ClusterView["ports"]> {
+  const wanted = listenersOf(cluster);
+  const deadline = ctx.clock.now() + PUBLISH_MS;
+  let before: Sightings | undefined;
+  const look = async (snapshot: Snapshot, latest: Cluster): Promise<ClusterView | undefined> => {
+    const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
+    const asked = clusterSettings(infraCluster?.spec).loadBalancer?.ports ?? [];
+    const condition = conditionOf(infraCluster, LOAD_BALANCER_CONDITION);
+    const seen = condition?.observedGeneration === infraCluster?.metadata.generation;
+    if (condition && seen && wanted.every((listener) => asked.some((each) => sameContent(each, listener)))) {
+      const published = infraCluster?.status?.ports ?? [];
+      if (
+        condition.status === "True" &&
+        wanted.every(({ port }) => published.some((each) => each.port === port))
+      )
+        return clusterView(snapshot, latest);
+      const refusal = portRefusal(condition);
+      if (refusal) throw refusal;
+    }
+    const objects = [latest, ...objectsOfGroups(snapshot, latest, [], [])];
+    if (!before) await retryFailing(client, objects, ctx);
+    const stuck = infraCluster && seen ? [waitOn(infraCluster, LOAD_BALANCER_CONDITION, "")] : [];
+    const failures = [...stuck.filter((wait) => wait.stuck), ...failuresOf(objects)];
+    const { sightings, lasting } = sight(before ?? new Map(), failures, ctx.clock.now());
+    before = sightings;
+    if (lasting.length > 0) {
+      const heading = `the load balancer of ${cluster.metadata.name} cannot publish its ports:`;
+      throw new CapdError("ClusterFailed", [heading, ...describeWaits(lasting)].join("\n"), {
+        remedy: STUCK_REMEDY,
+      });
+    }
+    if (ctx.clock.now() < deadline) return undefined;
+    throw new CapdError(
+      "Timeout",
+      `the load balancer of ${cluster.metadata.name} does not publish its ports yet`,
+      {
+        remedy: `\`capd status ${cluster.metadata.name}\` shows what it waits for.`,
+      },
+    );
+  };
+  return wanted.length > 0 ? (await followCluster(client, cluster, look, ctx, PUBLISH_MS)).ports : undefined;
+}
+
+/** The error for a load balancer's condition that blames its ports. Any other failure is none of theirs. */
+export function portRefusal({ reason, message }: Condition): CapdError | undefined {
+  if (!isStuck(reason)) return undefined;
+  const [problem = ""] = message.replace("loadBalancer.ports", "the port").split(/\.\s/);
+  if (/\bhost port \S.* is in use/.test(problem))
+    return new CapdError("PortInUse", problem, { remedy: "Stop what holds it, or choose another port." });
+  if (!message.startsWith("loadBalancer.ports needs")) return undefined;
+  return new CapdError("Unsupported", problem, { remedy: "Create the cluster again with this port." });
+}

@@ -1,0 +1,91 @@
+import type { Cluster } from "../../../api/core.js";
+import type { ClusterSettings } from "../../../api/kinds.js";
+import { OURS } from "../../../api/names.js";
+import type { Context } from "../../../base/context.js";
+import { CapdError, hasCode } from "../../../base/errors.js";
+import { formatYaml } from "../../../base/yaml.js";
+import { CONFIG_MAPS } from "../../../kube/builtins.js";
+import type { KubeClient } from "../../../kube/client.js";
+import { launch } from "../../../network/launch.js";
+import type { Held } from "../../plane/change.js";
+import { Parts, REGISTRY_PART } from "../../plane/parts.js";
+import { addressOf } from "../../plane/servers.js";
+import { withPlaneLock } from "../../host/state.js";
+import type { Session } from "../../host/session.js";
+import { clusterVariable } from "../../spec/topology.js";
+
+/**
+ * A registry that the host knows as `localhost:PORT`, and the nodes too, by way of a mirror. It is a part of the plane:
+ * clusters that ask for one port share it, and its images outlast them.
+ */
+
+export const REGISTRY_IMAGE = "registry:2";
+const INNER_PORT = 5000;
+
+type Mirror = NonNullable<ClusterSettings["registryMirrors"]>[number];
+
+export function registryPortOf({ metadata }: Cluster): number | undefined {
+  return Number(metadata.annotations?.[OURS.registry]) || undefined;
+}
+
+/** `address` is the one that nodes already rely on. `undo` removes it, if this call made it. */
+export function ensureRegistry(
+  session: Session,
+  { plane, engine: { runtime } }: Held,
+  { port, address }: { port: number; address?: string },
+  ctx: Context,
+): Promise<{ mirror: Mirror; undo(ctx: Context): Promise<void> }> {
+  const part = new Parts(runtime, plane.state.id).specOf(`${REGISTRY_PART}${port}`, "1");
+  const work = async (ctx: Context): ReturnType<typeof ensureRegistry> => {
+    const found = await runtime.find(part.name, ctx);
+    const kept = found?.state === "created" ? undefined : found;
+    const make = async (): ReturnType<typeof launch> => {
+      await runtime.ensureImage(REGISTRY_IMAGE, ctx);
+      await runtime.remove(part.name, ctx);
+      const spec = {
+        ...part,
+        image: REGISTRY_IMAGE,
+        mounts: [{ type: "volume", target: "/var/lib/registry" } as const],
+      };
+      return launch(
+        runtime,
+        { spec, address, publish: [{ containerPort: INNER_PORT, hostPort: port }] },
+        ctx,
+      );
+    };
+    if (kept?.state === "exited") await runtime.start(part.name, ctx);
+    const endpoint = `http://${addressOf(kept ?? (await make()))}:${INNER_PORT}`;
+    const undo = async (whole: Context): Promise<void> =>
+      kept ? undefined : runtime.remove(part.name, whole);
+    return { mirror: { registry: `localhost:${port}`, endpoints: [endpoint] }, undo };
+  };
+  return withPlaneLock(session, work, ctx).catch((error: unknown) => {
+    if (!hasCode(error, "PortInUse")) throw error;
+    throw new CapdError("PortInUse", `cannot start the registry: the host port ${port} is in use`, {
+      remedy: "Stop what holds it. A new cluster can have another, with --registry-port.",
+    });
+  });
+}
+
+/** Starts a cluster's registry if it has one, or makes it again. */
+export async function resumeRegistry(
+  session: Session,
+  held: Held,
+  cluster: Cluster,
+  ctx: Context,
+): Promise<void> {
+  const port = registryPortOf(cluster);
+  const mirror = clusterVariable(cluster).registryMirrors?.find(
+    ({ registry }) => registry === `localhost:${port}`,
+  );
+  const endpoint = mirror?.endpoints[0];
+  if (port && endpoint)
+    await ensureRegistry(session, held, { port, address: new URL(endpoint).hostname }, ctx);
+}
+
+/** Where Tilt, Skaffold and others look for it (KEP-1755). */
+export async function announceRegistry(workload: KubeClient, port: number, ctx: Context): Promise<void> {
+  const metadata = { name: "local-registry-hosting", namespace: "kube-public" };
+  const data = { "localRegistryHosting.v1": formatYaml({ host: `localhost:${port}` }) };
+  await workload.apply(CONFIG_MAPS, { apiVersion: "v1", kind: "ConfigMap", metadata, data }, ctx);
+}

@@ -1,0 +1,134 @@
+import { MACHINE_DEPLOYMENTS, MACHINE_POOLS, type Cluster, type WorkerGroup } from "../../../api/core.js";
+import { uninterruptible, type Context } from "../../../base/context.js";
+import { CapdError } from "../../../base/errors.js";
+import { isDeleting, isKind, ofKind, resourceOf, type KubeObject } from "../../../base/objects.js";
+import type { KubeClient } from "../../../kube/client.js";
+import { withLatest, needsManifests } from "../../plane/change.js";
+import { addedName } from "../../view/groups.js";
+import { checkName } from "../../spec/defaults.js";
+import type { Snapshot } from "../../view/objects.js";
+import { findGroup, requireGroup } from "../../view/find-group.js";
+import { objectNameOf, type Blueprint } from "../../spec/groups/objects.js";
+import { familyOf, inheritance, sweepParts } from "./parts.js";
+import { checkReplicas, setReplicas } from "./replicas.js";
+import { checkHost, type Host } from "./room.js";
+import { changesShape, reshape, storedShape, type ShapeChange } from "../../spec/groups/shape.js";
+import { writeGroup } from "./write.js";
+
+export interface GroupChange {
+  group: string;
+  /** A new group has one if this is absent. */
+  replicas?: number;
+  pool?: boolean;
+  shape: ShapeChange;
+}
+
+/** Adds a group or changes one. It does not wait for the machines. */
+export function changeGroup(
+  client: KubeClient,
+  cluster: Cluster,
+  change: GroupChange,
+  host: Host,
+  ctx: Context,
+): Promise<WorkerGroup> {
+  const { replicas, shape } = change;
+  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<WorkerGroup> => {
+    const existing = findGroup(snapshot, latest, change.group);
+    if (existing && change.pool && !isKind(existing, MACHINE_POOLS)) {
+      throw new CapdError("InvalidInput", `the group ${change.group} is a MachineDeployment, not a pool`, {
+        remedy: "Leave out --pool, or choose another name for the pool.",
+      });
+    }
+    if (!existing || replicas !== undefined) checkReplicas(snapshot, latest, existing, replicas ?? 1);
+    if (existing && !changesShape(shape)) {
+      if (replicas !== undefined) await setReplicas(client, latest, existing, replicas, ctx);
+      return existing;
+    }
+    const before = existing
+      ? blueprintOf(latest, existing, change.group)
+      : await newBlueprint(client, snapshot, latest, change, ctx);
+    const blueprint = { ...before, shape: reshape(before.shape, shape) };
+    checkHost(blueprint.shape.settings, host);
+    return writeGroup(
+      client,
+      blueprint,
+      existing,
+      existing ? replicas : (replicas ?? 1),
+      uninterruptible(ctx),
+    );
+  };
+  return withLatest(client, cluster, attempt, ctx);
+}
+
+function blueprintOf(cluster: Cluster, existing: WorkerGroup, called: string): Blueprint {
+  const [group, shape] = [addedName(existing), storedShape(existing)];
+  if (!group) {
+    throw new CapdError(
+      "InvalidInput",
+      `the group ${called} comes from the cluster's ${cluster.spec?.topology ? "class or " : ""}manifests, so only --replicas applies to it`,
+      { remedy: "Give --group a new name, which adds a group of that shape." },
+    );
+  }
+  if (!shape) {
+    throw new CapdError("Unsupported", `the shape of ${group} is damaged, or a newer capd wrote it`, {
+      remedy: "Upgrade capd, or take the group away with --remove and add it again.",
+    });
+  }
+  const { version } = existing.spec.template?.spec ?? {};
+  return { cluster, family: familyOf(cluster), group, pool: isKind(existing, MACHINE_POOLS), shape, version };
+}
+
+async function newBlueprint(
+  client: KubeClient,
+  snapshot: Snapshot,
+  cluster: Cluster,
+  { group, pool = false }: GroupChange,
+  ctx: Context,
+): Promise<Blueprint> {
+  const [name, family] = [objectNameOf(cluster, checkName(group, "group name")), familyOf(cluster)];
+  if (name.length > 63) {
+    throw new CapdError("InvalidInput", `the name ${name} has more than 63 characters`, {
+      remedy: "Give the group a shorter name.",
+    });
+  }
+  const holder = [MACHINE_DEPLOYMENTS, MACHINE_POOLS, family.pools]
+    .flatMap((kind) => ofKind<KubeObject>(snapshot, kind))
+    .find(
+      ({ metadata }) =>
+        metadata.name === name &&
+        metadata.namespace === cluster.metadata.namespace &&
+        // An interrupted command may have left the infra pool.
+        (metadata.deletionTimestamp ||
+          !metadata.ownerReferences?.some(({ uid }) => uid === cluster.metadata.uid)),
+    );
+  if (holder) {
+    const [code, how] = isDeleting(holder)
+      ? (["Conflict", "is still being deleted"] as const)
+      : (["InvalidInput", "exists, and is not this group's"] as const);
+    throw new CapdError(code, `the ${holder.kind} ${name} ${how}`, {
+      remedy: "Give the group another name.",
+    });
+  }
+  const { version, settings } = await inheritance(client, snapshot, cluster, ctx);
+  return { cluster, family, group, pool, version, shape: { settings, labels: {}, taints: [] } };
+}
+
+/** Asks for the deletion of a group that `changeGroup` added, with all that it refers to. */
+export function removeGroup(
+  client: KubeClient,
+  cluster: Cluster,
+  name: string,
+  ctx: Context,
+): Promise<WorkerGroup> {
+  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<WorkerGroup> => {
+    const group = requireGroup(snapshot, latest, name);
+    const added = addedName(group);
+    if (!added)
+      throw needsManifests(latest, `has the group ${name} from its class or manifests, not from --group`);
+    const whole = uninterruptible(ctx);
+    await client.delete(resourceOf(group), group.metadata, whole);
+    await sweepParts(client, latest, added, whole);
+    return group;
+  };
+  return withLatest(client, cluster, attempt, ctx);
+}

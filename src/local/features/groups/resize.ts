@@ -1,0 +1,73 @@
+import { CLUSTERS, CONTROL_PLANES, type Cluster } from "../../../api/core.js";
+import type { Context } from "../../../base/context.js";
+import { CapdError } from "../../../base/errors.js";
+import { resourceOf } from "../../../base/objects.js";
+import { KubeClient } from "../../../kube/client.js";
+import { boundsOf } from "../../view/find-group.js";
+import { checkReplicas, refuseOutsideSize, setReplicas, withEntry } from "./replicas.js";
+import { checkPodRange } from "./room.js";
+import { changeCluster, needsManifests } from "../../plane/change.js";
+import { addedName, controlPlaneOf, entryOf, groupsOf, topologyGroups } from "../../view/groups.js";
+import type { Size } from "../../spec/defaults.js";
+import type { Snapshot } from "../../view/objects.js";
+
+function onlyGroup<T>({ metadata: { name } }: Cluster, groups: readonly T[]): T {
+  const [group] = groups;
+  if (group !== undefined && groups.length === 1) return group;
+  throw new CapdError(
+    "InvalidInput",
+    `the cluster ${name} has ${groups.length} groups of workers, and --workers needs exactly one`,
+    {
+      remedy: `Run \`capd scale ${name} --group GROUP --replicas N\`, or change its manifests and run \`capd up -f\` again.`,
+    },
+  );
+}
+
+/**
+ * Sets the numbers that are given, wherever this cluster keeps them. It does not wait for the machines.
+ * Groups that `--group` added are not among the workers that it means.
+ */
+export function resize(client: KubeClient, cluster: Cluster, size: Size, ctx: Context): Promise<void> {
+  const change = (latest: Cluster, snapshot: Snapshot): Promise<void> =>
+    (latest.spec?.topology ? resizeTopology : resizeObjects)(client, snapshot, latest, size, ctx);
+  return changeCluster(client, cluster, change, ctx);
+}
+
+async function resizeTopology(
+  client: KubeClient,
+  snapshot: Snapshot,
+  cluster: Cluster,
+  { controlPlanes, workers }: Size,
+  ctx: Context,
+): Promise<void> {
+  const topology = controlPlanes === undefined ? {} : { controlPlane: { replicas: controlPlanes } };
+  if (workers !== undefined) {
+    const entry = onlyGroup(cluster, topologyGroups(cluster));
+    const group = groupsOf(snapshot, cluster).find((each) => entryOf(cluster, each));
+    if (group) checkReplicas(snapshot, cluster, group, workers);
+    if (group && boundsOf(entry.group)) await setReplicas(client, cluster, group, workers, ctx);
+    else Object.assign(topology, withEntry(cluster, entry, { ...entry.group, replicas: workers }));
+  }
+  await client.patch(CLUSTERS, cluster, { spec: { topology } }, ctx);
+}
+
+async function resizeObjects(
+  client: KubeClient,
+  snapshot: Snapshot,
+  cluster: Cluster,
+  size: Size,
+  ctx: Context,
+): Promise<void> {
+  const own = groupsOf(snapshot, cluster).filter((each) => !addedName(each));
+  const group = size.workers === undefined ? undefined : onlyGroup(cluster, own);
+  if (group) {
+    refuseOutsideSize(group);
+    checkPodRange(snapshot, cluster, group, size.workers ?? 0);
+  }
+  if (size.controlPlanes !== undefined) {
+    const controlPlane = controlPlaneOf(snapshot, cluster);
+    if (!controlPlane) throw needsManifests(cluster, "has no KubeadmControlPlane");
+    await client.patch(CONTROL_PLANES, controlPlane, { spec: { replicas: size.controlPlanes } }, ctx);
+  }
+  if (group) await client.patch(resourceOf(group), group, { spec: { replicas: size.workers } }, ctx);
+}

@@ -1,0 +1,62 @@
+import { MACHINE_DEPLOYMENTS, MACHINE_POOLS, type WorkerGroup } from "../../../api/core.js";
+import type { Context } from "../../../base/context.js";
+import { resourceOf } from "../../../base/objects.js";
+import type { KubeClient } from "../../../kube/client.js";
+import { applyChecked } from "../../plane/apply.js";
+import { isKarpenters, offerToKarpenter } from "./karpenter.js";
+import { CAPACITY } from "../../view/group-labels.js";
+import { objectsOf, type Blueprint, type GroupObjects } from "../../spec/groups/objects.js";
+import { sweepParts } from "./parts.js";
+import { storedShape } from "../../spec/groups/shape.js";
+
+/** Stores a group's objects. Whether that succeeds or not, only the templates that it then uses remain. */
+export async function writeGroup(
+  client: KubeClient,
+  blueprint: Blueprint,
+  existing: WorkerGroup | undefined,
+  replicas: number | undefined,
+  ctx: Context,
+): Promise<WorkerGroup> {
+  const { cluster } = blueprint;
+  const { parts, group } = objectsOf(blueprint);
+  const located = parts.map((object) => ({ object, where: `the group ${blueprint.group}` }));
+  let stored: WorkerGroup;
+  try {
+    await applyChecked(client, located, cluster.metadata.namespace ?? "", ctx);
+    if (existing) {
+      // With no precondition: its status changes all the time, not least in answer to its new parts.
+      const latest = { ...existing, metadata: { ...existing.metadata, resourceVersion: undefined } };
+      stored = await client.patch(resourceOf(existing), latest, patchFor(existing, group, replicas), ctx);
+    } else
+      stored = await client.create(
+        blueprint.pool ? MACHINE_POOLS : MACHINE_DEPLOYMENTS,
+        { ...group, spec: { ...group.spec, replicas } },
+        ctx,
+      );
+  } finally {
+    await sweepParts(client, cluster, blueprint.group, ctx);
+  }
+  if (existing && isKarpenters(existing)) await offerToKarpenter(client, cluster, existing, ctx);
+  return stored;
+}
+
+function patchFor(
+  existing: WorkerGroup,
+  { metadata, spec }: GroupObjects["group"],
+  replicas: number | undefined,
+): { metadata: object; spec: object } {
+  const { labels } = spec.template.metadata;
+  const { configRef } = spec.template.spec.bootstrap;
+  const former = Object.keys(storedShape(existing)?.labels ?? {}).map((key) => [key, null] as const);
+  const same = configRef.name === existing.spec.template?.spec?.bootstrap?.configRef?.name;
+  // Or a pool would give its next members the old configuration's data.
+  const bootstrap = same ? { configRef } : { configRef, dataSecretName: null };
+  const template = {
+    metadata: { labels: { ...Object.fromEntries(former), ...labels } },
+    spec: { ...spec.template.spec, bootstrap },
+  };
+  return {
+    metadata: { annotations: { [CAPACITY.taints]: null, ...metadata.annotations } },
+    spec: { ...spec, replicas, template },
+  };
+}

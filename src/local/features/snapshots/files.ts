@@ -1,0 +1,71 @@
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Context } from "../../../base/context.js";
+import { CapdError, systemCode } from "../../../base/errors.js";
+import type { ObjectName } from "../../../base/objects.js";
+import { fileError, removeWhole, writeWhole } from "../../../base/files.js";
+import type { Saved } from "./rewind.js";
+
+const FORMAT = 1;
+
+/** `snapshots/CLUSTER_NAMESPACE/NAME.json` in CAPD_HOME. It holds the cluster's Secrets. */
+export interface SnapshotFile extends Saved {
+  createdAt: string;
+  /** The uid of the Cluster. */
+  cluster: string;
+  /** Its Machines' names, by uid. */
+  machines: Record<string, string>;
+}
+
+export function snapshotsDirectory(home: string, cluster?: ObjectName): string {
+  return join(home, "snapshots", cluster ? `${cluster.name}_${cluster.namespace}` : "");
+}
+
+const pathOf = (home: string, cluster: ObjectName, name: string): string =>
+  join(snapshotsDirectory(home, cluster), `${name}.json`);
+
+export function writeSnapshot(
+  home: string,
+  cluster: ObjectName,
+  name: string,
+  content: SnapshotFile,
+): Promise<void> {
+  return writeWhole(pathOf(home, cluster, name), JSON.stringify({ format: FORMAT, ...content }));
+}
+
+export async function readSnapshot(home: string, cluster: ObjectName, name: string): Promise<SnapshotFile> {
+  const path = pathOf(home, cluster, name);
+  const text = await readFile(path, "utf8").catch(async (cause: unknown) => {
+    if (systemCode(cause) !== "ENOENT") throw fileError("read", path, cause);
+    const files = await readdir(snapshotsDirectory(home, cluster)).catch(() => []);
+    const names = files.flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);
+    throw new CapdError("NotFound", `the cluster ${cluster.name} has no snapshot ${name}`, {
+      remedy:
+        names.length > 0
+          ? `Its snapshots are: ${names.join(", ")}.`
+          : `Take one with \`capd snapshot ${cluster.name}\`.`,
+    });
+  });
+  const content = parse(text);
+  if (content?.format === FORMAT && content.entries && content.machines) return content;
+  const newer = Number(content?.format) > FORMAT;
+  throw new CapdError(
+    newer ? "Unsupported" : "InvalidInput",
+    `${path} ${newer ? "was written by a newer capd" : "is damaged"}`,
+    {
+      remedy: newer ? "Upgrade capd." : "Take the snapshot again.",
+    },
+  );
+}
+
+function parse(text: string): (SnapshotFile & { format?: unknown }) | undefined {
+  try {
+    return JSON.parse(text) as SnapshotFile;
+  } catch {
+    return undefined;
+  }
+}
+
+export function removeSnapshots(home: string, cluster: ObjectName, ctx: Context): void {
+  removeWhole(snapshotsDirectory(home, cluster), ctx);
+}

@@ -1,0 +1,92 @@
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { locateEngine, openRuntime } from "../../runtime/discover.js";
+import { OtherRuntime, type EngineLocation } from "../../runtime/location.js";
+import { engineHost, THIS_HOST, type EngineHost } from "../../runtime/remote/host.js";
+import type { ContainerRuntime, EngineInfo } from "../../runtime/types.js";
+import type { Session } from "./session.js";
+import { readState, type PlaneState } from "./state.js";
+
+export interface Engine {
+  runtime: ContainerRuntime;
+  info: EngineInfo;
+  location: EngineLocation;
+  host: EngineHost;
+}
+
+async function connect(location: EngineLocation, ctx: Context): Promise<Engine> {
+  const runtime = await openRuntime(location);
+  try {
+    return { runtime, location, info: await runtime.info(ctx), host: await engineHost(location) };
+  } catch (error) {
+    // Podman often stands behind Docker's socket.
+    if (!(error instanceof OtherRuntime && location.guessed)) throw error;
+    return connect({ ...location, runtime: error.runtime, guessed: false }, ctx);
+  }
+}
+
+/** The engine that the user chose. It must answer, and be the one that holds this CAPD_HOME's plane. */
+export async function connectEngine(session: Session, ctx: Context): Promise<Engine> {
+  const recorded = (await readState(session.home))?.engine;
+  const known = recorded && {
+    runtime: recorded.runtime ?? "docker",
+    socket: recorded.socket,
+    tls: recorded.tls,
+    origin: `the plane of ${session.home}`,
+  };
+  const engine = await connect(locateEngine(session.engine, session.env, known), ctx);
+  const { info, location } = engine;
+  // Either may change alone: one engine has several sockets, and one that is reset gets a new id.
+  if (recorded && recorded.id !== info.id && recorded.socket !== location.socket) {
+    const problem = `the plane of ${session.home} is on the engine at ${recorded.socket}, not on that at ${location.socket}`;
+    throw new CapdError("InvalidInput", problem, {
+      remedy: `Pass --runtime ${known?.runtime} --socket ${recorded.socket}, or set CAPD_HOME to another directory for this engine.`,
+    });
+  }
+  return engine;
+}
+
+/** What a plane notes of its engine, so that later commands need not be told. */
+export function recordOf({ info, location: { runtime, socket, tls }, host }: Engine): PlaneState["engine"] {
+  return { id: info.id, socket, runtime, tls, host: host === THIS_HOST ? undefined : host.name };
+}
+
+/** Without these a rootless node ends as it boots. */
+export function checkRootless({ rootless, cgroups }: EngineInfo): void {
+  if (!rootless || !cgroups) return;
+  const missing = ["cpu", "memory", "pids"].filter((name) => !cgroups.controllers.includes(name));
+  if (cgroups.version === 2 && missing.length === 0) return;
+  const [lack, remedy] =
+    cgroups.version === 1
+      ? ["its host has cgroup v1", "Boot the host with systemd.unified_cgroup_hierarchy=1"]
+      : [
+          `it has not been delegated ${missing.join(", ")}`,
+          "Put `Delegate=yes` under `[Service]` in /etc/systemd/system/user@.service.d/delegate.conf, run `sudo systemctl daemon-reload`, log in again",
+        ];
+  throw new CapdError(
+    "EngineIncompatible",
+    `a rootless engine needs cgroup v2 with the controllers cpu, memory and pids, and ${lack}`,
+    {
+      remedy: `${remedy}, or use an engine that runs as root.`,
+    },
+  );
+}
+
+/** Pulls those that are absent, side by side. */
+export async function ensureImages(
+  session: Session,
+  { runtime }: Engine,
+  images: readonly string[],
+  ctx: Context,
+): Promise<void> {
+  const pulling: string[] = [];
+  const announce = (image: string): void => {
+    pulling.push(image);
+    session.progress.phase(
+      pulling.length === 1 ? `Pulling ${image}` : `Pulling ${pulling.length} images, such as ${image}`,
+    );
+  };
+  await Promise.all(
+    [...new Set(images)].map((image) => runtime.ensureImage(image, ctx, () => announce(image))),
+  );
+}

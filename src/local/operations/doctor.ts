@@ -1,0 +1,89 @@
+import type { Context } from "../../base/context.js";
+import { toCapdError } from "../../base/errors.js";
+import { isNode, LABEL } from "../../base/labels.js";
+import { THIS_HOST } from "../../runtime/remote/host.js";
+import type { Size } from "../spec/defaults.js";
+import { connectEngine, type Engine } from "../host/engine.js";
+import { NETWORK } from "../plane/parts.js";
+import { readState } from "../host/state.js";
+import type { Session } from "../host/session.js";
+import { examine, type Finding, type Situation } from "../features/doctor/checks.js";
+import { ownKernelFacts, ownRoutes, probeHost, type HostFacts } from "../features/doctor/host.js";
+
+/** Every check, for one more cluster of this size. */
+export async function doctor(session: Session, size: Size, ctx: Context): Promise<Finding[]> {
+  const failure = (check: Finding["check"], thrown: unknown, fix: string): Finding => {
+    ctx.signal.throwIfAborted();
+    const { message, remedy = fix } = toCapdError(thrown);
+    return { check, status: "failure", message, fix: remedy };
+  };
+  let engine: Engine;
+  try {
+    engine = await connectEngine(session, ctx);
+  } catch (error) {
+    return [failure("engine", error, "See the engine's own log.")];
+  }
+  const { info, location, runtime } = engine;
+  const message = `${info.description}${info.rootless ? ", rootless," : ""} at ${location.socket}`;
+  const findings: Finding[] = [{ check: "engine", status: "ok", message }];
+  const host = await probeHost(runtime, ctx).then(
+    (facts) => {
+      findings.push({ check: "containers", status: "ok", message: "a container starts" });
+      return facts;
+    },
+    (error: unknown) => {
+      findings.push(failure("containers", error, "Check that the engine can run any container at all."));
+      return knownOfHost(engine);
+    },
+  );
+  return [...findings, ...examine(await situationOf(session, engine, { host, size }, ctx))];
+}
+
+/** Warns of what shows without starting a container. The nodes that `cluster` has already count towards its size. */
+export async function warnOfHost(
+  session: Session,
+  engine: Engine,
+  size: Size,
+  cluster: string,
+  ctx: Context,
+): Promise<void> {
+  const situation = await situationOf(
+    session,
+    engine,
+    { host: await knownOfHost(engine), size, cluster },
+    ctx,
+  );
+  for (const { message, fix } of examine(situation)) if (fix) ctx.log.warn({}, `${message}\n${fix}`);
+}
+
+async function knownOfHost({ info }: Engine): Promise<HostFacts> {
+  return info.local ? ownKernelFacts() : {};
+}
+
+async function situationOf(
+  session: Session,
+  { runtime, info, host: where }: Engine,
+  { host, size, cluster }: { host: HostFacts; size: Size; cluster?: string },
+  ctx: Context,
+): Promise<Situation> {
+  const [state, containers, network, routes] = await Promise.all([
+    readState(session.home),
+    runtime.list({ [LABEL.cluster]: true }, ctx),
+    runtime.findNetwork(NETWORK, ctx),
+    where === THIS_HOST ? ownRoutes() : [],
+  ]);
+  const nodes = containers.filter((container) => isNode(container) && container.state === "running");
+  const missing = (role: string, wanted: number): number =>
+    Math.max(
+      0,
+      wanted -
+        nodes.filter(({ labels }) => labels[LABEL.cluster] === cluster && labels[LABEL.role] === role).length,
+    );
+  const demand = {
+    plane: !state?.used || state.stopped === true,
+    controlPlanes: missing("control-plane", size.controlPlanes ?? 1),
+    workers: missing("worker", size.workers ?? 0),
+    otherNodes: nodes.length,
+  };
+  return { engine: info, host, demand, network, routes };
+}

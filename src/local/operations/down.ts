@@ -1,0 +1,120 @@
+import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { CORE } from "../../api/names.js";
+import { eventually } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError, ignoring } from "../../base/errors.js";
+import type { KubeObject } from "../../base/objects.js";
+import { SECRETS } from "../../kube/builtins.js";
+import { Discovery } from "../../kube/discovery.js";
+import { removeAutoscaler } from "../features/autoscaler/hooks.js";
+import { forgetPlacements } from "../kubeconfig/placement.js";
+import { warnOfClustersMade } from "../features/management/made.js";
+import { explainingPlane, type Plane } from "../plane/connect.js";
+import { connectEngine } from "../host/engine.js";
+import { keepingPlane } from "../plane/keep.js";
+import { removePlane } from "../plane/remove.js";
+import { resumePlane } from "../plane/resume.js";
+import { readState, type PlaneState } from "../host/state.js";
+import type { Session } from "../host/session.js";
+import { removeSnapshots } from "../features/snapshots/files.js";
+import { endRestore, isRestoring } from "./restore.js";
+import { forgetContexts } from "../kubeconfig/contexts.js";
+import { findCluster, listClusters, noSuchCluster, type ClusterName } from "../view/objects.js";
+import { endStop, staysPaused } from "./start.js";
+import { waitForClusters } from "../wait/clusters.js";
+
+const BRIEFLY_MS = 30_000;
+
+/**
+ * Deletes a cluster and its context. One that is not there counts as deleted: the result is then the error
+ * that says so, for the caller to show.
+ */
+export async function down(
+  session: Session,
+  request: ClusterName & { waitMs: number },
+  ctx: Context,
+): Promise<CapdError | undefined> {
+  const state = await readState(session.home);
+  if (!state) {
+    await forgetPlacements(session, { cluster: request.name, namespace: request.namespace }, ctx);
+    return noSuchCluster([], request);
+  }
+  const engine = await connectEngine(session, ctx);
+  if (!state.used || state.removing) {
+    // All that an interrupted first `up`, or `down --all`, has left.
+    if (await removePlane(session, engine, ctx, { unless: mayHoldClusters }))
+      await forgetPlacements(session, {}, ctx);
+    return undefined;
+  }
+
+  using plane = await resumePlane(session, engine, state, ctx);
+  const clusters = await explainingPlane(listClusters(plane, ctx));
+  const cluster = findCluster(clusters, request);
+  if (cluster && staysPaused(cluster) && !isRestoring(cluster)) {
+    // Deleting it now would take effect whenever someone unpauses it.
+    throw new CapdError("ClusterFailed", `the cluster ${request.name} is paused`, {
+      remedy: "Set its spec.paused to false first.",
+    });
+  }
+  if (cluster) {
+    session.progress.phase(`Deleting ${request.name}`);
+    const remove = (): Promise<void> => plane.client.delete(CLUSTERS, cluster.metadata, ctx);
+    await explainingPlane(eventually(remove, { codes: ["ApiUnavailable"], timeoutMs: BRIEFLY_MS }, ctx));
+    // After the deletion, so that nothing is started or replaced first.
+    await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
+    if (isRestoring(cluster))
+      await explainingPlane(endRestore({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
+    removeSnapshots(session.home, cluster.metadata, ctx);
+  }
+  const namespace = cluster?.metadata.namespace ?? request.namespace;
+  await removeAutoscaler(session.home, { plane, engine }, { name: request.name, namespace }, ctx);
+  const owner = { plane: state.id, cluster: request.name, namespace: namespace || undefined };
+  await forgetPlacements(session, owner, ctx);
+  await forgetContexts(session.env, owner, ctx);
+  if (!cluster) return noSuchCluster(clusters, request);
+  if (request.waitMs > 0) {
+    const goal = { clusters: [cluster], until: "gone", timeoutMs: request.waitMs } as const;
+    const wait = (within: Context): Promise<unknown> =>
+      waitForClusters(plane, goal, session.progress, within);
+    await keepingPlane(session, { plane, engine }, wait, ctx);
+    await awaitCollection(plane, cluster, ctx);
+  }
+  await warnOfClustersMade(engine.runtime, state.id, cluster, ctx);
+  return undefined;
+}
+
+function mayHoldClusters({ used, removing }: PlaneState): boolean {
+  return used === true && !removing;
+}
+
+/** Resolves to false if there was no plane. */
+export async function downAll(session: Session, ctx: Context): Promise<boolean> {
+  const state = await readState(session.home);
+  if (!state) {
+    // What an earlier call could not remove, or did not get to.
+    await forgetPlacements(session, {}, ctx);
+    return false;
+  }
+  const engine = await connectEngine(session, ctx);
+  const removed = await removePlane(session, engine, ctx);
+  await forgetPlacements(session, {}, ctx);
+  await warnOfClustersMade(engine.runtime, state.id, undefined, ctx);
+  return removed;
+}
+
+/** A new cluster of the same name would take up the old one's Secrets and templates, only to have them collected. */
+async function awaitCollection({ client }: Plane, { metadata }: Cluster, ctx: Context): Promise<void> {
+  const kinds = await new Discovery(client).kindsOf((group) => group.endsWith("cluster.x-k8s.io"), ctx);
+  const doomed = ({ metadata: { ownerReferences = [], labels } }: KubeObject): boolean =>
+    ownerReferences.some(({ uid }) => uid === metadata.uid) ||
+    (ownerReferences.length > 0 && labels?.[CORE.clusterName] === metadata.name);
+  const attempt = async (): Promise<void> => {
+    const resources = [SECRETS, ...kinds.filter(({ namespaced }) => namespaced)];
+    const listings = await Promise.all(
+      resources.map((resource) => client.list(resource, { namespace: metadata.namespace }, ctx)),
+    );
+    if (listings.some(({ items }) => items.some(doomed)))
+      throw new CapdError("Timeout", "some of its objects remain");
+  };
+  await eventually(attempt, { codes: ["Timeout"], timeoutMs: BRIEFLY_MS }, ctx).catch(ignoring("Timeout"));
+}

@@ -1,0 +1,154 @@
+import { allSettled } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError, hasCode } from "../../base/errors.js";
+import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
+import { releaseNetwork } from "../../network/networks.js";
+import type { Container, ContainerRuntime } from "../../runtime/types.js";
+import { connectEngine } from "../host/engine.js";
+import type { Session } from "../host/session.js";
+import { readState } from "../host/state.js";
+import { Parts } from "../plane/parts.js";
+import { readingPlane } from "../plane/resume.js";
+import { dataVolume } from "../plane/servers.js";
+import { claimedContainers } from "../view/containers.js";
+import { takeSnapshot, type Snapshot } from "../view/objects.js";
+
+/** Something of capd's on the engine that this CAPD_HOME does not hold. `-o json` prints it. */
+export interface Leftover {
+  id: string;
+  kind: "cluster" | "plane" | "container" | "network" | "data";
+  name: string;
+  containers: string[];
+  running: number;
+  /** Who may still want it. */
+  note: string;
+}
+
+const OURS = { [LABEL.format]: LABEL_FORMAT };
+
+/** `plane` is ours, and `snapshot` its objects. It has to be taken after the listing, or a new cluster would be among them. */
+export function leftoversAmong(
+  containers: readonly Container[],
+  plane: string | undefined,
+  snapshot: Snapshot,
+): Leftover[] {
+  const claimed = new Set(claimedContainers(snapshot, containers));
+  const planes = new Set(
+    containers.filter(({ labels }) => LABEL.part in labels).map(({ labels }) => labels[LABEL.plane]),
+  );
+  const describe = ({ name, labels }: Container): Omit<Leftover, "containers" | "running"> => {
+    const maker = labels[LABEL.plane];
+    if (maker && LABEL.part in labels)
+      return {
+        id: maker,
+        kind: "plane",
+        name: `capd-plane-${maker.slice(0, 8)}`,
+        note: "Another CAPD_HOME's, which may still use it",
+      };
+    const id = labels[LABEL.id];
+    if (!id) return { id: name, kind: "container", name, note: "Left by a command that was cut off" };
+    const note =
+      !maker || maker.includes(".")
+        ? "Made by a management cluster, which may still hold it"
+        : maker === plane
+          ? "Made by this plane, and lost or moved to another"
+          : `Made by the plane ${maker}, ${planes.has(maker) ? "which may still hold it" : "which is gone"}`;
+    return { id, kind: "cluster", name: `${labels[LABEL.namespace]}/${labels[LABEL.cluster]}`, note };
+  };
+  const found = new Map<string, Leftover>();
+  for (const container of containers.toSorted((a, b) => a.name.localeCompare(b.name))) {
+    const about = describe(container);
+    if (claimed.has(container) || about.id === plane) continue;
+    const entry = found.get(about.id) ?? { ...about, containers: [], running: 0 };
+    entry.containers.push(container.name);
+    entry.running += Number(container.state === "running");
+    found.set(about.id, entry);
+  }
+  return [...found.values()];
+}
+
+async function survey(
+  session: Session,
+  runtime: ContainerRuntime,
+  ctx: Context,
+): Promise<{ leftovers: Leftover[]; containers: Container[] }> {
+  const containers = await runtime.list(OURS, ctx);
+  const snapshot = await readingPlane(
+    session,
+    async (plane) => (plane ? takeSnapshot(plane.client, ctx) : []),
+    ctx,
+  );
+  const leftovers = leftoversAmong(containers, (await readState(session.home))?.id, snapshot);
+  for (const { name } of await runtime.listNetworks(OURS, ctx)) {
+    if ((await runtime.networkMembers(name, ctx)).length === 0)
+      leftovers.push({
+        id: name,
+        kind: "network",
+        name,
+        containers: [],
+        running: 0,
+        note: "No container is on it",
+      });
+  }
+  for (const id of (await runtime.listOrphans?.(ctx)) ?? [])
+    leftovers.push({
+      id,
+      kind: "data",
+      name: id,
+      containers: [],
+      running: 0,
+      note: "Of a container that the engine removed, so nothing can use it",
+    });
+  return { leftovers, containers };
+}
+
+export async function listLeftovers(session: Session, ctx: Context): Promise<Leftover[]> {
+  return (await survey(session, (await connectEngine(session, ctx)).runtime, ctx)).leftovers;
+}
+
+/** All or none: an id that is not a leftover's refuses the call. Networks of ours that this empties go too. */
+export async function prune(session: Session, ids: readonly string[], ctx: Context): Promise<Leftover[]> {
+  const { runtime } = await connectEngine(session, ctx);
+  const { leftovers, containers } = await survey(session, runtime, ctx);
+  const unknown = ids.filter((id) => !leftovers.some((leftover) => leftover.id === id));
+  if (unknown.length > 0) {
+    throw new CapdError(
+      "NotFound",
+      `no leftover has the id ${unknown.join(" or ")}, and nothing was removed`,
+      {
+        remedy: "`capd prune` lists their ids. A cluster that `capd ls` shows is removed with `capd down`.",
+      },
+    );
+  }
+  const named = leftovers.filter(({ id }) => ids.includes(id));
+  // Planes first, or their controllers would make a load balancer again.
+  for (const { id, kind, containers: names } of named.toSorted(
+    (a, b) => Number(b.kind === "plane") - Number(a.kind === "plane"),
+  )) {
+    await allSettled(names.map((name) => runtime.remove(name, ctx)));
+    if (kind === "data") await runtime.removeOrphan?.(id, ctx);
+    if (kind === "plane") await runtime.removeVolume(dataVolume(new Parts(runtime, id)), ctx);
+  }
+  const networks = named.flatMap(({ kind, name, containers: names }) =>
+    kind === "network"
+      ? [name]
+      : containers.flatMap((container) => (names.includes(container.name) ? container.networks : [])),
+  );
+  for (const network of new Set(networks)) await releaseNetwork(runtime, network, ctx);
+  return named;
+}
+
+/**
+ * With no plane in CAPD_HOME, the containers of capd's that the engine has all the same, as after that directory was
+ * deleted. It needs no engine: with none there are none.
+ */
+export async function leftoversWithoutPlane(session: Session, ctx: Context): Promise<Leftover[]> {
+  if (await readState(session.home)) return [];
+  try {
+    return (await listLeftovers(session, ctx)).filter(({ containers }) => containers.length > 0);
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    if (!hasCode(error, "EngineUnavailable")) ctx.log.warn({ err: error }, "cannot look for leftovers");
+    return [];
+  }
+}

@@ -1,0 +1,53 @@
+import { timestamp } from "../../base/clock.js";
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { openCluster } from "../plane/change.js";
+import { checkName } from "../spec/defaults.js";
+import { takeSnapshot } from "../view/objects.js";
+import { clusterView } from "../view/cluster.js";
+import { explainingPlane } from "../plane/connect.js";
+import type { Session } from "../host/session.js";
+import { writeSnapshot } from "../features/snapshots/files.js";
+import { toSave } from "../features/snapshots/rewind.js";
+import { machineNames, reachNodes, type SnapshotRequest } from "../features/snapshots/subject.js";
+
+/** `-o json` prints it. */
+export interface SnapshotResult {
+  snapshot: string;
+  createdAt: string;
+  /** How many objects were saved, or were changed by a restore. */
+  objects: number;
+}
+
+/** Saves a cluster's Kubernetes objects, over any snapshot of that name. The cluster goes on undisturbed. */
+export async function saveSnapshot(
+  session: Session,
+  request: SnapshotRequest,
+  ctx: Context,
+): Promise<SnapshotResult> {
+  const snapshot = checkName(request.snapshot, "snapshot name");
+  using opened = await openCluster(session, request, ctx);
+  const { cluster } = opened;
+  const objects = await explainingPlane(takeSnapshot(opened.plane.client, ctx));
+  const { state } = clusterView(objects, cluster);
+  if (state !== "Ready") {
+    throw new CapdError(
+      "ClusterFailed",
+      `the cluster ${request.name} is ${state}, and only a Ready one is a point to return to`,
+      {
+        remedy: `\`capd status ${request.name}\` shows what it waits for.`,
+      },
+    );
+  }
+  session.progress.phase(`Saving ${request.name}`);
+  const { revision, entries } = await (await reachNodes(opened, cluster, ctx)).etcd.read(ctx);
+  const [saved, createdAt] = [toSave(revision, entries), timestamp(ctx.clock)];
+  const content = {
+    ...saved,
+    createdAt,
+    cluster: cluster.metadata.uid ?? "",
+    machines: machineNames(objects, cluster),
+  };
+  await writeSnapshot(session.home, cluster.metadata, snapshot, content);
+  return { snapshot, createdAt, objects: Object.keys(saved.entries).length };
+}

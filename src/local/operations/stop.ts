@@ -1,0 +1,73 @@
+import { isStopped } from "../../api/cluster-facts.js";
+import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { OURS } from "../../api/names.js";
+import { allSettled, eventually } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError, ignoring } from "../../base/errors.js";
+import { isNode } from "../../base/labels.js";
+import { isDeleting } from "../../base/objects.js";
+import { isTrue } from "../../kube/conditions.js";
+import { awaitBootstrapEnd } from "../../node/bootstrap.js";
+import { stopAutoscaler } from "../features/autoscaler/hooks.js";
+import { explainingPlane } from "../plane/connect.js";
+import { connectEngine } from "../host/engine.js";
+import { stopPlane } from "../plane/resume.js";
+import { readState } from "../host/state.js";
+import type { Session } from "../host/session.js";
+import { changeCluster, openClusters, type Choice, type Held } from "../plane/change.js";
+import { containersOf } from "../view/containers.js";
+import { referredInfra, takeSnapshot } from "../view/objects.js";
+
+const NOTICE_MS = 15_000;
+
+/** With `all`, the plane stops too. */
+export async function stop(session: Session, choice: Choice, ctx: Context): Promise<void> {
+  const state = await readState(session.home);
+  // Its clusters were stopped before it, so there is no need to start it to ask for them.
+  if (choice === "all" && (!state?.used || state.stopped))
+    return state && stopPlane(session, await connectEngine(session, ctx), ctx);
+  using opened = await openClusters(session, choice, ctx);
+  const names = opened.clusters.map(({ metadata }) => metadata.name);
+  if (names.length > 0) session.progress.phase(`Stopping ${names.join(", ")}`);
+  await explainingPlane(allSettled(opened.clusters.map((cluster) => stopCluster(opened, cluster, ctx))));
+  if (choice === "all") await stopPlane(session, opened.engine, ctx);
+}
+
+/** It is paused first, or its load balancer would be started again and a health check would replace its machines. */
+async function stopCluster(held: Held, cluster: Cluster, ctx: Context): Promise<void> {
+  const { plane, engine } = held;
+  if (isDeleting(cluster)) {
+    throw new CapdError("ClusterFailed", `the cluster ${cluster.metadata.name} is being deleted`, {
+      remedy: `Let \`capd down ${cluster.metadata.name}\` finish first.`,
+    });
+  }
+  const pause = async (latest: Cluster): Promise<unknown> => {
+    const annotations = { [OURS.stopped]: latest.spec?.paused ? "paused" : "running" };
+    return (
+      isStopped(latest) ||
+      plane.client.patch(CLUSTERS, latest, { metadata: { annotations }, spec: { paused: true } }, ctx)
+    );
+  };
+  await changeCluster(plane.client, cluster, pause, ctx);
+  await stopAutoscaler(held, cluster, ctx);
+
+  const noticed = async (): Promise<void> => {
+    const infraCluster = referredInfra(
+      await takeSnapshot(plane.client, ctx),
+      "clusters",
+      cluster,
+      cluster.spec?.infrastructureRef,
+    );
+    if (infraCluster?.status?.conditions && !isTrue(infraCluster, "Paused"))
+      throw new CapdError("Timeout", "not paused yet");
+  };
+  await eventually(noticed, { codes: ["Timeout"], timeoutMs: NOTICE_MS }, ctx).catch(ignoring("Timeout"));
+
+  const containers = await containersOf(held, cluster, ctx);
+  // A bootstrap that is cut off has failed for good, and it may need the others to finish.
+  const busy = containers.filter((container) => isNode(container) && container.state === "running");
+  await allSettled(
+    busy.map(({ name }) => awaitBootstrapEnd(engine.runtime, name, ctx).catch(ignoring("NotRunning"))),
+  );
+  await allSettled(containers.map(({ name }) => engine.runtime.stop(name, ctx).catch(ignoring("NotFound"))));
+}

@@ -1,0 +1,109 @@
+import { CLUSTERS } from "../../api/core.js";
+import { allSettled } from "../../base/async.js";
+import { uninterruptible, type Context } from "../../base/context.js";
+import { CapdError, hasCode } from "../../base/errors.js";
+import { isKind, type Manifest } from "../../base/objects.js";
+import { asGiven, reasonOf } from "../../kube/apply.js";
+import { NAMESPACES } from "../../kube/builtins.js";
+import type { KubeClient } from "../../kube/client.js";
+import { Discovery, type Served } from "../../kube/discovery.js";
+import type { Located } from "../../kube/manifests.js";
+
+interface Resolved extends Located {
+  resource: Served;
+}
+
+async function resolve(
+  client: KubeClient,
+  manifests: readonly Located[],
+  namespace: string,
+  ctx: Context,
+): Promise<Resolved[]> {
+  const discovery = new Discovery(client);
+  const one = async ({ object, where }: Located): Promise<Resolved> => {
+    const resource = await discovery.find(object, ctx);
+    if (!resource) {
+      throw new CapdError(
+        "NotFound",
+        `${where}: the management plane serves no ${object.kind} in ${object.apiVersion}`,
+        {
+          remedy: "Check its kind and apiVersion, or add its provider with --provider.",
+        },
+      );
+    }
+    return { object: asGiven(object, resource, namespace), where, resource };
+  };
+  return allSettled(manifests.map(one));
+}
+
+/** Applies objects of our own or a provider's, side by side. Those without a namespace go to `default`. */
+export async function applyAll(
+  client: KubeClient,
+  manifests: readonly Located[],
+  ctx: Context,
+): Promise<void> {
+  const resolved = await resolve(client, manifests, "default", ctx);
+  await allSettled(resolved.map(({ resource, object }) => client.apply(resource, object, ctx)));
+}
+
+/**
+ * Applies a user's objects, all or none: each is tried first, and every refusal is reported with its place.
+ * Namespaces that they need are made. Resolves to the objects as stored.
+ */
+export async function applyChecked(
+  client: KubeClient,
+  manifests: readonly Located[],
+  namespace: string,
+  ctx: Context,
+): Promise<Manifest[]> {
+  const resolved = await resolve(client, manifests, namespace, ctx);
+  // From here on it takes a moment, and half of it would leave objects that no Cluster owns.
+  const whole = uninterruptible(ctx);
+  const made: string[] = [];
+  try {
+    for (const name of new Set(resolved.flatMap(({ object }) => object.metadata.namespace ?? []))) {
+      if (await client.get(NAMESPACES, { name }, whole)) continue;
+      await client.create(NAMESPACES, { metadata: { name } }, whole);
+      made.push(name);
+    }
+    await rehearse(client, resolved, whole);
+  } catch (error) {
+    await allSettled(made.map((name) => client.delete(NAMESPACES, { name }, whole)));
+    throw error;
+  }
+  // Clusters come last, so that core finds what they refer to at its first look.
+  const apply = (wanted: boolean): Promise<Manifest[]> =>
+    allSettled(
+      resolved
+        .filter(({ object }) => isKind(object, CLUSTERS) === wanted)
+        .map(({ resource, object }) => client.apply(resource, object, whole)),
+    );
+  return [...(await apply(false)), ...(await apply(true))];
+}
+
+async function rehearse(client: KubeClient, resolved: readonly Resolved[], ctx: Context): Promise<void> {
+  const refusal = async ({ resource, object, where }: Resolved, index: number): Promise<string[]> => {
+    const { name, namespace } = object.metadata;
+    const twin = resolved
+      .slice(0, index)
+      .find(
+        (other) =>
+          isKind(other.object, resource) &&
+          other.object.metadata.name === name &&
+          other.object.metadata.namespace === namespace,
+      );
+    if (twin) return [`${where}: ${object.kind} ${name} is already defined at ${twin.where}`];
+    try {
+      await client.apply(resource, object, ctx, { dryRun: true });
+      return [];
+    } catch (error) {
+      if (!hasCode(error, "ApiError", "Forbidden", "Conflict", "NotFound")) throw error;
+      return [`${where}: ${object.kind} ${name}: ${reasonOf(object, error)}`];
+    }
+  };
+  const refusals = (await allSettled(resolved.map(refusal))).flat();
+  if (refusals.length === 0) return;
+  throw new CapdError("InvalidInput", refusals.join("\n"), {
+    remedy: "Correct this and run the command again. Nothing was created.",
+  });
+}

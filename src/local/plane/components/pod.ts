@@ -1,0 +1,132 @@
+import { posix } from "node:path";
+import type { Manifest } from "../../../base/objects.js";
+import { SERVICE_ACCOUNT_DIRECTORY } from "../../../kube/find-connection.js";
+import type { ContainerSpec, FileEntry, Mount } from "../../../runtime/types.js";
+import type { Located } from "../../../kube/manifests.js";
+import { findObject, unfit, type Provider } from "../../providers/provider.js";
+
+/** A Deployment's Pod as one plain container. */
+
+const DOCKER_SOCKET = /^(\/var)?\/run\/docker\.sock$/;
+const RUN_SECRETS = /^(\/var)?\/run\/secrets(\/|$)/;
+
+type Holder = Manifest & Record<"data" | "binaryData" | "stringData", Record<string, string> | undefined>;
+
+function dataOf(
+  objects: readonly Located[],
+  kind: "Secret" | "ConfigMap",
+  name: string,
+): Map<string, Buffer> | undefined {
+  const holder = findObject<Holder>(objects, kind, name);
+  if (!holder) return undefined;
+  const [encoded, plain] =
+    kind === "Secret" ? [holder.data, holder.stringData] : [holder.binaryData, holder.data];
+  return new Map([
+    ...Object.entries(encoded ?? {}).map(([key, value]) => [key, Buffer.from(value, "base64")] as const),
+    ...Object.entries(plain ?? {}).map(([key, value]) => [key, Buffer.from(value)] as const),
+  ]);
+}
+
+/** What comes from the Pod itself, such as POD_NAME, stays unset: there is no Pod. */
+function environment({ container, objects }: Provider): Record<string, string> {
+  const env: Record<string, string> = {};
+  for (const { prefix = "", secretRef, configMapRef } of container.envFrom ?? []) {
+    const data = secretRef
+      ? dataOf(objects, "Secret", secretRef.name)
+      : dataOf(objects, "ConfigMap", configMapRef?.name ?? "");
+    for (const [key, value] of data ?? []) env[prefix + key] = value.toString();
+  }
+  for (const { name, value = "", valueFrom } of container.env ?? []) {
+    const reference = valueFrom?.secretKeyRef ?? valueFrom?.configMapKeyRef;
+    const data =
+      reference && dataOf(objects, valueFrom?.secretKeyRef ? "Secret" : "ConfigMap", reference.name);
+    const found = valueFrom ? reference && data?.get(reference.key)?.toString() : value;
+    if (found !== undefined) env[name] = found ?? "";
+  }
+  return env;
+}
+
+/** The Deployment's arguments, less leader election: there is one replica, and a Lease only delays its restart. */
+export function argumentsOf(provider: Provider): string[] {
+  const env = environment(provider);
+  return (provider.container.args ?? [])
+    .filter((arg) => !/^--leader-elect(=true)?$/.test(arg))
+    .map((arg) => arg.replace(/\$\((\w+)\)/g, (whole, name: string) => env[name] ?? whole));
+}
+
+type Process = Pick<ContainerSpec, "image" | "command" | "args" | "env" | "user" | "mounts" | "access">;
+
+/**
+ * On Fedora and its relatives Podman mounts a directory of its own at /run/secrets, which would hide the files that we
+ * put there. A volume is mounted on top of that.
+ */
+function secretVolumes({ container, pod }: Provider): Mount[] {
+  const directories = (container.volumeMounts ?? []).flatMap(({ name, mountPath, subPath }) => {
+    const { secret, configMap } = pod.volumes?.find((volume) => volume.name === name) ?? {};
+    return (secret ?? configMap) ? [posix.resolve("/", mountPath, subPath ? ".." : ".")] : [];
+  });
+  return [...new Set([SERVICE_ACCOUNT_DIRECTORY, ...directories])]
+    .filter((directory) => RUN_SECRETS.test(directory))
+    .map((target) => ({ type: "volume", target }));
+}
+
+export function processOf(provider: Provider, socketMountPath: string): Process {
+  const { container, pod } = provider;
+  const { runAsUser, runAsGroup } = { ...pod.securityContext, ...container.securityContext };
+  const volumeMounts = container.volumeMounts ?? [];
+  const mounts = volumeMounts.flatMap(({ name, mountPath: target, readOnly }): Mount[] => {
+    const { hostPath, emptyDir, secret, configMap } =
+      pod.volumes?.find((volume) => volume.name === name) ?? {};
+    // The usual path stands for whichever socket this engine has.
+    if (hostPath)
+      return [
+        {
+          type: "bind",
+          source: DOCKER_SOCKET.test(hostPath.path) ? socketMountPath : hostPath.path,
+          target,
+          readOnly,
+        },
+      ];
+    if (secret ?? configMap) return [];
+    if (!emptyDir)
+      throw unfit(provider.source, `its volume ${name} is not a secret, configMap, hostPath or emptyDir`);
+    // A tmpfs would hide the files that we put beneath it.
+    return volumeMounts.some(({ mountPath }) => mountPath.startsWith(`${target}/`))
+      ? []
+      : [{ type: "tmpfs", target }];
+  });
+  return {
+    image: container.image,
+    command: container.command,
+    args: argumentsOf(provider),
+    env: environment(provider),
+    user:
+      runAsUser === undefined
+        ? undefined
+        : [runAsUser, ...(runAsGroup === undefined ? [] : [runAsGroup])].join(":"),
+    mounts: [
+      ...mounts,
+      ...secretVolumes(provider).filter(({ target }) => !mounts.some((mount) => mount.target === target)),
+    ],
+    access: mounts.some(({ type }) => type === "bind") ? "host-files" : undefined,
+  };
+}
+
+/** The Secrets and ConfigMaps that the Pod mounts, taken from `objects`. As in a Pod, any user may read them. */
+export function mountedFiles({ container, pod, source }: Provider, objects: readonly Located[]): FileEntry[] {
+  return (container.volumeMounts ?? []).flatMap(({ name, mountPath, subPath }) => {
+    const { secret, configMap } = pod.volumes?.find((volume) => volume.name === name) ?? {};
+    const projection = secret ?? configMap;
+    if (!projection) return [];
+    const data = secret
+      ? dataOf(objects, "Secret", secret.secretName)
+      : dataOf(objects, "ConfigMap", configMap?.name ?? "");
+    if (!data && !projection.optional)
+      throw unfit(source, `it does not define what its volume ${name} mounts`);
+    return [...(data ?? [])].flatMap(([key, content]) => {
+      const path = projection.items ? projection.items.find((item) => item.key === key)?.path : key;
+      if (path === undefined || (subPath && subPath !== path)) return [];
+      return [{ path: subPath ? mountPath : posix.join(mountPath, path), content, mode: 0o644 }];
+    });
+  });
+}

@@ -1,0 +1,182 @@
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { PROVIDER_NAME } from "../../api/names.js";
+import { allSettled } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { CapdError } from "../../base/errors.js";
+import { packagePath, packageVersion } from "../../base/package.js";
+import { digest } from "../../base/text.js";
+import { substitute, type Variables } from "../../base/variables.js";
+import type { RuntimeName } from "../../runtime/location.js";
+import type { EngineHost } from "../../runtime/remote/host.js";
+import type { FileEntry } from "../../runtime/types.js";
+import { writeWhole } from "../../base/files.js";
+import { readTextFile, type TextFile } from "../../base/text-files.js";
+import type { Engine } from "../host/engine.js";
+import { NETWORK } from "../plane/parts.js";
+import type { Session } from "../host/session.js";
+import { DEFAULT_CORE_VERSION, versionOfImage } from "./core-version.js";
+import { parseProvider, type Provider } from "./provider.js";
+import { componentsRemedy, releaseFile } from "./release.js";
+
+/** A provider's components file with its variables filled in. Parsing one takes up to a second, so it waits until needed. */
+export interface ProviderSource {
+  /** The value of its provider label. */
+  name: string;
+  text: string;
+  images: string[];
+  /** For its container, beside what its Deployment mounts. */
+  files: FileEntry[];
+  env?: Record<string, string>;
+  revision: string;
+  parse(): Provider;
+}
+
+export const CORE_PROVIDER = "cluster-api";
+
+const CORE_PROVIDERS = {
+  [CORE_PROVIDER]: "core-components.yaml",
+  "bootstrap-kubeadm": "bootstrap-components.yaml",
+  "control-plane-kubeadm": "control-plane-components.yaml",
+};
+
+/** Our manager runs as one file in this image, so that no image of ours has to be built or published first. */
+export const MANAGER_IMAGE = "node:24-bookworm-slim";
+
+function variablesFor(env: Variables): Variables {
+  // Core's floor of one second between reconciles suits fleets, and here only makes people wait.
+  return { EXP_RECONCILER_RATE_LIMITING: "false", ...env, CLUSTER_TOPOLOGY: "true" };
+}
+
+function sourceOf(
+  name: string,
+  { source, text }: TextFile,
+  extra: { files?: FileEntry[]; version?: string; env?: Record<string, string> } = {},
+): ProviderSource {
+  const { files = [], version, env } = extra;
+  let parsed: Provider | undefined;
+  const parse = (): Provider => (parsed ??= { ...parseProvider(text, source), ...(version && { version }) });
+  // Nearly every file names one image, on a line of its own, and then needs no parsing for it.
+  const named = [
+    ...new Set([...text.matchAll(/^[ -]+image: +["']?([^\s"']+)/gm)].map(([, image = ""]) => image)),
+  ];
+  const images = named.length === 1 ? named : [parse().container.image];
+  return { name, text, images, files, env, revision: digest([text, files, ...(env ? [env] : [])]), parse };
+}
+
+function filledIn({ source, text }: TextFile, variables: Variables): TextFile {
+  return { source, text: substitute(text, variables, source).text };
+}
+
+/** A components file that the user names. It is parsed at once, so that its faults show before anything is made. */
+export async function readProvider(path: string, env: Variables): Promise<ProviderSource> {
+  const file = filledIn(await readTextFile(path), variablesFor(env));
+  return sourceOf(parseProvider(file.text, path).name, file);
+}
+
+export function providersDirectory(home: string): string {
+  return join(home, "providers");
+}
+
+/** With its variables as they were, so that later commands need not set them. */
+export function keepProvider(home: string, { name, text }: ProviderSource, ctx: Context): Promise<void> {
+  return writeWhole(keptPath(home, name), text, ctx);
+}
+
+function keptPath(home: string, name: string): string {
+  return join(providersDirectory(home), `${name}.yaml`);
+}
+
+async function keptNames(home: string): Promise<string[]> {
+  const files = await readdir(providersDirectory(home)).catch(() => []);
+  return files.flatMap((file) => /^(.*)\.yaml$/.exec(file)?.[1] ?? []);
+}
+
+/** Those of every provider that the plane runs, without reading any. */
+export async function providerNames(home: string): Promise<string[]> {
+  return [...new Set([...Object.keys(CORE_PROVIDERS), PROVIDER_NAME, ...(await keptNames(home))])];
+}
+
+/** What our manager has to know of where it runs. */
+export interface Setting {
+  /** What it labels its containers with. */
+  plane: string;
+  runtime: RuntimeName;
+  host: EngineHost;
+  /** The variables that it hands on to nodes. */
+  proxy?: Record<string, string>;
+}
+
+export function settingOf({ location, host }: Engine, plane: string): Setting {
+  return { plane, runtime: location.runtime, host };
+}
+
+export async function ownProvider(
+  env: Variables,
+  { plane, runtime, host, proxy }: Setting,
+): Promise<ProviderSource> {
+  const variables = {
+    ...variablesFor(env),
+    CAPD_RUNTIME: runtime,
+    // The usual path stands for the engine's socket, whatever the user's environment says.
+    CAPD_SOCKET_PATH: "",
+    CAPD_DOCKER_HOST: "",
+    CAPD_PUBLISH_ADDRESS: host.bind,
+    CAPD_IMAGE: MANAGER_IMAGE,
+    CAPD_NETWORK: NETWORK,
+    CAPD_PLANE: plane,
+  };
+  const file = filledIn(await readTextFile(packagePath("dist/infrastructure-components.yaml")), variables);
+  const bundle = {
+    path: "/capd/manager.mjs",
+    content: await readFile(packagePath("dist/manager.mjs"), "utf8"),
+    mode: 0o644,
+  };
+  return sourceOf(PROVIDER_NAME, file, { files: [bundle], env: proxy, version: `v${packageVersion()}` });
+}
+
+/** With no version chosen, CAPD_COMPONENTS may hold any. */
+async function coreProvider(
+  session: Session,
+  [name, fileName]: [string, string],
+  chosen: string | undefined,
+  ctx: Context,
+): Promise<ProviderSource> {
+  const file = await releaseFile(session, chosen ?? DEFAULT_CORE_VERSION, fileName, ctx);
+  const provider = sourceOf(name, filledIn(file, variablesFor(session.env)));
+  const found = versionOfImage(provider.images[0] ?? "");
+  if (!chosen || !found || found === chosen) return provider;
+  throw new CapdError("InvalidInput", `${file.source} is of Cluster API ${found}, not of ${chosen}`, {
+    remedy: `${componentsRemedy(chosen)} Or choose another --core-version.`,
+  });
+}
+
+export function coreProviders(
+  session: Session,
+  chosen: string | undefined,
+  ctx: Context,
+): Promise<ProviderSource[]> {
+  return allSettled(Object.entries(CORE_PROVIDERS).map((entry) => coreProvider(session, entry, chosen, ctx)));
+}
+
+/** Of providers with the same name, the last. */
+export function lastOfEach(providers: readonly ProviderSource[]): ProviderSource[] {
+  return [...new Map(providers.map((provider) => [provider.name, provider])).values()];
+}
+
+/** Every provider that the plane is to run. One that was added replaces any earlier one of its name. */
+export async function loadProviders(
+  session: Session,
+  setting: Setting,
+  added: readonly ProviderSource[],
+  ctx: Context,
+  { coreVersion }: { coreVersion?: string } = {},
+): Promise<ProviderSource[]> {
+  const providers = [
+    ...(await coreProviders(session, coreVersion, ctx)),
+    await ownProvider(session.env, setting),
+  ];
+  for (const name of await keptNames(session.home))
+    providers.push(sourceOf(name, await readTextFile(keptPath(session.home, name))));
+  return lastOfEach([...providers, ...added]);
+}

@@ -1,0 +1,195 @@
+import { clusterFaults } from "../../api/validation.js";
+import { CapdError } from "../../base/errors.js";
+import { certificatesIn } from "../../base/pem.js";
+import { pairs } from "../../base/text.js";
+import { nodeImage } from "../../node/spec.js";
+import { DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE } from "./defaults.js";
+import { refusal } from "./issues.js";
+import { DEFAULT_REGISTRY_PORT, type KubeadmPatch } from "./options.js";
+import { readTextFile } from "../../base/text-files.js";
+import { clashes, overriddenItems } from "./kubeadm/flags.js";
+import { componentText, controlPlaneSpec, networkingOf, patchesFor, workerSpec } from "./kubeadm/patches.js";
+import { controlPlaneLabelFaults, routeLabels } from "./kubeadm/labels.js";
+import { parseMount, parsePort } from "./parse.js";
+import { rangeFaults, splitRanges } from "./ranges.js";
+import type { Description, HostMount, NodeShape, NodeVariables, Outfit, PortWish } from "./types.js";
+
+const PLAIN: NodeShape = { labels: {}, mounts: [], patches: [] };
+
+export const NO_OUTFIT: Outfit = {
+  ports: [],
+  images: [],
+  mounted: [],
+  settings: {},
+  network: {},
+  controlPlane: {},
+  workers: [{}],
+};
+
+export async function outfitOf(description: Description): Promise<Outfit> {
+  const { layout, source, registry: wanted, controlPlanes = 1 } = description;
+  const mounts = (description.mounts ?? []).map(parseMount);
+  const ports = [...(layout?.ports ?? []), ...(description.ports ?? []).map(parsePort)];
+  const registry = wanted === true ? DEFAULT_REGISTRY_PORT : wanted || undefined;
+  const leader = layout?.controlPlane ?? PLAIN;
+  const groups = layout?.workers.length ? layout.workers : [{ shape: PLAIN, replicas: 0 }];
+  const patches = patchesFor(description, leader);
+  const kubeadm = controlPlaneSpec(patches, controlPlanes === 1);
+  const { network, faults: networkFaults } = networkOf(description, patches);
+  const settings = {
+    registryMirrors: nonEmpty(description.registryMirrors),
+    caCertificates: nonEmpty(await readRoots(description.caCerts ?? [])),
+    containerdPatches: nonEmpty(description.containerdPatches),
+    kubeletConfiguration: componentText(patches, "KubeletConfiguration"),
+    kubeProxyConfiguration: componentText(patches, "KubeProxyConfiguration"),
+  };
+  const faults = [
+    ...clusterFaults(settings, { kind: "DockerCluster", spec: "spec" }).map((fault) =>
+      fault.replace("spec.", ""),
+    ),
+    ...networkFaults,
+    ...gateFaults(description),
+    ...(controlPlanes > 1 ? controlPlaneLabelFaults(kubeadm) : []),
+    ...portFaults(ports, registry),
+    ...new Set(
+      [leader, ...groups.map(({ shape }) => shape)].flatMap((shape) =>
+        mountFaults([...shape.mounts, ...mounts]),
+      ),
+    ),
+    ...(groups.length > 1 && description.workers !== undefined
+      ? [`nodes: has ${groups.length} sorts of workers, so --workers cannot say how many of each`]
+      : []),
+  ];
+  if (faults.length > 0)
+    throw refusal(
+      source ?? "the cluster",
+      faults.map((fault) => inKindsWords(description, fault)),
+      "Correct that.",
+    );
+
+  const overridden = [leader, ...groups.map(({ shape }) => shape)].flatMap((shape) =>
+    overriddenItems(patchesFor(description, shape)),
+  );
+  const warnings = [...new Set([...(description.warnings ?? []), ...overridden])];
+  const machine = (shape: NodeShape): NodeVariables["machine"] =>
+    machineOf(description, [...shape.mounts, ...mounts]);
+  return {
+    ports,
+    images: [...new Set(description.images)],
+    registry,
+    storage: description.storage,
+    mounted: mounts.map(({ hostPath }) => hostPath),
+    settings,
+    network,
+    controlPlane: { machine: machine(leader), ...routeLabels(kubeadm, "initConfiguration") },
+    workers: groups.map(({ shape, replicas }) => ({
+      machine: machine(shape),
+      ...routeLabels(workerSpec(patchesFor(description, shape)), "joinConfiguration"),
+      replicas: groups.length > 1 ? replicas : undefined,
+    })),
+    warnings: nonEmpty(warnings.map((warning) => (source ? `${source}: ${warning}` : warning))),
+  };
+}
+
+function nonEmpty<T>(list: T[] | undefined): T[] | undefined {
+  return list?.length ? list : undefined;
+}
+
+function inKindsWords({ layout }: Description, fault: string): string {
+  if (!layout) return fault;
+  return fault
+    .replace(/^(containerd|kubeadm)Patches/, "$1ConfigPatches")
+    .replace(/^(pod|service)Ranges/, "networking.$1Subnet")
+    .replace(/^ports/, "extraPortMappings")
+    .replace(/^mounts/, "extraMounts");
+}
+
+function machineOf(
+  { nodeImage: image, timeouts }: Description,
+  mounts: HostMount[],
+): NodeVariables["machine"] {
+  // The published image is left to follow the version, so that an upgrade changes it.
+  const customImage = image === nodeImage(image?.split(":")[1] ?? DEFAULT_VERSION) ? undefined : image;
+  if (!customImage && mounts.length === 0 && !timeouts?.bootstrap) return undefined;
+  return { customImage, extraMounts: nonEmpty(mounts), bootstrapTimeout: timeouts?.bootstrap };
+}
+
+async function readRoots(paths: readonly string[]): Promise<string[]> {
+  const roots: string[] = [];
+  for (const path of paths) {
+    const binary = (error: unknown): { text: string } => {
+      if (error instanceof CapdError && error.message.endsWith("not UTF-8 or UTF-16 text"))
+        return { text: "" };
+      throw error;
+    };
+    const found = certificatesIn((await readTextFile(path).catch(binary)).text);
+    if (found) roots.push(...found);
+    else {
+      throw new CapdError("InvalidInput", `${path} holds no certificate in PEM, or a damaged one`, {
+        remedy: "Give the root's certificate. `openssl x509 -inform der -in FILE` turns DER into PEM.",
+      });
+    }
+  }
+  return [...new Set(roots)];
+}
+
+/** A patch's ranges replace those of the fields, as they do for kind. */
+function networkOf(
+  description: Description,
+  patches: readonly KubeadmPatch[],
+): { network: Outfit["network"]; faults: string[] } {
+  const { dnsDomain, podSubnet, serviceSubnet, flags } = networkingOf(patches);
+  const pods = splitRanges(podSubnet) ?? description.podRanges;
+  const services = splitRanges(serviceSubnet) ?? description.serviceRanges;
+  // With no range and no file, this may be about a cluster that exists and has a wider one.
+  const counted = (pods ?? description.source) && (description.cni ?? "builtin") === "builtin";
+  return {
+    network: {
+      pods: pods && { cidrBlocks: pods },
+      services: services && { cidrBlocks: services },
+      serviceDomain: dnsDomain || undefined,
+    },
+    faults: rangeFaults(
+      {
+        field: podSubnet ? "kubeadmPatches: networking.podSubnet" : "podRanges",
+        ranges: pods ?? [POD_RANGE],
+      },
+      {
+        field: serviceSubnet ? "kubeadmPatches: networking.serviceSubnet" : "serviceRanges",
+        ranges: services ?? [SERVICE_RANGE],
+      },
+      { flags, nodes: counted ? nodeCountOf(description) : 1 },
+    ),
+  };
+}
+
+function nodeCountOf({ controlPlanes = 1, workers, layout, groups = [] }: Description): number {
+  const sizes = [...(workers === undefined ? (layout?.workers ?? []) : [{ replicas: workers }]), ...groups];
+  return sizes.reduce((sum, { replicas = 1 }) => sum + replicas, controlPlanes);
+}
+
+function gateFaults({ featureGates = {}, apiServerFlags = {} }: Description): string[] {
+  return clashes(pairs(featureGates), String(apiServerFlags["feature-gates"] ?? "")).map(
+    ([gate, flag]) =>
+      `apiServerFlags["feature-gates"]: has ${flag}, and featureGates has ${gate}: leave out one`,
+  );
+}
+
+function portFaults(ports: readonly PortWish[], registry: number | undefined): string[] {
+  const taken = ports.flatMap(({ hostIP = "127.0.0.1", hostPort }) =>
+    hostPort ? [{ hostIP, hostPort }] : [],
+  );
+  if (registry) taken.push({ hostIP: "127.0.0.1", hostPort: registry });
+  return taken
+    .filter((port, index) =>
+      taken.slice(0, index).some((other) => other.hostPort === port.hostPort && other.hostIP === port.hostIP),
+    )
+    .map(({ hostPort }) => `ports: the host port ${hostPort} is asked for twice`);
+}
+
+function mountFaults(mounts: readonly HostMount[]): string[] {
+  const targets = mounts.map(({ containerPath }) => containerPath);
+  return targets
+    .filter((target, index) => targets.indexOf(target) < index)
+    .map((target) => `mounts: two are at ${target}`);
+}

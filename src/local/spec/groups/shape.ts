@@ -1,0 +1,100 @@
+import type { WorkerGroup } from "../../../api/core.js";
+import type { NodeSettings } from "../../../api/kinds.js";
+import { CapdError } from "../../../base/errors.js";
+import { isRecord } from "../../../base/objects.js";
+import type { Taint } from "../../../kube/builtins.js";
+import { GPU, SHAPE_ANNOTATION } from "../../view/group-labels.js";
+
+const SHAPE_FORMAT = 1;
+
+export type Faults = NonNullable<NodeSettings["faults"]>;
+
+/** All that a group's machines are made from. Another shape means other machines. */
+export interface Shape {
+  settings: NodeSettings;
+  labels: Record<string, string>;
+  taints: Taint[];
+}
+
+/** What is absent stays as it is, and what is null goes. */
+export interface ShapeChange {
+  simulated?: boolean;
+  simulatedTaint?: boolean;
+  spot?: boolean;
+  cpu?: string | null;
+  memory?: string | null;
+  gpus?: number;
+  labels?: Record<string, string | null>;
+  taints?: readonly TaintChange[];
+  faults?: { [Name in keyof Faults]?: Faults[Name] | null };
+}
+
+/** With no effect, it removes the taints of that key. */
+export type TaintChange = Taint | { key: string; effect?: undefined };
+
+export function changesShape(change: ShapeChange): boolean {
+  return Object.values(change).some((value) => value !== undefined);
+}
+
+/** In the order of its keys, so that the same shape has the same digest however it came about. */
+function merged<T extends object>(before: T | undefined, change: object = {}): T | undefined {
+  const given = Object.entries(change).filter(([, value]) => value !== undefined);
+  const entries = Object.entries({ ...before, ...Object.fromEntries(given) })
+    .filter(([, value]) => value !== null && value !== undefined)
+    .toSorted(([a], [b]) => (a < b ? -1 : 1));
+  return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined;
+}
+
+export function reshape({ settings, labels, taints }: Shape, change: ShapeChange): Shape {
+  const simulated = change.simulated ?? settings.simulated;
+  if (change.simulatedTaint !== undefined && !simulated) {
+    throw new CapdError("Usage", "only a simulated group has the simulated taint", {
+      remedy: "Add --simulated, or leave out the flag for its taint.",
+    });
+  }
+  const { cpu, memory, gpus } = change;
+  const untainted = simulated && (change.simulatedTaint ?? settings.simulatedTaint) === false;
+  const changed = {
+    simulated: simulated || null,
+    simulatedTaint: untainted ? false : null,
+    interruptible: (change.spot ?? settings.interruptible) || null,
+    resources:
+      merged(settings.resources, { cpu, memory, [GPU]: gpus === 0 ? null : gpus?.toString() }) ?? null,
+    faults: merged(settings.faults, change.faults) ?? null,
+  };
+  return {
+    settings: merged(settings, changed) ?? {},
+    labels: merged(labels, change.labels) ?? {},
+    taints: (change.taints ?? [])
+      .reduce(withTaint, taints)
+      .toSorted((a, b) => (formatTaint(a) < formatTaint(b) ? -1 : 1)),
+  };
+}
+
+function withTaint(taints: readonly Taint[], change: TaintChange): Taint[] {
+  const others = taints.filter(
+    ({ key, effect }) => key !== change.key || effect !== (change.effect ?? effect),
+  );
+  return change.effect === undefined ? others : [...others, change];
+}
+
+export function formatTaint({ key, value, effect }: Taint): string {
+  return `${key}${value ? `=${value}` : ""}:${effect}`;
+}
+
+export function formatShape(shape: Shape): string {
+  return JSON.stringify({ format: SHAPE_FORMAT, ...shape });
+}
+
+/** Undefined if it has none that this release can read. */
+export function storedShape({ metadata }: WorkerGroup): Shape | undefined {
+  try {
+    const { format, settings, labels, taints } = JSON.parse(
+      metadata.annotations?.[SHAPE_ANNOTATION] ?? "",
+    ) as Shape & { format: unknown };
+    const whole = isRecord(settings) && isRecord(labels) && Array.isArray(taints);
+    return format === SHAPE_FORMAT && whole ? { settings, labels, taints } : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,85 @@
+import { isStopped } from "../../api/cluster-facts.js";
+import type { Cluster, Machine } from "../../api/core.js";
+import { LOAD_BALANCER_CONDITION, POOL_CONDITION } from "../../api/names.js";
+import { isDeleting } from "../../base/objects.js";
+import { plural } from "../../base/text.js";
+import { conditionOf, isTrue } from "../../kube/conditions.js";
+import { controlPlaneOf, groupsOf, infraPoolOf, pendingUpgrade } from "./groups.js";
+import { headedWait, removalWait, waitOn, type Wait } from "./machine.js";
+import { referredInfra, type Snapshot } from "./objects.js";
+
+/** What holds up a cluster as a whole, in the order in which it is asked. */
+
+export function foundationWait(snapshot: Snapshot, cluster: Cluster): Wait | undefined {
+  if (cluster.spec?.paused) {
+    return {
+      ...waitOn(cluster, "Paused", ""),
+      message: isStopped(cluster)
+        ? `The cluster is stopped. \`capd start ${cluster.metadata.name}\` starts it.`
+        : "The Cluster is paused. Set its spec.paused to false.",
+      stuck: true,
+    };
+  }
+  const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
+  if (isDeleting(cluster)) {
+    if (!infraCluster || !isDeleting(infraCluster)) return headedWait(cluster, "Deleting", "Deleting");
+    return removalWait(infraCluster, LOAD_BALANCER_CONDITION, "Removing the load balancer");
+  }
+  if (cluster.spec?.topology && !cluster.spec.infrastructureRef) {
+    const heading = `Waiting for its objects to be made from the ClusterClass ${cluster.spec.topology.classRef.name}`;
+    return headedWait(cluster, "TopologyReconciled", heading);
+  }
+  if (
+    infraCluster &&
+    conditionOf(infraCluster, LOAD_BALANCER_CONDITION) &&
+    !isTrue(infraCluster, LOAD_BALANCER_CONDITION)
+  ) {
+    return waitOn(infraCluster, LOAD_BALANCER_CONDITION, "Starting the load balancer");
+  }
+  if (!cluster.status?.initialization?.infrastructureProvisioned) {
+    return headedWait(cluster, "InfrastructureReady", "Starting the load balancer");
+  }
+  return undefined;
+}
+
+export function upgradeWait(
+  snapshot: Snapshot,
+  cluster: Cluster,
+  machines: readonly Machine[],
+): Wait | undefined {
+  const pending = pendingUpgrade(snapshot, cluster, machines);
+  if (!pending) return undefined;
+  const { owner, behind, version } = pending;
+  return headedWait(
+    owner,
+    "RollingOut",
+    `Waiting for ${plural(behind, "Machine")} of ${owner.metadata.name} to give way to ${version}`,
+  );
+}
+
+export function sizeWait(
+  snapshot: Snapshot,
+  cluster: Cluster,
+  surplusControlPlanes: number,
+  surplusWorkers: number,
+): Wait | undefined {
+  if (surplusControlPlanes !== 0)
+    return scalingWait(
+      controlPlaneOf(snapshot, cluster) ?? cluster,
+      surplusControlPlanes,
+      "control-plane Machine",
+    );
+  const groups = groupsOf(snapshot, cluster);
+  const pool = groups
+    .flatMap((group) => infraPoolOf(snapshot, group) ?? [])
+    .find((each) => !isTrue(each, POOL_CONDITION));
+  if (pool) return waitOn(pool, POOL_CONDITION, "Waiting for the pool's members");
+  if (surplusWorkers === 0) return undefined;
+  const scaling = groups.find((group) => isTrue(group, "ScalingUp") || isTrue(group, "ScalingDown"));
+  return scalingWait(scaling ?? cluster, surplusWorkers, "worker Machine");
+}
+
+function scalingWait(owner: Parameters<typeof waitOn>[0], surplus: number, noun: string): Wait {
+  const heading = `Waiting for ${plural(Math.abs(surplus), noun)} to be ${surplus < 0 ? "made" : "removed"}`;
+  return headedWait(owner, surplus < 0 ? "ScalingUp" : "ScalingDown", heading);
+}

@@ -1,0 +1,52 @@
+import type { Cluster, WorkerGroup } from "../../api/core.js";
+import { entryOf, groupNameOf, groupsOf, isMember, machinesOf } from "./groups.js";
+import type { MachineView } from "./machine.js";
+import type { Snapshot } from "./objects.js";
+import { presentBounds, type Bounds } from "./find-group.js";
+import { isKarpenters } from "../features/groups/karpenter.js";
+import { storedShape } from "../spec/groups/shape.js";
+
+/** A group of workers. It is part of the JSON output. */
+export interface GroupView {
+  name: string;
+  /** `MachineDeployment` or `MachinePool`. */
+  kind: string;
+  desired: number;
+  ready: number;
+  /** The names of its Machines. */
+  machines: string[];
+  autoscale?: Bounds;
+  karpenter?: true;
+  /** This and the next two are given only for a group that `capd scale --group` added. */
+  simulated?: boolean;
+  spot?: boolean;
+  resources?: Record<string, string | number>;
+}
+
+export function groupViews(snapshot: Snapshot, cluster: Cluster, views: readonly MachineView[]): GroupView[] {
+  const machines = machinesOf(snapshot, cluster);
+  const ready = new Set(views.filter(({ state }) => state === "Ready").map(({ name }) => name));
+  const viewOf = (group: WorkerGroup): GroupView => {
+    const members = machines.filter((each) => isMember(each, group)).map(({ metadata }) => metadata.name);
+    const { simulated, interruptible, resources } = storedShape(group)?.settings ?? {};
+    return {
+      name: groupNameOf(cluster, group),
+      kind: group.kind,
+      desired: desiredSize(cluster, group),
+      ready: members.filter((name) => ready.has(name)).length,
+      machines: members.toSorted(),
+      autoscale: presentBounds(cluster, group),
+      karpenter: isKarpenters(group) || undefined,
+      simulated,
+      spot: interruptible,
+      resources,
+    };
+  };
+  return groupsOf(snapshot, cluster)
+    .map(viewOf)
+    .toSorted((a, b) => a.name.localeCompare(b.name));
+}
+
+export function desiredSize(cluster: Cluster, group: WorkerGroup): number {
+  return entryOf(cluster, group)?.group.replicas ?? group.spec.replicas ?? 1;
+}

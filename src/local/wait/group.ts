@@ -1,0 +1,156 @@
+import { MACHINE_POOLS, type Cluster, type Machine, type WorkerGroup } from "../../api/core.js";
+import { FAULT_CONDITION, OURS, POOL_CONDITION, STUCK_REASON } from "../../api/names.js";
+import type { Context } from "../../base/context.js";
+import { formatDuration } from "../../base/duration.js";
+import { CapdError } from "../../base/errors.js";
+import { isKind, keyOf, ofKind, resourceOf } from "../../base/objects.js";
+import type { KubeClient } from "../../kube/client.js";
+import { isTrue, type WithConditions } from "../../kube/conditions.js";
+import { foundationWait } from "../view/cluster-waits.js";
+import { followCluster } from "./changes.js";
+import { addedName, infraPoolOf, isMember, machinesOf } from "../view/groups.js";
+import { waitOn, type MachineView, type Wait } from "../view/machine.js";
+import { referredInfra, type Snapshot } from "../view/objects.js";
+import {
+  describeWaits,
+  failuresOf,
+  objectsOfGroups,
+  retryFailing,
+  sight,
+  STUCK_REMEDY,
+  type Sightings,
+} from "./stuck.js";
+import { clusterView, type ClusterView } from "../view/cluster.js";
+import type { Progress } from "../host/session.js";
+import { desiredSize } from "../view/group.js";
+
+export interface GroupGoal {
+  cluster: Cluster;
+  group: WorkerGroup;
+  until: "settled" | "gone";
+  timeoutMs: number;
+}
+
+const CLONED_FROM = "cluster.x-k8s.io/cloned-from-name";
+const DELIBERATE: readonly string[] = [
+  STUCK_REASON.outOfCapacity,
+  STUCK_REASON.deliberateFailure,
+  STUCK_REASON.neverJoins,
+];
+
+/**
+ * Follows one group, whatever the others do. It has settled when it has its number of machines, all of its present
+ * shape, and each is Ready or has failed as it was asked to.
+ */
+export function waitForGroup(
+  client: KubeClient,
+  goal: GroupGoal,
+  progress: Progress,
+  ctx: Context,
+): Promise<ClusterView> {
+  const began = ctx.clock.now();
+  let seen: Sightings | undefined;
+  const look = async (snapshot: Snapshot, cluster: Cluster): Promise<ClusterView | undefined> => {
+    const view = clusterView(snapshot, cluster);
+    const { done, members, due, objects, pool } = standing(snapshot, cluster, view, goal);
+    progress.clusters([{ ...view, waitingFor: undefined, machines: members }]);
+    if (done) return view;
+
+    if (!seen) await retryFailing(client, objects, ctx);
+    const whole = [foundationWait(snapshot, cluster), pool];
+    const waits = (machines: readonly MachineView[]): Wait[] =>
+      [...whole, ...machines.map(({ waitingFor }) => waitingFor)].filter((wait) => wait !== undefined);
+    const stuck = waits(members.filter((member) => member.state === "Deleting" || due.has(member))).filter(
+      (wait) => wait.stuck && !isDeliberate(wait),
+    );
+    const now = ctx.clock.now();
+    const { sightings, lasting } = sight(seen ?? new Map(), [...stuck, ...failuresOf(objects)], now);
+    seen = sightings;
+    if (lasting.length > 0) throw failure(goal, lasting, true);
+    if (now - began >= goal.timeoutMs) throw failure(goal, waits(members), false);
+    return undefined;
+  };
+  return followCluster(client, goal.cluster, look, ctx, goal.timeoutMs);
+}
+
+function isDeliberate(wait: Wait | undefined): boolean {
+  return wait?.stuck === true && (wait.condition === FAULT_CONDITION || DELIBERATE.includes(wait.reason));
+}
+
+interface Standing {
+  done: boolean;
+  members: MachineView[];
+  /** The members that have to turn Ready. While there are too many, one that failed may be the next to go. */
+  due: ReadonlySet<MachineView>;
+  /** Those whose failures hold the group up. */
+  objects: WithConditions[];
+  /** What its pool waits for, if it has one. */
+  pool?: Wait;
+}
+
+function standing(snapshot: Snapshot, cluster: Cluster, view: ClusterView, goal: GroupGoal): Standing {
+  const group = ofKind(snapshot, resourceOf(goal.group)).find(
+    ({ metadata }) => keyOf(metadata) === keyOf(goal.group.metadata),
+  );
+  const machines = machinesOf(snapshot, cluster).filter((machine) => isMember(machine, goal.group));
+  const viewsOf = (some: readonly Machine[]): MachineView[] => {
+    const names = new Set(some.map(({ metadata }) => metadata.name));
+    return view.machines.filter(({ name }) => names.has(name));
+  };
+  const members = viewsOf(machines);
+  const objects = [
+    // An added group is outside the Cluster's topology.
+    ...(addedName(goal.group) ? [] : [cluster]),
+    ...objectsOfGroups(snapshot, cluster, group ? [group] : [], machines),
+  ];
+  if (goal.until === "gone")
+    return { done: !group && members.length === 0, members, due: new Set(), objects };
+  if (!group) {
+    throw new CapdError(
+      "NotFound",
+      `the ${goal.group.kind} ${goal.group.metadata.name} was deleted meanwhile`,
+      {
+        remedy: "Run the command again to add it anew.",
+      },
+    );
+  }
+  const current = viewsOf(machines.filter((machine) => isCurrent(snapshot, machine, group)));
+  const size = desiredSize(cluster, group);
+  const done =
+    members.length === size &&
+    current.length === size &&
+    members.every(({ state, waitingFor }) => state === "Ready" || isDeliberate(waitingFor));
+  const infraPool = infraPoolOf(snapshot, group);
+  const pool =
+    infraPool && !isTrue(infraPool, POOL_CONDITION)
+      ? waitOn(infraPool, POOL_CONDITION, "Waiting for the pool's members")
+      : undefined;
+  return { done, members, due: new Set(current.length > size ? [] : current), objects, pool };
+}
+
+/** Each shape of an added group has templates of its own. */
+function isCurrent(snapshot: Snapshot, machine: Machine, group: WorkerGroup): boolean {
+  if (!addedName(group)) return true;
+  const infraMachine = referredInfra(snapshot, "machines", machine, machine.spec.infrastructureRef);
+  const { annotations } = infraMachine?.metadata ?? {};
+  const { infrastructureRef, bootstrap: { configRef } = {} } = group.spec.template?.spec ?? {};
+  return isKind(group, MACHINE_POOLS)
+    ? annotations?.[OURS.bootstrap] === `${configRef?.kind}/${configRef?.name}`
+    : annotations?.[CLONED_FROM] === infrastructureRef?.name;
+}
+
+function failure(
+  { cluster, group, until, timeoutMs }: GroupGoal,
+  waits: readonly Wait[],
+  stuck: boolean,
+): CapdError {
+  const what = stuck
+    ? `cannot ${until === "gone" ? "be removed" : "get its machines"}`
+    : `${until === "gone" ? "is not gone" : "has not settled"} after ${formatDuration(timeoutMs)}`;
+  const message = [`the ${group.kind} ${group.metadata.name} ${what}`, ...describeWaits(waits)].join("\n");
+  return new CapdError(stuck ? "ClusterFailed" : "Timeout", message, {
+    remedy: stuck
+      ? STUCK_REMEDY
+      : `The work goes on: \`capd status ${cluster.metadata.name} --watch\` shows it.`,
+  });
+}
