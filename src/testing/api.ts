@@ -9,18 +9,18 @@ import * as objects from "./objects.js";
 import type { Api, Kubeconfig, KubernetesObject, Patience, Query, Source, WaitOptions } from "./types.js";
 
 /** The ways into one API server. */
-export interface Entrance {
+export interface Credentials {
   access: Access;
   kubeconfig: Kubeconfig;
   kubeConfig: KubeConfig;
 }
 
-export async function entranceTo(
+export async function credentialsFor(
   context: string,
   access: Access,
   internal: Access,
   path: string,
-): Promise<Entrance> {
+): Promise<Credentials> {
   const textOf = (way: Access): string => formatYaml(kubeconfigFor(context, way));
   const kubeconfig = { text: textOf(access), path, internal: textOf(internal) };
   await writeWhole(path, kubeconfig.text);
@@ -33,19 +33,19 @@ export async function entranceTo(
 export class ApiHandle implements Api {
   protected readonly calls: Calls;
   /** Private, so that a test that prints the handle prints no key. */
-  readonly #entrance: Entrance;
+  readonly #credentials: Credentials;
 
-  constructor(calls: Calls, entrance: Entrance) {
+  constructor(calls: Calls, credentials: Credentials) {
     this.calls = calls;
-    this.#entrance = entrance;
+    this.#credentials = credentials;
   }
 
   get kubeconfig(): Kubeconfig {
-    return this.#entrance.kubeconfig;
+    return this.#credentials.kubeconfig;
   }
 
   get kubeConfig(): KubeConfig {
-    return this.#entrance.kubeConfig;
+    return this.#credentials.kubeConfig;
   }
 
   apply(
@@ -80,7 +80,7 @@ export class ApiHandle implements Api {
     work: (client: KubeClient, ctx: Context, left: () => number) => Promise<T>,
   ): Promise<T> {
     return this.calls.run(what, patience, BRIEF_MS, async (ctx, left) => {
-      using client = new KubeClient(connectionTo(this.#entrance.access));
+      using client = new KubeClient(connectionTo(this.#credentials.access));
       return await work(client, ctx, left);
     });
   }

@@ -14,18 +14,18 @@ import type { Session } from "../local/host/session.js";
 import { restoreSnapshot } from "../local/operations/restore.js";
 import { saveSnapshot } from "../local/operations/snapshot.js";
 import type { ContainerRuntime } from "../runtime/types.js";
-import { ApiHandle, type Entrance } from "./api.js";
+import { ApiHandle, type Credentials } from "./api.js";
 import { BRIEF_MS, LONG_MS, type Calls } from "./calls.js";
 import { NodeHandle } from "./node.js";
 import { attach, nodePort, servicePort } from "./reach.js";
-import type { Tenancy } from "./tenancy.js";
+import type { LeaseHolder } from "./lease-holder.js";
 import type { Api, Cluster, Endpoint, Nodes, Patience } from "./types.js";
 
 /** What is found out about a cluster once it is Ready. */
 export interface Opened {
   view: ClusterView;
-  entrance: Entrance;
-  management: Entrance;
+  credentials: Credentials;
+  management: Credentials;
   network: string;
   runtime: ContainerRuntime;
 }
@@ -41,18 +41,22 @@ export class ClusterHandle extends ApiHandle implements Cluster {
   readonly registry: string | undefined;
   readonly #named: ClusterName;
   readonly #runtime: ContainerRuntime;
-  readonly #tenancy: Tenancy;
+  readonly #holder: LeaseHolder;
   #nodes!: Nodes;
 
-  constructor(calls: Calls, tenancy: Tenancy, { view, entrance, management, network, runtime }: Opened) {
-    super(calls, entrance);
+  constructor(
+    calls: Calls,
+    holder: LeaseHolder,
+    { view, credentials, management, network, runtime }: Opened,
+  ) {
+    super(calls, credentials);
     this.name = view.name;
     this.management = new ApiHandle(calls, management);
     this.network = network;
     this.registry = view.registry;
     this.#named = { name: view.name, namespace: view.namespace };
     this.#runtime = runtime;
-    this.#tenancy = tenancy;
+    this.#holder = holder;
     this.#note(view);
   }
 
@@ -154,15 +158,15 @@ export class ClusterHandle extends ApiHandle implements Cluster {
   }
 
   collectLogs(directory?: string, options: Patience = {}): Promise<string> {
-    return this.#tenancy.collectLogs(directory, options);
+    return this.#holder.collectLogs(directory, options);
   }
 
   fail(): Promise<void> {
-    return this.#tenancy.fail();
+    return this.#holder.fail();
   }
 
   stop(options: Patience = {}): Promise<void> {
-    return this.#tenancy.end(options);
+    return this.#holder.end(options);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -5,7 +5,7 @@ import { hostAccess, internalAccess } from "../local/plane/access.js";
 import { openCluster } from "../local/plane/change.js";
 import { containersOf } from "../local/view/containers.js";
 import { checkName, DEFAULT_NAME } from "../local/spec/defaults.js";
-import { takeSnapshot } from "../local/view/objects.js";
+import { listObjects } from "../local/view/objects.js";
 import { up, upPlane, type UpRequest } from "../local/operations/up.js";
 import { clusterView } from "../local/view/cluster.js";
 import { readConfig } from "../local/spec/config-file.js";
@@ -15,11 +15,11 @@ import { planeDown } from "../local/plane/connect.js";
 import { NETWORK } from "../local/plane/parts.js";
 import { adminAccess, readState } from "../local/host/state.js";
 import type { Session } from "../local/host/session.js";
-import { ApiHandle, entranceTo, type Entrance } from "./api.js";
+import { ApiHandle, credentialsFor, type Credentials } from "./api.js";
 import { BRIEF_MS, Calls, LONG_MS } from "./calls.js";
 import { ClusterHandle } from "./cluster.js";
 import { upAgain } from "./reuse.js";
-import { Tenancy } from "./tenancy.js";
+import { LeaseHolder } from "./lease-holder.js";
 import type { Cluster, Management, Patience, Place, StartOptions } from "./types.js";
 
 /** Resolves once every Node is Ready. The cluster goes when it is stopped, or when this process ends in any way. */
@@ -38,19 +38,19 @@ export async function startCluster(options: StartOptions = {}): Promise<Cluster>
   const given = checkName(request.name ?? "test", "cluster name");
   const name = reuse ? given : `${given.slice(0, 30)}-${randomId().slice(0, 8)}`;
   const calls = new Calls(options);
-  const tenancy = new Tenancy(calls, name, options);
+  const holder = new LeaseHolder(calls, name, options);
   const { session } = calls;
   try {
     return await calls.run("startCluster", options, request.waitMs || LONG_MS, async (ctx, left) => {
-      await tenancy.begin(!reuse);
-      const named = { ...request, name, onClusters: tenancy.include.bind(tenancy) };
+      await holder.begin(!reuse);
+      const named = { ...request, name, onClusters: holder.include.bind(holder) };
       if (reuse) await upAgain(session, named, ctx, left);
       else await up(session, { ...named, waitMs: left() }, ctx);
-      return open(calls, tenancy, name, ctx);
+      return open(calls, holder, name, ctx);
     });
   } catch (error) {
-    if (!signal?.aborted && hasCode(error, "Timeout", "ClusterFailed")) await tenancy.fail();
-    await tenancy.end({}).catch(() => undefined);
+    if (!signal?.aborted && hasCode(error, "Timeout", "ClusterFailed")) await holder.fail();
+    await holder.end({}).catch(() => undefined);
     throw error;
   }
 }
@@ -75,9 +75,9 @@ export async function connectCluster(
   options: Place & Patience & Pick<StartOptions, "logsDirectory"> = {},
 ): Promise<Cluster> {
   const calls = new Calls(options);
-  const tenancy = new Tenancy(calls, name, options);
-  return holding(tenancy, () =>
-    calls.run("connectCluster", options, BRIEF_MS, (ctx) => open(calls, tenancy, name, ctx)),
+  const holder = new LeaseHolder(calls, name, options);
+  return holding(holder, () =>
+    calls.run("connectCluster", options, BRIEF_MS, (ctx) => open(calls, holder, name, ctx)),
   );
 }
 
@@ -87,23 +87,23 @@ export async function startManagement(
 ): Promise<Management> {
   const request = await describe(options, "startManagement");
   const calls = new Calls(options);
-  const tenancy = new Tenancy(calls, undefined, {});
-  const entrance = await holding(tenancy, () =>
+  const holder = new LeaseHolder(calls, undefined, {});
+  const credentials = await holding(holder, () =>
     calls.run("startManagement", options, LONG_MS, async (ctx) => {
       await upPlane(calls.session, { ...request, temporary: true }, ctx);
-      return planeEntrance(calls.session, tenancy);
+      return planeCredentials(calls.session, holder);
     }),
   );
-  const stop = (patience: Patience = {}): Promise<void> => tenancy.end(patience);
-  return Object.assign(new ApiHandle(calls, entrance), { stop, [Symbol.asyncDispose]: () => stop() });
+  const stop = (patience: Patience = {}): Promise<void> => holder.end(patience);
+  return Object.assign(new ApiHandle(calls, credentials), { stop, [Symbol.asyncDispose]: () => stop() });
 }
 
-async function holding<T>(tenancy: Tenancy, work: () => Promise<T>): Promise<T> {
+async function holding<T>(holder: LeaseHolder, work: () => Promise<T>): Promise<T> {
   try {
-    await tenancy.begin(false);
+    await holder.begin(false);
     return await work();
   } catch (error) {
-    await tenancy.end({}).catch(() => undefined);
+    await holder.end({}).catch(() => undefined);
     throw error;
   }
 }
@@ -129,7 +129,7 @@ async function describe(options: StartOptions, source: string): Promise<UpReques
   return requestOf(combine(file, given));
 }
 
-async function open(calls: Calls, tenancy: Tenancy, name: string, ctx: Context): Promise<Cluster> {
+async function open(calls: Calls, holder: LeaseHolder, name: string, ctx: Context): Promise<Cluster> {
   using opened = await openCluster(calls.session, { name }, ctx);
   const {
     plane,
@@ -140,18 +140,18 @@ async function open(calls: Calls, tenancy: Tenancy, name: string, ctx: Context):
     await hostAccess(plane, runtime, cluster, ctx),
     await internalAccess(plane, cluster, ctx),
   ];
-  return new ClusterHandle(calls, tenancy, {
-    view: clusterView(await takeSnapshot(plane.client, ctx), cluster),
-    entrance: await entranceTo(`capd-${name}`, access, internal, tenancy.pathOf("cluster.conf")),
-    management: await planeEntrance(calls.session, tenancy),
+  return new ClusterHandle(calls, holder, {
+    view: clusterView(await listObjects(plane.client, ctx), cluster),
+    credentials: await credentialsFor(`capd-${name}`, access, internal, holder.pathOf("cluster.conf")),
+    management: await planeCredentials(calls.session, holder),
     network: (await containersOf(opened, cluster, ctx))[0]?.networks[0] ?? NETWORK,
     runtime,
   });
 }
 
-async function planeEntrance({ home }: Session, tenancy: Tenancy): Promise<Entrance> {
+async function planeCredentials({ home }: Session, holder: LeaseHolder): Promise<Credentials> {
   const state = await readState(home);
   const [access, internal] = [false, true].map((within) => state && adminAccess(state, { internal: within }));
   if (!access || !internal) throw planeDown("the management plane was removed meanwhile");
-  return entranceTo("capd.management", access, internal, tenancy.pathOf("management.conf"));
+  return credentialsFor("capd.management", access, internal, holder.pathOf("management.conf"));
 }

@@ -6,7 +6,7 @@ import { KubeClient } from "../../kube/client.js";
 import { connectionTo, type Access } from "../../kube/kubeconfig.js";
 import { hostAccess, internalAccess } from "../plane/access.js";
 import { openCluster, type Held } from "../plane/change.js";
-import { requireCluster, takeSnapshot, type ClusterName } from "../view/objects.js";
+import { requireCluster, listObjects, type ClusterName } from "../view/objects.js";
 import { clusterView } from "../view/cluster.js";
 import type { GroupView } from "../view/group.js";
 import { explainingPlane, planeDown } from "../plane/connect.js";
@@ -54,10 +54,10 @@ export async function autoscale(
     await prepare(session, opened, request, ctx);
     return await groupsNow(opened, ctx);
   }
-  const snapshot = await explainingPlane(takeSnapshot(plane.client, ctx));
+  const objects = await explainingPlane(listObjects(plane.client, ctx));
   // A wrong call should not have to wait for a pull.
-  planBounds(snapshot, cluster, request);
-  const { version } = clusterView(snapshot, cluster);
+  planBounds(objects, cluster, request);
+  const { version } = clusterView(objects, cluster);
   const image = await ensureAutoscalerImage(session, engine, { image: request.image, version }, ctx);
   const { management, workload } = await prepare(session, opened, request, ctx);
   const access = {
@@ -161,7 +161,7 @@ function planeAccess({ plane }: Held, internal: boolean): Access {
 }
 
 async function groupsNow({ plane, cluster }: Opened, ctx: Context): Promise<{ groups: GroupView[] }> {
-  const snapshot = await explainingPlane(takeSnapshot(plane.client, ctx));
-  const { groups = [] } = clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), cluster.metadata));
+  const objects = await explainingPlane(listObjects(plane.client, ctx));
+  const { groups = [] } = clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), cluster.metadata));
   return { groups };
 }

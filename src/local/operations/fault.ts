@@ -16,7 +16,7 @@ import type { Session } from "../host/session.js";
 import { openCluster, withLatest } from "../plane/change.js";
 import { followCluster } from "../wait/changes.js";
 import { machinesOf } from "../view/groups.js";
-import { referredInfra, type ClusterName, type Snapshot } from "../view/objects.js";
+import { referredInfra, type ClusterName, type PlaneObjects } from "../view/objects.js";
 
 export type FaultAction = LiveFault | "heal" | "interrupt";
 
@@ -68,8 +68,8 @@ export async function stageFault(
   request: FaultRequest,
   ctx: Context,
 ): Promise<FaultResult> {
-  const annotate = async (latest: Cluster, snapshot: Snapshot): Promise<Staged> => {
-    const { name, infraMachine: before } = findMachine(snapshot, latest, request.machine);
+  const annotate = async (latest: Cluster, objects: PlaneObjects): Promise<Staged> => {
+    const { name, infraMachine: before } = findMachine(objects, latest, request.machine);
     check(latest, name, before, request.action);
     const annotations = annotationsFor(before, request, ctx.clock.now());
     return {
@@ -103,12 +103,12 @@ interface Staged {
 }
 
 function findMachine(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   wanted: string,
 ): { name: string; infraMachine: InfraMachine } {
-  const all = machinesOf(snapshot, cluster).flatMap((machine) => {
-    const infraMachine = referredInfra(snapshot, "machines", machine, machine.spec.infrastructureRef);
+  const all = machinesOf(objects, cluster).flatMap((machine) => {
+    const infraMachine = referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
     const aliases = [machine.status?.nodeRef?.name, containerNameOf(infraMachine?.spec?.providerID)];
     return infraMachine ? [{ name: machine.metadata.name, aliases, infraMachine }] : [];
   });
@@ -159,8 +159,8 @@ function awaitCondition(
 ): Promise<string> {
   const began = ctx.clock.now();
   const grace = conditionOf(before, FAULT_CONDITION)?.reason === "Failed" ? FAILURE_GRACE_MS : 0;
-  const look = (snapshot: Snapshot): string | undefined => {
-    const infraMachine = snapshot.find(
+  const look = (objects: PlaneObjects): string | undefined => {
+    const infraMachine = objects.find(
       (object): object is InfraMachine => object.metadata.uid === after.metadata.uid,
     );
     // One with nothing to drain may be gone before we look.

@@ -21,7 +21,7 @@ import { withLocalDefaults } from "../spec/pod-network.js";
 import { alreadyExists, checkExisting, type Recipe, type Wishes } from "./recipe.js";
 import { DEFAULT_NAME, DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE } from "../spec/defaults.js";
 import { resize } from "../features/groups/resize.js";
-import { findCluster, listClusters, takeSnapshot } from "../view/objects.js";
+import { findCluster, listClusters, listObjects } from "../view/objects.js";
 import { clusterView } from "../view/cluster.js";
 
 /** A cluster of our own class. If it exists, only its numbers and ports change, as far as they are given. */
@@ -112,7 +112,7 @@ async function converge(
   const { client } = held.plane;
   const { outfit = NO_OUTFIT } = wishes;
   checkExisting(cluster, wishes);
-  const { version } = clusterView(await takeSnapshot(client, ctx), cluster);
+  const { version } = clusterView(await listObjects(client, ctx), cluster);
   if (wishes.version && wishes.version !== version) throw otherVersion(cluster, version, wishes.version);
   const other = differences(cluster, outfit);
   if (other.length > 0)

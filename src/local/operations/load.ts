@@ -18,7 +18,7 @@ import { explainingPlane } from "../plane/connect.js";
 import type { Session } from "../host/session.js";
 import { changeCluster, needsManifests, openCluster, type Held } from "../plane/change.js";
 import { containersOf } from "../view/containers.js";
-import { referredInfra, type ClusterName, type Snapshot } from "../view/objects.js";
+import { referredInfra, type ClusterName, type PlaneObjects } from "../view/objects.js";
 
 export interface LoadRequest extends ClusterName {
   images: readonly string[];
@@ -116,8 +116,8 @@ function remember(
   images: readonly string[],
   ctx: Context,
 ): Promise<void> {
-  const change = async (latest: Cluster, snapshot: Snapshot): Promise<unknown> => {
-    const infraCluster = referredInfra(snapshot, "clusters", latest, latest.spec?.infrastructureRef);
+  const change = async (latest: Cluster, objects: PlaneObjects): Promise<unknown> => {
+    const infraCluster = referredInfra(objects, "clusters", latest, latest.spec?.infrastructureRef);
     if (!infraCluster) throw needsManifests(latest, "has no DockerCluster or DevCluster");
     const before = clusterSettings(infraCluster.spec).preLoadImages ?? [];
     if (images.every((image) => before.includes(image))) return undefined;

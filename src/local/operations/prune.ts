@@ -11,7 +11,7 @@ import { Parts } from "../plane/parts.js";
 import { readingPlane } from "../plane/resume.js";
 import { dataVolume } from "../plane/servers.js";
 import { claimedContainers } from "../view/containers.js";
-import { takeSnapshot, type Snapshot } from "../view/objects.js";
+import { listObjects, type PlaneObjects } from "../view/objects.js";
 
 /** Something of capd's on the engine that this CAPD_HOME does not hold. `-o json` prints it. */
 export interface Leftover {
@@ -26,13 +26,13 @@ export interface Leftover {
 
 const OURS = { [LABEL.format]: LABEL_FORMAT };
 
-/** `plane` is ours, and `snapshot` its objects. It has to be taken after the listing, or a new cluster would be among them. */
+/** `plane` is ours, and `objects` are its own. They have to be read after the listing, or a new cluster would be among them. */
 export function leftoversAmong(
   containers: readonly Container[],
   plane: string | undefined,
-  snapshot: Snapshot,
+  objects: PlaneObjects,
 ): Leftover[] {
-  const claimed = new Set(claimedContainers(snapshot, containers));
+  const claimed = new Set(claimedContainers(objects, containers));
   const planes = new Set(
     containers.filter(({ labels }) => LABEL.part in labels).map(({ labels }) => labels[LABEL.plane]),
   );
@@ -73,12 +73,12 @@ async function survey(
   ctx: Context,
 ): Promise<{ leftovers: Leftover[]; containers: Container[] }> {
   const containers = await runtime.list(OURS, ctx);
-  const snapshot = await readingPlane(
+  const objects = await readingPlane(
     session,
-    async (plane) => (plane ? takeSnapshot(plane.client, ctx) : []),
+    async (plane) => (plane ? listObjects(plane.client, ctx) : []),
     ctx,
   );
-  const leftovers = leftoversAmong(containers, (await readState(session.home))?.id, snapshot);
+  const leftovers = leftoversAmong(containers, (await readState(session.home))?.id, objects);
   for (const { name } of await runtime.listNetworks(OURS, ctx)) {
     if ((await runtime.networkMembers(name, ctx)).length === 0)
       leftovers.push({

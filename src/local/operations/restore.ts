@@ -10,7 +10,7 @@ import { hostAccess } from "../plane/access.js";
 import { awaitNothingMissing } from "../wait/missing.js";
 import { changeCluster, openCluster, type Held } from "../plane/change.js";
 import { checkName } from "../spec/defaults.js";
-import type { Snapshot } from "../view/objects.js";
+import type { PlaneObjects } from "../view/objects.js";
 import { withLock } from "../../base/lock.js";
 import { explainingPlane } from "../plane/connect.js";
 import { awaitServing } from "../wait/serving/wait.js";
@@ -99,7 +99,7 @@ function pause(
   saved: SnapshotFile,
   ctx: Context,
 ): Promise<void> {
-  const change = (latest: Cluster, objects: Snapshot): Promise<unknown> => {
+  const change = (latest: Cluster, objects: PlaneObjects): Promise<unknown> => {
     refuseChanged(latest, objects, name, saved);
     if (latest.spec?.paused && !isRestoring(latest)) {
       throw new CapdError("ClusterFailed", `the cluster ${latest.metadata.name} is paused`, {
@@ -131,7 +131,7 @@ export function endRestore({ plane: { client } }: Held, cluster: Cluster, ctx: C
   );
 }
 
-function refuseChanged(cluster: Cluster, objects: Snapshot, name: string, saved: SnapshotFile): void {
+function refuseChanged(cluster: Cluster, objects: PlaneObjects, name: string, saved: SnapshotFile): void {
   const machines = machineNames(objects, cluster);
   const beyond = (these: Record<string, string>, those: Record<string, string>, what: string): string[] =>
     Object.entries(these).flatMap(([uid, machine]) => (uid in those ? [] : `${machine} is ${what}`));

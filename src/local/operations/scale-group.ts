@@ -2,7 +2,7 @@ import { CLUSTERS } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { ofKind } from "../../base/objects.js";
 import { openCluster } from "../plane/change.js";
-import { requireCluster, takeSnapshot, type ClusterName } from "../view/objects.js";
+import { requireCluster, listObjects, type ClusterName } from "../view/objects.js";
 import { clusterView, type ClusterView } from "../view/cluster.js";
 import { explainingPlane } from "../plane/connect.js";
 import { keepingPlane } from "../plane/keep.js";
@@ -45,8 +45,8 @@ export async function scaleGroup(
         ctx,
       );
     }
-    const snapshot = await takeSnapshot(client, ctx);
-    return clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), cluster.metadata));
+    const objects = await listObjects(client, ctx);
+    return clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), cluster.metadata));
   };
   return await explainingPlane(work());
 }

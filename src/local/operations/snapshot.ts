@@ -3,7 +3,7 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { openCluster } from "../plane/change.js";
 import { checkName } from "../spec/defaults.js";
-import { takeSnapshot } from "../view/objects.js";
+import { listObjects } from "../view/objects.js";
 import { clusterView } from "../view/cluster.js";
 import { explainingPlane } from "../plane/connect.js";
 import type { Session } from "../host/session.js";
@@ -28,7 +28,7 @@ export async function saveSnapshot(
   const snapshot = checkName(request.snapshot, "snapshot name");
   using opened = await openCluster(session, request, ctx);
   const { cluster } = opened;
-  const objects = await explainingPlane(takeSnapshot(opened.plane.client, ctx));
+  const objects = await explainingPlane(listObjects(opened.plane.client, ctx));
   const { state } = clusterView(objects, cluster);
   if (state !== "Ready") {
     throw new CapdError(

@@ -36,7 +36,7 @@ export async function start(
   session.progress.phase(`Starting ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
   for (const cluster of clusters) await resumeRegistry(session, opened, cluster, ctx);
   const startAll = (within: Context): Promise<unknown> =>
-    allSettled(clusters.map((cluster) => startCluster(opened, cluster, waitMs, within)));
+    allSettled(clusters.map((cluster) => resumeCluster(opened, cluster, waitMs, within)));
   await explainingPlane(keepingPlane(session, opened, startAll, ctx));
   // One that the user had paused stays so, and no waiting would make it Ready.
   const settling = clusters.map((cluster) =>
@@ -48,7 +48,7 @@ export async function start(
   return settled.map(({ view }) => view);
 }
 
-export async function startCluster(
+export async function resumeCluster(
   held: Held,
   cluster: Cluster,
   waitMs: number,

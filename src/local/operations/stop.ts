@@ -16,7 +16,7 @@ import { readState } from "../host/state.js";
 import type { Session } from "../host/session.js";
 import { changeCluster, openClusters, type Choice, type Held } from "../plane/change.js";
 import { containersOf } from "../view/containers.js";
-import { referredInfra, takeSnapshot } from "../view/objects.js";
+import { referredInfra, listObjects } from "../view/objects.js";
 
 const NOTICE_MS = 15_000;
 
@@ -53,7 +53,7 @@ async function stopCluster(held: Held, cluster: Cluster, ctx: Context): Promise<
 
   const noticed = async (): Promise<void> => {
     const infraCluster = referredInfra(
-      await takeSnapshot(plane.client, ctx),
+      await listObjects(plane.client, ctx),
       "clusters",
       cluster,
       cluster.spec?.infrastructureRef,

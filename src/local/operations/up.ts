@@ -31,7 +31,7 @@ import type { Wishes } from "./recipe.js";
 import { checkName, checkSize, checkVersion, DEFAULT_NAME } from "../spec/defaults.js";
 import { settle } from "../wait/settle.js";
 import type { ClusterName } from "../view/objects.js";
-import { startCluster } from "./start.js";
+import { resumeCluster } from "./start.js";
 import type { ClusterView } from "../view/cluster.js";
 
 export interface PlaneRequest {
@@ -124,7 +124,7 @@ export async function up(given: Session, request: UpRequest, ctx: Context): Prom
   const stopped = clusters.filter(isStopped);
   if (stopped.length > 0)
     session.progress.phase(`Starting ${stopped.map(({ metadata }) => metadata.name).join(", ")}`);
-  await allSettled(stopped.map((cluster) => startCluster(held, cluster, request.waitMs, ctx)));
+  await allSettled(stopped.map((cluster) => resumeCluster(held, cluster, request.waitMs, ctx)));
   const { cni } = wishes;
   if (typeof cni === "object")
     await applyAll(

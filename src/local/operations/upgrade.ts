@@ -17,7 +17,7 @@ import { addedName, controlPlaneOf, groupsOf, infraPoolOf } from "../view/groups
 import { fetchNodeImages } from "../wait/images.js";
 import { checkVersion } from "../spec/defaults.js";
 import { settle } from "../wait/settle.js";
-import { takeSnapshot, type ClusterName, type Snapshot } from "../view/objects.js";
+import { listObjects, type ClusterName, type PlaneObjects } from "../view/objects.js";
 import type { ClusterView } from "../view/cluster.js";
 
 export interface UpgradeRequest extends ClusterName {
@@ -36,12 +36,12 @@ export async function upgrade(
   using opened = await openCluster(session, request, ctx);
   const { plane, engine, cluster } = opened;
   const { client } = plane;
-  const snapshot = await explainingPlane(takeSnapshot(client, ctx));
+  const objects = await explainingPlane(listObjects(client, ctx));
   const { topology } = cluster.spec ?? {};
-  const present = topology?.version ?? controlPlaneOf(snapshot, cluster)?.spec.version;
+  const present = topology?.version ?? controlPlaneOf(objects, cluster)?.spec.version;
   if (!present) throw needsManifests(cluster, "has neither a topology nor a KubeadmControlPlane");
   checkStep(present, version);
-  const apart = groupsOf(snapshot, cluster).filter(addedName);
+  const apart = groupsOf(objects, cluster).filter(addedName);
   if ((!topology || apart.length > 0) && request.waitMs === 0) {
     throw new CapdError(
       "Usage",
@@ -51,7 +51,7 @@ export async function upgrade(
       },
     );
   }
-  if (!topology) await refusePinnedImages(client, snapshot, cluster, ctx);
+  if (!topology) await refusePinnedImages(client, objects, cluster, ctx);
   else apart.forEach(refusePinnedGroup);
   const freed = (latest: Cluster): object =>
     latest.spec?.topology?.version === version ? {} : unpinned(latest);
@@ -122,18 +122,18 @@ function refusePinnedGroup(group: WorkerGroup): void {
 /** With a customImage, machines would be rolled to the new version in name alone. */
 async function refusePinnedImages(
   client: KubeClient,
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   ctx: Context,
 ): Promise<void> {
-  const groups = groupsOf(snapshot, cluster);
+  const groups = groupsOf(objects, cluster);
   const refuse = ({ kind, metadata }: KubeObject, image: string | undefined): void => {
     if (image) throw needsManifests(cluster, `has the customImage ${image} in the ${kind} ${metadata.name}`);
   };
-  for (const pool of groups.flatMap((group) => infraPoolOf(snapshot, group) ?? []))
+  for (const pool of groups.flatMap((group) => infraPoolOf(objects, group) ?? []))
     refuse(pool, poolSettings(pool.spec).customImage);
   const references = [
-    controlPlaneOf(snapshot, cluster)?.spec.machineTemplate?.spec?.infrastructureRef,
+    controlPlaneOf(objects, cluster)?.spec.machineTemplate?.spec?.infrastructureRef,
     ...groups.map(({ spec }) => spec.template?.spec?.infrastructureRef),
   ];
   for (const reference of references) {

@@ -15,7 +15,7 @@ import {
   noSuchCluster,
   requireCluster,
   type ClusterName,
-  type Snapshot,
+  type PlaneObjects,
 } from "../view/objects.js";
 import { clusterView, type ClusterView } from "../view/cluster.js";
 
@@ -85,10 +85,10 @@ export async function watchCluster(
     for (; !watching.signal.aborted; await pause(RETRY_MS, watching))
       await followPods().catch((error: unknown) => void (podsError = toCapdError(error).message));
   };
-  const look = (snapshot: Snapshot, present: Cluster): undefined => {
+  const look = (objects: PlaneObjects, present: Cluster): undefined => {
     latest = present;
     const pendingPods = pods?.synced && !podsError ? pods.list().map(pendingPod) : undefined;
-    const view = { ...clusterView(snapshot, present), pendingPods, podsError };
+    const view = { ...clusterView(objects, present), pendingPods, podsError };
     const text = JSON.stringify(view);
     if (text !== shown) show(view);
     shown = text;

@@ -14,9 +14,9 @@ import {
   listClusters,
   noSuchCluster,
   requireCluster,
-  takeSnapshot,
+  listObjects,
   type ClusterName,
-  type Snapshot,
+  type PlaneObjects,
 } from "../view/objects.js";
 import { DEFAULT_NAME } from "../spec/defaults.js";
 
@@ -68,7 +68,7 @@ export async function openCluster(
 export async function changeCluster(
   client: KubeClient,
   cluster: Cluster,
-  change: (latest: Cluster, snapshot: Snapshot) => Promise<unknown>,
+  change: (latest: Cluster, objects: PlaneObjects) => Promise<unknown>,
   ctx: Context,
 ): Promise<void> {
   await withLatest(client, cluster, change, ctx);
@@ -78,12 +78,12 @@ export async function changeCluster(
 export function withLatest<T>(
   client: KubeClient,
   { metadata }: Cluster,
-  change: (latest: Cluster, snapshot: Snapshot) => Promise<T>,
+  change: (latest: Cluster, objects: PlaneObjects) => Promise<T>,
   ctx: Context,
 ): Promise<T> {
   const attempt = async (): Promise<T> => {
-    const snapshot = await takeSnapshot(client, ctx);
-    return change(requireCluster(ofKind(snapshot, CLUSTERS), metadata), snapshot);
+    const objects = await listObjects(client, ctx);
+    return change(requireCluster(ofKind(objects, CLUSTERS), metadata), objects);
   };
   // Controllers write to these objects all the time, and after a restart their webhooks take a moment.
   return eventually(attempt, { codes: ["Conflict", "ApiUnavailable"], timeoutMs: 30_000 }, ctx);

@@ -6,11 +6,11 @@ import { plural } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
 import { controlPlaneOf, groupsOf, infraPoolOf, pendingUpgrade } from "./groups.js";
 import { headedWait, removalWait, waitOn, type Wait } from "./machine.js";
-import { referredInfra, type Snapshot } from "./objects.js";
+import { referredInfra, type PlaneObjects } from "./objects.js";
 
 /** What holds up a cluster as a whole, in the order in which it is asked. */
 
-export function foundationWait(snapshot: Snapshot, cluster: Cluster): Wait | undefined {
+export function foundationWait(objects: PlaneObjects, cluster: Cluster): Wait | undefined {
   if (cluster.spec?.paused) {
     return {
       ...waitOn(cluster, "Paused", ""),
@@ -20,7 +20,7 @@ export function foundationWait(snapshot: Snapshot, cluster: Cluster): Wait | und
       stuck: true,
     };
   }
-  const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
+  const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
   if (isDeleting(cluster)) {
     if (!infraCluster || !isDeleting(infraCluster)) return headedWait(cluster, "Deleting", "Deleting");
     return removalWait(infraCluster, LOAD_BALANCER_CONDITION, "Removing the load balancer");
@@ -43,11 +43,11 @@ export function foundationWait(snapshot: Snapshot, cluster: Cluster): Wait | und
 }
 
 export function upgradeWait(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   machines: readonly Machine[],
 ): Wait | undefined {
-  const pending = pendingUpgrade(snapshot, cluster, machines);
+  const pending = pendingUpgrade(objects, cluster, machines);
   if (!pending) return undefined;
   const { owner, behind, version } = pending;
   return headedWait(
@@ -58,20 +58,20 @@ export function upgradeWait(
 }
 
 export function sizeWait(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   surplusControlPlanes: number,
   surplusWorkers: number,
 ): Wait | undefined {
   if (surplusControlPlanes !== 0)
     return scalingWait(
-      controlPlaneOf(snapshot, cluster) ?? cluster,
+      controlPlaneOf(objects, cluster) ?? cluster,
       surplusControlPlanes,
       "control-plane Machine",
     );
-  const groups = groupsOf(snapshot, cluster);
+  const groups = groupsOf(objects, cluster);
   const pool = groups
-    .flatMap((group) => infraPoolOf(snapshot, group) ?? [])
+    .flatMap((group) => infraPoolOf(objects, group) ?? [])
     .find((each) => !isTrue(each, POOL_CONDITION));
   if (pool) return waitOn(pool, POOL_CONDITION, "Waiting for the pool's members");
   if (surplusWorkers === 0) return undefined;

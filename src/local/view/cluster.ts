@@ -10,7 +10,7 @@ import { groupViews, type GroupView } from "./group.js";
 import { foundationWait, sizeWait, upgradeWait } from "./cluster-waits.js";
 import { desiredCounts, groupsOf, infraPoolOf, isMember } from "./groups.js";
 import { machineView, type MachineView, type Wait } from "./machine.js";
-import { referredInfra, type Snapshot } from "./objects.js";
+import { referredInfra, type PlaneObjects } from "./objects.js";
 
 export interface Count {
   desired: number;
@@ -49,17 +49,17 @@ export function podNetworkOf({ metadata }: Cluster): string | undefined {
   return OURS.cni in (metadata.labels ?? {}) ? "file" : metadata.annotations?.[OURS.podNetwork];
 }
 
-export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
-  const members = ofKind(snapshot, MACHINES).filter((machine) => belongsTo(machine, cluster));
+export function clusterView(objects: PlaneObjects, cluster: Cluster): ClusterView {
+  const members = ofKind(objects, MACHINES).filter((machine) => belongsTo(machine, cluster));
   const age = ({ metadata }: Machine): string => `${metadata.creationTimestamp} ${metadata.name}`;
   const machines = members
     .toSorted((a, b) => Number(isControlPlane(b)) - Number(isControlPlane(a)) || age(a).localeCompare(age(b)))
-    .map((machine) => machineView(snapshot, machine, podNetworkOf(cluster) !== "none"))
+    .map((machine) => machineView(objects, machine, podNetworkOf(cluster) !== "none"))
     // Their conditions are those from before the stop.
     .map((view): MachineView =>
       isStopped(cluster) ? { ...view, state: "Stopped", waitingFor: undefined } : view,
     );
-  const desired = desiredCounts(snapshot, cluster, members);
+  const desired = desiredCounts(objects, cluster, members);
   const ofRole = (role: MachineView["role"]): MachineView[] =>
     machines.filter((machine) => machine.role === role);
   const surplus = (role: MachineView["role"]): number => ofRole(role).length - desired[role];
@@ -69,9 +69,9 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
   });
 
   const waitingFor =
-    foundationWait(snapshot, cluster) ??
-    upgradeWait(snapshot, cluster, members) ??
-    sizeWait(snapshot, cluster, surplus("control-plane"), surplus("worker"));
+    foundationWait(objects, cluster) ??
+    upgradeWait(objects, cluster, members) ??
+    sizeWait(objects, cluster, surplus("control-plane"), surplus("worker"));
   const upgrading = waitingFor?.condition === "RollingOut";
   // While there are too many, the one that failed may be the next to go, unless it is the newest of a rollout.
   const failed =
@@ -81,10 +81,10 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
         wait?.stuck &&
         (state === "Deleting" ||
           surplus(role) <= 0 ||
-          isReplacement(snapshot, cluster, members, name, upgrading)),
+          isReplacement(objects, cluster, members, name, upgrading)),
     );
   const ready = !waitingFor && machines.every(({ state }) => state === "Ready");
-  const groups = groupViews(snapshot, cluster, machines);
+  const groups = groupViews(objects, cluster, machines);
   const { host, port } = cluster.spec?.controlPlaneEndpoint ?? {};
   return {
     name: cluster.metadata.name,
@@ -98,7 +98,7 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
     workers: count("worker"),
     groups: groups.length > 0 ? groups : undefined,
     machines,
-    ...waysIn(snapshot, cluster),
+    ...waysIn(objects, cluster),
     storage: cluster.metadata.annotations?.[OURS.storage],
     waitingFor,
   };
@@ -106,7 +106,7 @@ export function clusterView(snapshot: Snapshot, cluster: Cluster): ClusterView {
 
 /** Whether the machine was made in a rollout, and is yet to join: the old ones do not go until it has. */
 function isReplacement(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   members: readonly Machine[],
   name: string,
@@ -116,11 +116,11 @@ function isReplacement(
   const machine = members.find(({ metadata }) => metadata.name === name);
   if (!machine || machine.status?.nodeRef || isOutdated(machine)) return false;
   if (upgrading) return true;
-  const group = groupsOf(snapshot, cluster).find((each) => isMember(machine, each));
+  const group = groupsOf(objects, cluster).find((each) => isMember(machine, each));
   const peers = members.filter((peer) =>
     group ? isMember(peer, group) : isControlPlane(peer) && isControlPlane(machine),
   );
-  const pool = group && infraPoolOf(snapshot, group);
+  const pool = group && infraPoolOf(objects, group);
   if (!pool) return isTrue(machine, "UpToDate") && peers.some(isOutdated);
   // A pool's Machines do not say whether they are up to date, and it makes all replacements at once.
   const age = ({ metadata }: Machine): string => metadata.creationTimestamp ?? "";
@@ -131,9 +131,11 @@ function isReplacement(
   );
 }
 
-function waysIn(snapshot: Snapshot, cluster: Cluster): Pick<ClusterView, "ports" | "services" | "registry"> {
-  const { spec, status } =
-    referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef) ?? {};
+function waysIn(
+  objects: PlaneObjects,
+  cluster: Cluster,
+): Pick<ClusterView, "ports" | "services" | "registry"> {
+  const { spec, status } = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef) ?? {};
   const listeners = clusterSettings(spec).loadBalancer?.ports;
   const registry = cluster.metadata.annotations?.[OURS.registry];
   return {

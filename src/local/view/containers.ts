@@ -7,11 +7,11 @@ import { LABEL } from "../../base/labels.js";
 import { ofKind, type KubeObject } from "../../base/objects.js";
 import type { Container } from "../../runtime/types.js";
 import type { Held } from "../plane/change.js";
-import { takeSnapshot, type Snapshot } from "./objects.js";
+import { listObjects, type PlaneObjects } from "./objects.js";
 
 /** Those of the containers that the objects lay claim to: one cluster's, or any's. */
 export function claimedContainers(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   containers: readonly Container[],
   cluster?: Cluster,
 ): Container[] {
@@ -20,10 +20,10 @@ export function claimedContainers(
     (metadata.namespace === cluster.metadata.namespace &&
       metadata.labels?.[CORE.clusterName] === cluster.metadata.name);
   const clusters = kindsOf("clusters")
-    .flatMap((kind) => ofKind(snapshot, kind))
+    .flatMap((kind) => ofKind(objects, kind))
     .filter(counts);
   const machines = kindsOf("machines")
-    .flatMap((kind) => ofKind(snapshot, kind))
+    .flatMap((kind) => ofKind(objects, kind))
     .filter(counts);
   const ids = new Set(clusters.flatMap(({ metadata }) => metadata.annotations?.[OURS.id] ?? []));
   return containers.filter(
@@ -41,5 +41,5 @@ export async function containersOf(
   ctx: Context,
 ): Promise<Container[]> {
   const containers = await engine.runtime.list({ [LABEL.cluster]: true }, ctx);
-  return claimedContainers(await takeSnapshot(plane.client, ctx), containers, cluster);
+  return claimedContainers(await listObjects(plane.client, ctx), containers, cluster);
 }

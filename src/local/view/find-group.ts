@@ -1,13 +1,13 @@
 import type { Cluster, WorkerGroup } from "../../api/core.js";
 import { CapdError } from "../../base/errors.js";
 import { entryOf, groupNameOf, groupsOf, topologyGroups } from "./groups.js";
-import type { Snapshot } from "./objects.js";
+import type { PlaneObjects } from "./objects.js";
 import { BOUNDS } from "./group-labels.js";
 import { objectNameOf } from "../spec/groups/objects.js";
 
 /** By the name that `capd status` shows, or else by its object's. */
-export function findGroup(snapshot: Snapshot, cluster: Cluster, name: string): WorkerGroup | undefined {
-  const groups = groupsOf(snapshot, cluster);
+export function findGroup(objects: PlaneObjects, cluster: Cluster, name: string): WorkerGroup | undefined {
+  const groups = groupsOf(objects, cluster);
   const shown = groups.filter((group) => groupNameOf(cluster, group) === name);
   const entry = topologyGroups(cluster).find(({ group }) => group.name === name);
   // As a conflict it is tried again, and it takes Cluster API a moment.
@@ -20,16 +20,16 @@ export function findGroup(snapshot: Snapshot, cluster: Cluster, name: string): W
   const found =
     [shown, named(name), named(objectNameOf(cluster, name))].find(({ length }) => length > 0) ?? [];
   if (found.length <= 1) return found[0];
-  const objects = found.map(({ kind, metadata }) => `the ${kind} ${metadata.name}`).join(" and ");
-  throw new CapdError("InvalidInput", `the name ${name} stands for ${objects}`, {
+  const candidates = found.map(({ kind, metadata }) => `the ${kind} ${metadata.name}`).join(" and ");
+  throw new CapdError("InvalidInput", `the name ${name} stands for ${candidates}`, {
     remedy: "Give the object's name if they differ, or else use kubectl.",
   });
 }
 
-export function requireGroup(snapshot: Snapshot, cluster: Cluster, name: string): WorkerGroup {
-  const group = findGroup(snapshot, cluster, name);
+export function requireGroup(objects: PlaneObjects, cluster: Cluster, name: string): WorkerGroup {
+  const group = findGroup(objects, cluster, name);
   if (group) return group;
-  const names = groupsOf(snapshot, cluster).map((each) => groupNameOf(cluster, each));
+  const names = groupsOf(objects, cluster).map((each) => groupNameOf(cluster, each));
   throw new CapdError("NotFound", `the cluster ${cluster.metadata.name} has no group ${name}`, {
     remedy: `${names.length > 0 ? `Its groups are: ${names.join(", ")}. ` : ""}\`capd scale --group NAME\` adds one.`,
   });

@@ -1,7 +1,7 @@
 import type { Cluster, WorkerGroup } from "../../api/core.js";
 import { entryOf, groupNameOf, groupsOf, isMember, machinesOf } from "./groups.js";
 import type { MachineView } from "./machine.js";
-import type { Snapshot } from "./objects.js";
+import type { PlaneObjects } from "./objects.js";
 import { presentBounds, type Bounds } from "./find-group.js";
 import { isKarpenters } from "../features/groups/karpenter.js";
 import { storedShape } from "../spec/groups/shape.js";
@@ -23,8 +23,12 @@ export interface GroupView {
   resources?: Record<string, string | number>;
 }
 
-export function groupViews(snapshot: Snapshot, cluster: Cluster, views: readonly MachineView[]): GroupView[] {
-  const machines = machinesOf(snapshot, cluster);
+export function groupViews(
+  objects: PlaneObjects,
+  cluster: Cluster,
+  views: readonly MachineView[],
+): GroupView[] {
+  const machines = machinesOf(objects, cluster);
   const ready = new Set(views.filter(({ state }) => state === "Ready").map(({ name }) => name));
   const viewOf = (group: WorkerGroup): GroupView => {
     const members = machines.filter((each) => isMember(each, group)).map(({ metadata }) => metadata.name);
@@ -42,7 +46,7 @@ export function groupViews(snapshot: Snapshot, cluster: Cluster, views: readonly
       resources,
     };
   };
-  return groupsOf(snapshot, cluster)
+  return groupsOf(objects, cluster)
     .map(viewOf)
     .toSorted((a, b) => a.name.localeCompare(b.name));
 }

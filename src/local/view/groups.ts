@@ -16,7 +16,7 @@ import { isDeleting, isKind, ofKind } from "../../base/objects.js";
 import type { WithConditions } from "../../kube/conditions.js";
 import { GROUP_LABEL } from "./group-labels.js";
 import type { MachineView } from "./machine.js";
-import { referred, referredInfra, type Snapshot } from "./objects.js";
+import { referred, referredInfra, type PlaneObjects } from "./objects.js";
 
 /** A cluster's groups of workers, and how many machines of which version it is to have. */
 
@@ -30,14 +30,14 @@ const UPGRADE_HELD = [
 ];
 
 /** Its MachineDeployments and MachinePools. */
-export function groupsOf(snapshot: Snapshot, cluster: Cluster): WorkerGroup[] {
-  return [...ofKind(snapshot, MACHINE_DEPLOYMENTS), ...ofKind(snapshot, MACHINE_POOLS)].filter(
+export function groupsOf(objects: PlaneObjects, cluster: Cluster): WorkerGroup[] {
+  return [...ofKind(objects, MACHINE_DEPLOYMENTS), ...ofKind(objects, MACHINE_POOLS)].filter(
     (group) => belongsTo(group, cluster) && !isDeleting(group),
   );
 }
 
-export function machinesOf(snapshot: Snapshot, cluster: Cluster): Machine[] {
-  return ofKind(snapshot, MACHINES).filter((machine) => belongsTo(machine, cluster));
+export function machinesOf(objects: PlaneObjects, cluster: Cluster): Machine[] {
+  return ofKind(objects, MACHINES).filter((machine) => belongsTo(machine, cluster));
 }
 
 export function isMember({ metadata }: Machine, group: WorkerGroup): boolean {
@@ -74,27 +74,27 @@ export function entryOf(cluster: Cluster, group: WorkerGroup): TopologyEntry | u
   return topologyGroups(cluster).find((entry) => madeFrom(entry, group));
 }
 
-export function controlPlaneOf(snapshot: Snapshot, cluster: Cluster): KubeadmControlPlane | undefined {
-  return referred(snapshot, CONTROL_PLANES, cluster, cluster.spec?.controlPlaneRef);
+export function controlPlaneOf(objects: PlaneObjects, cluster: Cluster): KubeadmControlPlane | undefined {
+  return referred(objects, CONTROL_PLANES, cluster, cluster.spec?.controlPlaneRef);
 }
 
-export function infraPoolOf(snapshot: Snapshot, group: WorkerGroup): InfraPool | undefined {
-  return referredInfra(snapshot, "pools", group, group.spec.template?.spec?.infrastructureRef);
+export function infraPoolOf(objects: PlaneObjects, group: WorkerGroup): InfraPool | undefined {
+  return referredInfra(objects, "pools", group, group.spec.template?.spec?.infrastructureRef);
 }
 
 /** The topology comes first: just after a change, the objects that are made from it still have the old numbers. */
 export function desiredCounts(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   machines: readonly Machine[],
 ): Record<MachineView["role"], number> {
   const staying = machines.filter((machine) => !isDeleting(machine));
   const controlPlanes =
     cluster.spec?.topology?.controlPlane?.replicas ??
-    controlPlaneOf(snapshot, cluster)?.spec.replicas ??
+    controlPlaneOf(objects, cluster)?.spec.replicas ??
     cluster.status?.controlPlane?.desiredReplicas ??
     Math.max(1, staying.filter(isControlPlane).length);
-  const [groups, entries] = [groupsOf(snapshot, cluster), topologyGroups(cluster)];
+  const [groups, entries] = [groupsOf(objects, cluster), topologyGroups(cluster)];
   const sizes = [
     ...entries.map(
       (entry) => entry.group.replicas ?? groups.find((group) => madeFrom(entry, group))?.spec.replicas,
@@ -114,7 +114,7 @@ export function desiredCounts(
 
 /** The first control plane or group that has machines of another version than it is to have. */
 export function pendingUpgrade(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   machines: readonly Machine[],
 ): { owner: WithConditions; version: string; behind: number } | undefined {
@@ -123,15 +123,15 @@ export function pendingUpgrade(
   const held = entries.some(({ group }) =>
     UPGRADE_HELD.some((key) => key in (group.metadata?.annotations ?? {})),
   );
-  const controlPlane = controlPlaneOf(snapshot, cluster);
+  const controlPlane = controlPlaneOf(objects, cluster);
   const versionsOf = (members: readonly Machine[]): (string | undefined)[] =>
     members.map(({ spec }) => spec.version);
-  const states = groupsOf(snapshot, cluster).map((group) => {
+  const states = groupsOf(objects, cluster).map((group) => {
     const follows = !held && entries.some((entry) => madeFrom(entry, group));
     const { name } = group.metadata;
     // A pool's Machines repeat what their kubelets say, and with a custom image that may be anything.
     const present = isKind(group, MACHINE_POOLS)
-      ? (infraPoolOf(snapshot, group)?.status?.instances ?? []).map(({ version }) => version)
+      ? (infraPoolOf(objects, group)?.status?.instances ?? []).map(({ version }) => version)
       : versionsOf(machines.filter(({ metadata }) => metadata.labels?.[CORE.deploymentName] === name));
     return { owner: group, version: follows ? target : group.spec.template?.spec?.version, present };
   });

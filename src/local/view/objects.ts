@@ -19,7 +19,7 @@ export const WATCHED: readonly Resource[] = [
 ];
 
 /** All objects of those kinds. */
-export type Snapshot = readonly KubeObject[];
+export type PlaneObjects = readonly KubeObject[];
 
 /** A plane that an earlier release started serves fewer kinds, until the next `up`. */
 export async function listAll<T extends KubeObject>(
@@ -37,7 +37,7 @@ export async function listAll<T extends KubeObject>(
   return listings.flatMap((listing) => listing?.items ?? []);
 }
 
-export function takeSnapshot(client: KubeClient, ctx: Context): Promise<Snapshot> {
+export function listObjects(client: KubeClient, ctx: Context): Promise<PlaneObjects> {
   return listAll(client, WATCHED, ctx);
 }
 
@@ -91,36 +91,36 @@ export function requireCluster(clusters: readonly core.Cluster[], wanted: Cluste
   return cluster;
 }
 
-const indexes = new WeakMap<Snapshot, ReadonlyMap<string, KubeObject>>();
+const indexes = new WeakMap<PlaneObjects, ReadonlyMap<string, KubeObject>>();
 
 /** Each of a thousand machines is looked up, so a search of the list will not do. */
-function indexOf(snapshot: Snapshot): ReadonlyMap<string, KubeObject> {
+function indexOf(objects: PlaneObjects): ReadonlyMap<string, KubeObject> {
   const index =
-    indexes.get(snapshot) ??
-    new Map(snapshot.map((object) => [`${object.kind} ${keyOf(object.metadata)}`, object]));
-  indexes.set(snapshot, index);
+    indexes.get(objects) ??
+    new Map(objects.map((object) => [`${object.kind} ${keyOf(object.metadata)}`, object]));
+  indexes.set(objects, index);
   return index;
 }
 
 /** The object of this kind that `reference` names, in the namespace of `from`. */
 export function referred<T extends KubeObject>(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   resource: Resource<T>,
   from: KubeObject,
   reference: core.Reference | undefined,
 ): T | undefined {
   if (reference?.kind !== resource.kind) return undefined;
   const key = keyOf({ name: reference.name, namespace: from.metadata.namespace });
-  return indexOf(snapshot).get(`${resource.kind} ${key}`) as T | undefined;
+  return indexOf(objects).get(`${resource.kind} ${key}`) as T | undefined;
 }
 
 /** The same for one of our kinds, of either family. */
 export function referredInfra<R extends Role>(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   role: R,
   from: KubeObject,
   reference: core.Reference | undefined,
 ): Objects[R] | undefined {
   const kind = kindIn(role, reference);
-  return kind && referred(snapshot, kind, from, reference);
+  return kind && referred(objects, kind, from, reference);
 }

@@ -7,7 +7,7 @@ import { ofKind } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
 import { Informer } from "../../kube/informer.js";
 import { planeDown } from "../plane/connect.js";
-import { WATCHED, type Snapshot } from "../view/objects.js";
+import { WATCHED, type PlaneObjects } from "../view/objects.js";
 
 const PLANE_GRACE_MS = 30_000;
 /** However short the wait, its time-out is to say what it waited for. */
@@ -28,7 +28,7 @@ export function quietly(ctx: Context): Context {
 export async function followPlane<T>(
   client: KubeClient,
   { namespace, timeoutMs = Infinity }: { namespace?: string; timeoutMs?: number },
-  look: (snapshot: Snapshot) => T | undefined | Promise<T | undefined>,
+  look: (objects: PlaneObjects) => T | undefined | Promise<T | undefined>,
   ctx: Context,
 ): Promise<T> {
   using watching = scope(ctx);
@@ -42,7 +42,7 @@ export async function followPlane<T>(
   const began = ctx.clock.now();
   for (let reachableAt = began; ;) {
     const now = ctx.clock.now();
-    // As in a snapshot, a kind that the plane does not serve has no objects. Without Clusters it is no plane.
+    // As in `listObjects`, a kind that the plane does not serve has no objects. Without Clusters it is no plane.
     const served = informers.filter(
       (informer) => informer === clusters || !hasCode(informer.error, "NotFound"),
     );
@@ -68,13 +68,13 @@ export async function followPlane<T>(
 export function followCluster<T>(
   client: KubeClient,
   { metadata: { name, namespace, uid } }: Cluster,
-  look: (snapshot: Snapshot, cluster: Cluster) => T | undefined | Promise<T | undefined>,
+  look: (objects: PlaneObjects, cluster: Cluster) => T | undefined | Promise<T | undefined>,
   ctx: Context,
   timeoutMs?: number,
 ): Promise<T> {
-  const lookAtCluster = (snapshot: Snapshot): ReturnType<typeof look> => {
-    const cluster = ofKind(snapshot, CLUSTERS).find(({ metadata }) => metadata.uid === uid);
-    if (cluster) return look(snapshot, cluster);
+  const lookAtCluster = (objects: PlaneObjects): ReturnType<typeof look> => {
+    const cluster = ofKind(objects, CLUSTERS).find(({ metadata }) => metadata.uid === uid);
+    if (cluster) return look(objects, cluster);
     throw new CapdError("NotFound", `the cluster ${name} was deleted meanwhile`, {
       remedy: "Create it again with `capd up`.",
     });

@@ -7,7 +7,7 @@ import type { Plane } from "../plane/connect.js";
 import type { Progress } from "../host/session.js";
 import { followPlane } from "./changes.js";
 import type { Wait } from "../view/machine.js";
-import type { Snapshot } from "../view/objects.js";
+import type { PlaneObjects } from "../view/objects.js";
 import {
   describeWaits,
   failuresOf,
@@ -34,10 +34,10 @@ export function waitForClusters(
 ): Promise<ClusterView[]> {
   const began = ctx.clock.now();
   const seen = new Map<string | undefined, Sightings>();
-  const look = async (snapshot: Snapshot): Promise<ClusterView[] | undefined> => {
-    const present = ofKind(snapshot, CLUSTERS)
+  const look = async (objects: PlaneObjects): Promise<ClusterView[] | undefined> => {
+    const present = ofKind(objects, CLUSTERS)
       .filter(({ metadata }) => goal.clusters.some((wanted) => wanted.metadata.uid === metadata.uid))
-      .map((cluster) => ({ cluster, view: clusterView(snapshot, cluster) }));
+      .map((cluster) => ({ cluster, view: clusterView(objects, cluster) }));
     const views = present.map(({ view }) => view);
     progress.clusters(views);
     if (reached(goal, views)) return views;
@@ -45,9 +45,9 @@ export function waitForClusters(
     const unfinished = present.filter(({ view }) => view.state !== "Ready");
     const hopeless: Report[] = [];
     for (const { cluster, view } of unfinished) {
-      const [objects, before] = [objectsOf(snapshot, cluster), seen.get(cluster.metadata.uid)];
-      if (!before) await retryFailing(client, objects, ctx);
-      const failures = [...stuckWaits(view), ...failuresOf(objects)];
+      const [involved, before] = [objectsOf(objects, cluster), seen.get(cluster.metadata.uid)];
+      if (!before) await retryFailing(client, involved, ctx);
+      const failures = [...stuckWaits(view), ...failuresOf(involved)];
       const { sightings, lasting } = sight(before ?? new Map(), failures, ctx.clock.now());
       seen.set(cluster.metadata.uid, sightings);
       if (lasting.length > 0) hopeless.push({ name: view.name, waits: lasting });

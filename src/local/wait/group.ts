@@ -10,7 +10,7 @@ import { foundationWait } from "../view/cluster-waits.js";
 import { followCluster } from "./changes.js";
 import { addedName, infraPoolOf, isMember, machinesOf } from "../view/groups.js";
 import { waitOn, type MachineView, type Wait } from "../view/machine.js";
-import { referredInfra, type Snapshot } from "../view/objects.js";
+import { referredInfra, type PlaneObjects } from "../view/objects.js";
 import {
   describeWaits,
   failuresOf,
@@ -50,21 +50,21 @@ export function waitForGroup(
 ): Promise<ClusterView> {
   const began = ctx.clock.now();
   let seen: Sightings | undefined;
-  const look = async (snapshot: Snapshot, cluster: Cluster): Promise<ClusterView | undefined> => {
-    const view = clusterView(snapshot, cluster);
-    const { done, members, due, objects, pool } = standing(snapshot, cluster, view, goal);
+  const look = async (objects: PlaneObjects, cluster: Cluster): Promise<ClusterView | undefined> => {
+    const view = clusterView(objects, cluster);
+    const { done, members, due, involved, pool } = standing(objects, cluster, view, goal);
     progress.clusters([{ ...view, waitingFor: undefined, machines: members }]);
     if (done) return view;
 
-    if (!seen) await retryFailing(client, objects, ctx);
-    const whole = [foundationWait(snapshot, cluster), pool];
+    if (!seen) await retryFailing(client, involved, ctx);
+    const whole = [foundationWait(objects, cluster), pool];
     const waits = (machines: readonly MachineView[]): Wait[] =>
       [...whole, ...machines.map(({ waitingFor }) => waitingFor)].filter((wait) => wait !== undefined);
     const stuck = waits(members.filter((member) => member.state === "Deleting" || due.has(member))).filter(
       (wait) => wait.stuck && !isDeliberate(wait),
     );
     const now = ctx.clock.now();
-    const { sightings, lasting } = sight(seen ?? new Map(), [...stuck, ...failuresOf(objects)], now);
+    const { sightings, lasting } = sight(seen ?? new Map(), [...stuck, ...failuresOf(involved)], now);
     seen = sightings;
     if (lasting.length > 0) throw failure(goal, lasting, true);
     if (now - began >= goal.timeoutMs) throw failure(goal, waits(members), false);
@@ -83,28 +83,28 @@ interface Standing {
   /** The members that have to turn Ready. While there are too many, one that failed may be the next to go. */
   due: ReadonlySet<MachineView>;
   /** Those whose failures hold the group up. */
-  objects: WithConditions[];
+  involved: WithConditions[];
   /** What its pool waits for, if it has one. */
   pool?: Wait;
 }
 
-function standing(snapshot: Snapshot, cluster: Cluster, view: ClusterView, goal: GroupGoal): Standing {
-  const group = ofKind(snapshot, resourceOf(goal.group)).find(
+function standing(objects: PlaneObjects, cluster: Cluster, view: ClusterView, goal: GroupGoal): Standing {
+  const group = ofKind(objects, resourceOf(goal.group)).find(
     ({ metadata }) => keyOf(metadata) === keyOf(goal.group.metadata),
   );
-  const machines = machinesOf(snapshot, cluster).filter((machine) => isMember(machine, goal.group));
+  const machines = machinesOf(objects, cluster).filter((machine) => isMember(machine, goal.group));
   const viewsOf = (some: readonly Machine[]): MachineView[] => {
     const names = new Set(some.map(({ metadata }) => metadata.name));
     return view.machines.filter(({ name }) => names.has(name));
   };
   const members = viewsOf(machines);
-  const objects = [
+  const involved = [
     // An added group is outside the Cluster's topology.
     ...(addedName(goal.group) ? [] : [cluster]),
-    ...objectsOfGroups(snapshot, cluster, group ? [group] : [], machines),
+    ...objectsOfGroups(objects, cluster, group ? [group] : [], machines),
   ];
   if (goal.until === "gone")
-    return { done: !group && members.length === 0, members, due: new Set(), objects };
+    return { done: !group && members.length === 0, members, due: new Set(), involved };
   if (!group) {
     throw new CapdError(
       "NotFound",
@@ -114,24 +114,24 @@ function standing(snapshot: Snapshot, cluster: Cluster, view: ClusterView, goal:
       },
     );
   }
-  const current = viewsOf(machines.filter((machine) => isCurrent(snapshot, machine, group)));
+  const current = viewsOf(machines.filter((machine) => isCurrent(objects, machine, group)));
   const size = desiredSize(cluster, group);
   const done =
     members.length === size &&
     current.length === size &&
     members.every(({ state, waitingFor }) => state === "Ready" || isDeliberate(waitingFor));
-  const infraPool = infraPoolOf(snapshot, group);
+  const infraPool = infraPoolOf(objects, group);
   const pool =
     infraPool && !isTrue(infraPool, POOL_CONDITION)
       ? waitOn(infraPool, POOL_CONDITION, "Waiting for the pool's members")
       : undefined;
-  return { done, members, due: new Set(current.length > size ? [] : current), objects, pool };
+  return { done, members, due: new Set(current.length > size ? [] : current), involved, pool };
 }
 
 /** Each shape of an added group has templates of its own. */
-function isCurrent(snapshot: Snapshot, machine: Machine, group: WorkerGroup): boolean {
+function isCurrent(objects: PlaneObjects, machine: Machine, group: WorkerGroup): boolean {
   if (!addedName(group)) return true;
-  const infraMachine = referredInfra(snapshot, "machines", machine, machine.spec.infrastructureRef);
+  const infraMachine = referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
   const { annotations } = infraMachine?.metadata ?? {};
   const { infrastructureRef, bootstrap: { configRef } = {} } = group.spec.template?.spec ?? {};
   return isKind(group, MACHINE_POOLS)

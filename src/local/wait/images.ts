@@ -14,7 +14,7 @@ import { readState } from "../host/state.js";
 import type { Session } from "../host/session.js";
 import type { Recipe } from "../operations/recipe.js";
 import { DEFAULT_VERSION } from "../spec/defaults.js";
-import { findCluster, listClusters, referredInfra, takeSnapshot, type Snapshot } from "../view/objects.js";
+import { findCluster, listClusters, referredInfra, listObjects, type PlaneObjects } from "../view/objects.js";
 
 export async function fetchImages(
   session: Session,
@@ -45,18 +45,18 @@ export async function fetchNodeImages(
 
 /** The clusters' objects that wait for an image, each with all the images that it needs. */
 function lackingImages(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   clusters: readonly Cluster[],
 ): { object: KubeObject; images: string[] }[] {
   const needs = clusters.flatMap(({ metadata }) => {
-    const cluster = findCluster(ofKind(snapshot, CLUSTERS), metadata);
+    const cluster = findCluster(ofKind(objects, CLUSTERS), metadata);
     if (!cluster) return [];
-    const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
-    const machines = ofKind(snapshot, MACHINES).filter((machine) => belongsTo(machine, cluster));
+    const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
+    const machines = ofKind(objects, MACHINES).filter((machine) => belongsTo(machine, cluster));
     return [
       { object: infraCluster, images: [loadBalancerImage(clusterSettings(infraCluster?.spec).loadBalancer)] },
       ...machines.map((machine) => {
-        const object = referredInfra(snapshot, "machines", machine, machine.spec.infrastructureRef);
+        const object = referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
         const { customImage, preLoadImages = [] } = machineSettings(object?.spec);
         return { object, images: [customImage || nodeImage(machine.spec.version ?? ""), ...preLoadImages] };
       }),
@@ -76,7 +76,7 @@ export async function retryMissingImages(
   ctx: Context,
 ): Promise<void> {
   const patch = { metadata: { annotations: { [OURS.retry]: new Date(ctx.clock.now()).toISOString() } } };
-  for (const { object } of lackingImages(await takeSnapshot(client, ctx), clusters))
+  for (const { object } of lackingImages(await listObjects(client, ctx), clusters))
     await client.patch(resourceOf(object), object, patch, ctx).catch(ignoring("Conflict", "NotFound"));
 }
 
@@ -91,7 +91,7 @@ export async function pullForManager(
   clusters: readonly Cluster[],
   ctx: Context,
 ): Promise<boolean> {
-  const lacking = lackingImages(await takeSnapshot(plane.client, ctx), clusters);
+  const lacking = lackingImages(await listObjects(plane.client, ctx), clusters);
   let pulled = false;
   for (const image of new Set(lacking.flatMap(({ images }) => images))) {
     let absent = false;

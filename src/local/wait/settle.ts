@@ -10,7 +10,7 @@ import type { Session } from "../host/session.js";
 import { hostAccess } from "../plane/access.js";
 import type { Held } from "../plane/change.js";
 import { pullForManager } from "./images.js";
-import { listClusters, requireCluster, takeSnapshot } from "../view/objects.js";
+import { listClusters, requireCluster, listObjects } from "../view/objects.js";
 import { clusterView, podNetworkOf, type ClusterView } from "../view/cluster.js";
 import { waitForClusters } from "./clusters.js";
 
@@ -55,9 +55,9 @@ async function awaitSettled(
     }
   };
   if (waitMs <= 0) {
-    const snapshot = await takeSnapshot(plane.client, ctx);
+    const objects = await listObjects(plane.client, ctx);
     return clusters.map(({ metadata }) => ({
-      view: clusterView(snapshot, requireCluster(ofKind(snapshot, CLUSTERS), metadata)),
+      view: clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), metadata)),
     }));
   }
   using waiting = scope(ctx);

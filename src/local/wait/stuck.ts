@@ -11,7 +11,7 @@ import type { KubeClient } from "../../kube/client.js";
 import { isTrue, type WithConditions } from "../../kube/conditions.js";
 import { controlPlaneOf, groupsOf, infraPoolOf, machinesOf } from "../view/groups.js";
 import { waitOn, type Wait } from "../view/machine.js";
-import { referredInfra, type Snapshot } from "../view/objects.js";
+import { referredInfra, type PlaneObjects } from "../view/objects.js";
 
 /** When a wait is to give up before its time-out. */
 
@@ -26,29 +26,24 @@ export const STUCK_REMEDY =
 
 /** The cluster's infra cluster, and these groups and machines with their infrastructure. */
 export function objectsOfGroups(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   groups: readonly WorkerGroup[],
   machines: readonly Machine[],
 ): WithConditions[] {
   return [
-    referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef),
-    ...groups.flatMap((group) => [group, infraPoolOf(snapshot, group)]),
+    referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef),
+    ...groups.flatMap((group) => [group, infraPoolOf(objects, group)]),
     ...machines.flatMap((machine) => [
       machine,
-      referredInfra(snapshot, "machines", machine, machine.spec.infrastructureRef),
+      referredInfra(objects, "machines", machine, machine.spec.infrastructureRef),
     ]),
   ].filter((object) => object !== undefined);
 }
 
-export function objectsOf(snapshot: Snapshot, cluster: Cluster): WithConditions[] {
-  const members = objectsOfGroups(
-    snapshot,
-    cluster,
-    groupsOf(snapshot, cluster),
-    machinesOf(snapshot, cluster),
-  );
-  return [cluster, controlPlaneOf(snapshot, cluster), ...members].filter((object) => object !== undefined);
+export function objectsOf(objects: PlaneObjects, cluster: Cluster): WithConditions[] {
+  const members = objectsOfGroups(objects, cluster, groupsOf(objects, cluster), machinesOf(objects, cluster));
+  return [cluster, controlPlaneOf(objects, cluster), ...members].filter((object) => object !== undefined);
 }
 
 /** Cluster API's controllers have no reason for most of their failures, and tell them only in words. */

@@ -14,7 +14,7 @@ import { THIS_HOST } from "../../../runtime/remote/host.js";
 import { changeCluster, needsManifests, withLatest, type Held } from "../../plane/change.js";
 import { followCluster } from "../../wait/changes.js";
 import { waitOn } from "../../view/machine.js";
-import { referredInfra, type Snapshot } from "../../view/objects.js";
+import { referredInfra, type PlaneObjects } from "../../view/objects.js";
 import {
   describeWaits,
   failuresOf,
@@ -134,8 +134,8 @@ export async function awaitPorts(
   const wanted = listenersOf(cluster);
   const deadline = ctx.clock.now() + PUBLISH_MS;
   let before: Sightings | undefined;
-  const look = async (snapshot: Snapshot, latest: Cluster): Promise<ClusterView | undefined> => {
-    const infraCluster = referredInfra(snapshot, "clusters", cluster, cluster.spec?.infrastructureRef);
+  const look = async (objects: PlaneObjects, latest: Cluster): Promise<ClusterView | undefined> => {
+    const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
     const asked = clusterSettings(infraCluster?.spec).loadBalancer?.ports ?? [];
     const condition = conditionOf(infraCluster, LOAD_BALANCER_CONDITION);
     const seen = condition?.observedGeneration === infraCluster?.metadata.generation;
@@ -145,14 +145,14 @@ export async function awaitPorts(
         condition.status === "True" &&
         wanted.every(({ port }) => published.some((each) => each.port === port))
       )
-        return clusterView(snapshot, latest);
+        return clusterView(objects, latest);
       const refusal = portRefusal(condition);
       if (refusal) throw refusal;
     }
-    const objects = [latest, ...objectsOfGroups(snapshot, latest, [], [])];
-    if (!before) await retryFailing(client, objects, ctx);
+    const involved = [latest, ...objectsOfGroups(objects, latest, [], [])];
+    if (!before) await retryFailing(client, involved, ctx);
     const stuck = infraCluster && seen ? [waitOn(infraCluster, LOAD_BALANCER_CONDITION, "")] : [];
-    const failures = [...stuck.filter((wait) => wait.stuck), ...failuresOf(objects)];
+    const failures = [...stuck.filter((wait) => wait.stuck), ...failuresOf(involved)];
     const { sightings, lasting } = sight(before ?? new Map(), failures, ctx.clock.now());
     before = sightings;
     if (lasting.length > 0) {

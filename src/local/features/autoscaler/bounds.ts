@@ -4,7 +4,7 @@ import { resourceOf } from "../../../base/objects.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { changeCluster } from "../../plane/change.js";
 import { entryOf } from "../../view/groups.js";
-import type { Snapshot } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { requireGroup, type Bounds } from "../../view/find-group.js";
 import { isKarpenters, withdrawalFromKarpenter } from "../groups/karpenter.js";
 import { BOUNDS } from "../../view/group-labels.js";
@@ -22,8 +22,8 @@ export async function setBounds(
   ctx: Context,
 ): Promise<void> {
   const annotations = { [BOUNDS.min]: bounds?.min.toString(), [BOUNDS.max]: bounds?.max.toString() };
-  const inTopology = async (latest: Cluster, snapshot: Snapshot): Promise<unknown> => {
-    const group = requireGroup(snapshot, latest, name);
+  const inTopology = async (latest: Cluster, objects: PlaneObjects): Promise<unknown> => {
+    const group = requireGroup(objects, latest, name);
     const entry = entryOf(latest, group);
     if (!entry) return undefined;
     const all = Object.entries({ ...entry.group.metadata?.annotations, ...annotations });
@@ -40,8 +40,8 @@ export async function setBounds(
     };
     return client.patch(CLUSTERS, latest, { spec: { topology: withEntry(latest, entry, changed) } }, ctx);
   };
-  const onObject = (latest: Cluster, snapshot: Snapshot): Promise<unknown> => {
-    const group = requireGroup(snapshot, latest, name);
+  const onObject = (latest: Cluster, objects: PlaneObjects): Promise<unknown> => {
+    const group = requireGroup(objects, latest, name);
     const withdrawal = isKarpenters(group) ? withdrawalFromKarpenter(group) : undefined;
     const metadata = {
       labels: withdrawal?.labels,

@@ -3,7 +3,7 @@ import type { Context } from "../../../base/context.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { withLatest } from "../../plane/change.js";
 import { groupNameOf, groupsOf } from "../../view/groups.js";
-import type { Snapshot } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { boundsOf, presentBounds, requireGroup } from "../../view/find-group.js";
 import { checkForKarpenter, isKarpenters, offerToKarpenter } from "../groups/karpenter.js";
 import { setBounds } from "./bounds.js";
@@ -23,7 +23,7 @@ export async function prepareAutoscaler(
   const plan = await withLatest(
     management,
     cluster,
-    async (latest, snapshot) => planBounds(snapshot, latest, request),
+    async (latest, objects) => planBounds(objects, latest, request),
     ctx,
   );
   // First, so that a cluster which does not answer keeps its groups as they are.
@@ -32,11 +32,11 @@ export async function prepareAutoscaler(
   const inManagement = await withLatest(
     management,
     cluster,
-    (latest, snapshot) =>
+    (latest, objects) =>
       grantManagement(
         management,
         latest,
-        { groups: groupsOf(snapshot, latest), autoscaled: autoscaledGroups(snapshot, latest) },
+        { groups: groupsOf(objects, latest), autoscaled: autoscaledGroups(objects, latest) },
         ctx,
       ),
     ctx,
@@ -54,12 +54,12 @@ export async function releaseGroups(
   { groups: names, karpenter }: { groups: readonly string[]; karpenter?: boolean },
   ctx: Context,
 ): Promise<boolean> {
-  const choose = async (latest: Cluster, snapshot: Snapshot): Promise<[string, WorkerGroup][]> => {
-    const handedOver = groupsOf(snapshot, latest)
+  const choose = async (latest: Cluster, objects: PlaneObjects): Promise<[string, WorkerGroup][]> => {
+    const handedOver = groupsOf(objects, latest)
       .filter((group) => presentBounds(latest, group) ?? isKarpenters(group))
       .map((group) => groupNameOf(latest, group));
     return (names.length > 0 ? names : handedOver).map((name) => {
-      const group = requireGroup(snapshot, latest, name);
+      const group = requireGroup(objects, latest, name);
       if (karpenter) checkForKarpenter(latest, group);
       return [name, group];
     });
@@ -71,10 +71,10 @@ export async function releaseGroups(
   return withLatest(
     client,
     cluster,
-    async (latest, snapshot) => {
-      const autoscaled = autoscaledGroups(snapshot, latest);
+    async (latest, objects) => {
+      const autoscaled = autoscaledGroups(objects, latest);
       if (autoscaled.length === 0) await revokeManagement(client, latest, ctx);
-      else await grantManagement(client, latest, { groups: groupsOf(snapshot, latest), autoscaled }, ctx);
+      else await grantManagement(client, latest, { groups: groupsOf(objects, latest), autoscaled }, ctx);
       return autoscaled.length > 0;
     },
     ctx,

@@ -6,9 +6,9 @@ import type { KubeClient } from "../../../kube/client.js";
 import { withLatest, needsManifests } from "../../plane/change.js";
 import { addedName } from "../../view/groups.js";
 import { checkName } from "../../spec/defaults.js";
-import type { Snapshot } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { findGroup, requireGroup } from "../../view/find-group.js";
-import { objectNameOf, type Blueprint } from "../../spec/groups/objects.js";
+import { objectNameOf, type GroupSpec } from "../../spec/groups/objects.js";
 import { familyOf, inheritance, sweepParts } from "./parts.js";
 import { checkReplicas, setReplicas } from "./replicas.js";
 import { checkHost, type Host } from "./room.js";
@@ -32,35 +32,29 @@ export function changeGroup(
   ctx: Context,
 ): Promise<WorkerGroup> {
   const { replicas, shape } = change;
-  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<WorkerGroup> => {
-    const existing = findGroup(snapshot, latest, change.group);
+  const attempt = async (latest: Cluster, objects: PlaneObjects): Promise<WorkerGroup> => {
+    const existing = findGroup(objects, latest, change.group);
     if (existing && change.pool && !isKind(existing, MACHINE_POOLS)) {
       throw new CapdError("InvalidInput", `the group ${change.group} is a MachineDeployment, not a pool`, {
         remedy: "Leave out --pool, or choose another name for the pool.",
       });
     }
-    if (!existing || replicas !== undefined) checkReplicas(snapshot, latest, existing, replicas ?? 1);
+    if (!existing || replicas !== undefined) checkReplicas(objects, latest, existing, replicas ?? 1);
     if (existing && !changesShape(shape)) {
       if (replicas !== undefined) await setReplicas(client, latest, existing, replicas, ctx);
       return existing;
     }
     const before = existing
-      ? blueprintOf(latest, existing, change.group)
-      : await newBlueprint(client, snapshot, latest, change, ctx);
-    const blueprint = { ...before, shape: reshape(before.shape, shape) };
-    checkHost(blueprint.shape.settings, host);
-    return writeGroup(
-      client,
-      blueprint,
-      existing,
-      existing ? replicas : (replicas ?? 1),
-      uninterruptible(ctx),
-    );
+      ? specOf(latest, existing, change.group)
+      : await newSpec(client, objects, latest, change, ctx);
+    const spec = { ...before, shape: reshape(before.shape, shape) };
+    checkHost(spec.shape.settings, host);
+    return writeGroup(client, spec, existing, existing ? replicas : (replicas ?? 1), uninterruptible(ctx));
   };
   return withLatest(client, cluster, attempt, ctx);
 }
 
-function blueprintOf(cluster: Cluster, existing: WorkerGroup, called: string): Blueprint {
+function specOf(cluster: Cluster, existing: WorkerGroup, called: string): GroupSpec {
   const [group, shape] = [addedName(existing), storedShape(existing)];
   if (!group) {
     throw new CapdError(
@@ -78,13 +72,13 @@ function blueprintOf(cluster: Cluster, existing: WorkerGroup, called: string): B
   return { cluster, family: familyOf(cluster), group, pool: isKind(existing, MACHINE_POOLS), shape, version };
 }
 
-async function newBlueprint(
+async function newSpec(
   client: KubeClient,
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   { group, pool = false }: GroupChange,
   ctx: Context,
-): Promise<Blueprint> {
+): Promise<GroupSpec> {
   const [name, family] = [objectNameOf(cluster, checkName(group, "group name")), familyOf(cluster)];
   if (name.length > 63) {
     throw new CapdError("InvalidInput", `the name ${name} has more than 63 characters`, {
@@ -92,7 +86,7 @@ async function newBlueprint(
     });
   }
   const holder = [MACHINE_DEPLOYMENTS, MACHINE_POOLS, family.pools]
-    .flatMap((kind) => ofKind<KubeObject>(snapshot, kind))
+    .flatMap((kind) => ofKind<KubeObject>(objects, kind))
     .find(
       ({ metadata }) =>
         metadata.name === name &&
@@ -109,7 +103,7 @@ async function newBlueprint(
       remedy: "Give the group another name.",
     });
   }
-  const { version, settings } = await inheritance(client, snapshot, cluster, ctx);
+  const { version, settings } = await inheritance(client, objects, cluster, ctx);
   return { cluster, family, group, pool, version, shape: { settings, labels: {}, taints: [] } };
 }
 
@@ -120,8 +114,8 @@ export function removeGroup(
   name: string,
   ctx: Context,
 ): Promise<WorkerGroup> {
-  const attempt = async (latest: Cluster, snapshot: Snapshot): Promise<WorkerGroup> => {
-    const group = requireGroup(snapshot, latest, name);
+  const attempt = async (latest: Cluster, objects: PlaneObjects): Promise<WorkerGroup> => {
+    const group = requireGroup(objects, latest, name);
     const added = addedName(group);
     if (!added)
       throw needsManifests(latest, `has the group ${name} from its class or manifests, not from --group`);

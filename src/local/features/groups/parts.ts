@@ -10,7 +10,7 @@ import type { KubeClient } from "../../../kube/client.js";
 import { nodeImage } from "../../../node/spec.js";
 import { needsManifests } from "../../plane/change.js";
 import { controlPlaneOf, machinesOf } from "../../view/groups.js";
-import type { Snapshot } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { groupLabels, partKinds } from "../../spec/groups/objects.js";
 
 /** What a group's templates take from their cluster, and the removal of those that it no longer uses. */
@@ -35,15 +35,15 @@ export function familyOf(cluster: Cluster): Family {
 /** A new group has the control plane's version, image, mounts and preloaded images. */
 export async function inheritance(
   client: KubeClient,
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   ctx: Context,
 ): Promise<{ version: string; settings: NodeSettings }> {
   const { kind = "KubeadmControlPlane" } = cluster.spec?.controlPlaneRef ?? {};
   if (kind !== "KubeadmControlPlane")
     throw needsManifests(cluster, `has a ${kind}, and capd's groups join by kubeadm`);
-  const controlPlane = controlPlaneOf(snapshot, cluster);
-  const version = controlPlane?.spec.version ?? machinesOf(snapshot, cluster)[0]?.spec.version;
+  const controlPlane = controlPlaneOf(objects, cluster);
+  const version = controlPlane?.spec.version ?? machinesOf(objects, cluster)[0]?.spec.version;
   if (!version) throw notYet(cluster, "control plane");
 
   const reference = controlPlane?.spec.machineTemplate?.spec?.infrastructureRef;

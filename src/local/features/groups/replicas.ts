@@ -6,7 +6,7 @@ import { CapdError } from "../../../base/errors.js";
 import { resourceOf } from "../../../base/objects.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { entryOf, groupNameOf, type TopologyEntry } from "../../view/groups.js";
-import type { Snapshot } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { boundsOf } from "../../view/find-group.js";
 import { checkPodRange } from "./room.js";
 
@@ -21,12 +21,12 @@ export function refuseOutsideSize(group: WorkerGroup): void {
 
 /** `group` is absent if it is yet to be made. */
 export function checkReplicas(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   group: WorkerGroup | undefined,
   replicas: number,
 ): void {
-  checkPodRange(snapshot, cluster, group, replicas);
+  checkPodRange(objects, cluster, group, replicas);
   if (!group) return;
   refuseOutsideSize(group);
   const { min, max } = boundsOf(group) ?? { min: 0, max: Infinity };

@@ -9,7 +9,7 @@ import { checkPodRange } from "./room.js";
 import { changeCluster, needsManifests } from "../../plane/change.js";
 import { addedName, controlPlaneOf, entryOf, groupsOf, topologyGroups } from "../../view/groups.js";
 import type { Size } from "../../spec/defaults.js";
-import type { Snapshot } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 
 function onlyGroup<T>({ metadata: { name } }: Cluster, groups: readonly T[]): T {
   const [group] = groups;
@@ -28,14 +28,14 @@ function onlyGroup<T>({ metadata: { name } }: Cluster, groups: readonly T[]): T 
  * Groups that `--group` added are not among the workers that it means.
  */
 export function resize(client: KubeClient, cluster: Cluster, size: Size, ctx: Context): Promise<void> {
-  const change = (latest: Cluster, snapshot: Snapshot): Promise<void> =>
-    (latest.spec?.topology ? resizeTopology : resizeObjects)(client, snapshot, latest, size, ctx);
+  const change = (latest: Cluster, objects: PlaneObjects): Promise<void> =>
+    (latest.spec?.topology ? resizeTopology : resizeObjects)(client, objects, latest, size, ctx);
   return changeCluster(client, cluster, change, ctx);
 }
 
 async function resizeTopology(
   client: KubeClient,
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   { controlPlanes, workers }: Size,
   ctx: Context,
@@ -43,8 +43,8 @@ async function resizeTopology(
   const topology = controlPlanes === undefined ? {} : { controlPlane: { replicas: controlPlanes } };
   if (workers !== undefined) {
     const entry = onlyGroup(cluster, topologyGroups(cluster));
-    const group = groupsOf(snapshot, cluster).find((each) => entryOf(cluster, each));
-    if (group) checkReplicas(snapshot, cluster, group, workers);
+    const group = groupsOf(objects, cluster).find((each) => entryOf(cluster, each));
+    if (group) checkReplicas(objects, cluster, group, workers);
     if (group && boundsOf(entry.group)) await setReplicas(client, cluster, group, workers, ctx);
     else Object.assign(topology, withEntry(cluster, entry, { ...entry.group, replicas: workers }));
   }
@@ -53,19 +53,19 @@ async function resizeTopology(
 
 async function resizeObjects(
   client: KubeClient,
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   size: Size,
   ctx: Context,
 ): Promise<void> {
-  const own = groupsOf(snapshot, cluster).filter((each) => !addedName(each));
+  const own = groupsOf(objects, cluster).filter((each) => !addedName(each));
   const group = size.workers === undefined ? undefined : onlyGroup(cluster, own);
   if (group) {
     refuseOutsideSize(group);
-    checkPodRange(snapshot, cluster, group, size.workers ?? 0);
+    checkPodRange(objects, cluster, group, size.workers ?? 0);
   }
   if (size.controlPlanes !== undefined) {
-    const controlPlane = controlPlaneOf(snapshot, cluster);
+    const controlPlane = controlPlaneOf(objects, cluster);
     if (!controlPlane) throw needsManifests(cluster, "has no KubeadmControlPlane");
     await client.patch(CONTROL_PLANES, controlPlane, { spec: { replicas: size.controlPlanes } }, ctx);
   }

@@ -7,7 +7,7 @@ import { CapdError } from "../../../base/errors.js";
 import { plural } from "../../../base/text.js";
 import type { EngineInfo } from "../../../runtime/types.js";
 import { controlPlaneOf, desiredCounts, machinesOf } from "../../view/groups.js";
-import type { Snapshot } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 
 /** Whether there is room for what is asked: on the engine's host, and in the cluster's addresses. */
 
@@ -25,17 +25,17 @@ const NODE_MASK = { ipv4: 24, ipv6: 64 };
 
 /** Each Node takes a block of each Pod range, and the built-in pod network cannot serve one that gets none. */
 export function checkPodRange(
-  snapshot: Snapshot,
+  objects: PlaneObjects,
   cluster: Cluster,
   group: WorkerGroup | undefined,
   size: number,
 ): void {
   const growth = size - (group?.spec.replicas ?? 0);
   if (growth <= 0 || cluster.metadata.annotations?.[OURS.podNetwork] !== "builtin") return;
-  const desired = desiredCounts(snapshot, cluster, machinesOf(snapshot, cluster));
+  const desired = desiredCounts(objects, cluster, machinesOf(objects, cluster));
   const nodes = desired["control-plane"] + desired.worker + growth;
   const { extraArgs = [] } =
-    controlPlaneOf(snapshot, cluster)?.spec.kubeadmConfigSpec?.clusterConfiguration?.controllerManager ?? {};
+    controlPlaneOf(objects, cluster)?.spec.kubeadmConfigSpec?.clusterConfiguration?.controllerManager ?? {};
   for (const range of podRanges(cluster)) {
     const family = familyOf(range);
     const flags = ["node-cidr-mask-size", `node-cidr-mask-size-${family}`];

@@ -5,21 +5,21 @@ import type { KubeClient } from "../../../kube/client.js";
 import { applyChecked } from "../../plane/apply.js";
 import { isKarpenters, offerToKarpenter } from "./karpenter.js";
 import { CAPACITY } from "../../view/group-labels.js";
-import { objectsOf, type Blueprint, type GroupObjects } from "../../spec/groups/objects.js";
+import { renderGroup, type GroupSpec, type GroupObjects } from "../../spec/groups/objects.js";
 import { sweepParts } from "./parts.js";
 import { storedShape } from "../../spec/groups/shape.js";
 
 /** Stores a group's objects. Whether that succeeds or not, only the templates that it then uses remain. */
 export async function writeGroup(
   client: KubeClient,
-  blueprint: Blueprint,
+  spec: GroupSpec,
   existing: WorkerGroup | undefined,
   replicas: number | undefined,
   ctx: Context,
 ): Promise<WorkerGroup> {
-  const { cluster } = blueprint;
-  const { parts, group } = objectsOf(blueprint);
-  const located = parts.map((object) => ({ object, where: `the group ${blueprint.group}` }));
+  const { cluster } = spec;
+  const { parts, group } = renderGroup(spec);
+  const located = parts.map((object) => ({ object, where: `the group ${spec.group}` }));
   let stored: WorkerGroup;
   try {
     await applyChecked(client, located, cluster.metadata.namespace ?? "", ctx);
@@ -29,12 +29,12 @@ export async function writeGroup(
       stored = await client.patch(resourceOf(existing), latest, patchFor(existing, group, replicas), ctx);
     } else
       stored = await client.create(
-        blueprint.pool ? MACHINE_POOLS : MACHINE_DEPLOYMENTS,
+        spec.pool ? MACHINE_POOLS : MACHINE_DEPLOYMENTS,
         { ...group, spec: { ...group.spec, replicas } },
         ctx,
       );
   } finally {
-    await sweepParts(client, cluster, blueprint.group, ctx);
+    await sweepParts(client, cluster, spec.group, ctx);
   }
   if (existing && isKarpenters(existing)) await offerToKarpenter(client, cluster, existing, ctx);
   return stored;

@@ -5,7 +5,7 @@ import { isNode, LABEL } from "../../../base/labels.js";
 import type { Held } from "../../plane/change.js";
 import { containersOf } from "../../view/containers.js";
 import { machinesOf } from "../../view/groups.js";
-import type { ClusterName, Snapshot } from "../../view/objects.js";
+import type { ClusterName, PlaneObjects } from "../../view/objects.js";
 import { Etcd } from "./etcd.js";
 
 export interface SnapshotRequest extends ClusterName {
@@ -13,7 +13,7 @@ export interface SnapshotRequest extends ClusterName {
   snapshot: string;
 }
 
-export function machineNames(objects: Snapshot, cluster: Cluster): Record<string, string> {
+export function machineNames(objects: PlaneObjects, cluster: Cluster): Record<string, string> {
   return Object.fromEntries(
     machinesOf(objects, cluster).map(({ metadata: { uid = "", name } }) => [uid, name]),
   );

@@ -15,7 +15,7 @@ import { CAPACITY, GROUP_LABEL, SHAPE_ANNOTATION } from "../../view/group-labels
 import { nodeLabelsOf, nodeTaintsOf, routeOf } from "./node-labels.js";
 import { formatShape, formatTaint, type Shape } from "./shape.js";
 
-export interface Blueprint {
+export interface GroupSpec {
   cluster: Cluster;
   family: Family;
   /** As the user calls it. */
@@ -51,7 +51,7 @@ export function partKinds(family: Family): Resource[] {
   return [family.machineTemplates, family.pools, KUBEADM_CONFIG_TEMPLATES, KUBEADM_CONFIGS];
 }
 
-export function objectsOf({ cluster, family, group, pool, shape, version }: Blueprint): GroupObjects {
+export function renderGroup({ cluster, family, group, pool, shape, version }: GroupSpec): GroupObjects {
   const name = objectNameOf(cluster, group);
   const object = <Spec extends object>(
     { apiVersion, kind }: Resource,

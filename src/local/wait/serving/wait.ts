@@ -11,7 +11,7 @@ import { THIS_HOST } from "../../../runtime/remote/host.js";
 import { hostAccess } from "../../plane/access.js";
 import type { Held } from "../../plane/change.js";
 import type { MachineView } from "../../view/machine.js";
-import { takeSnapshot } from "../../view/objects.js";
+import { listObjects } from "../../view/objects.js";
 import { clusterView, podNetworkOf, type ClusterView } from "../../view/cluster.js";
 import { hostPortsOf, leadsOn } from "./published.js";
 import type { Route } from "./services.js";
@@ -42,12 +42,12 @@ export async function awaitServing(
 ): Promise<void> {
   const { plane, engine } = held;
   const deadline = { cluster: cluster.metadata.name, began: ctx.clock.now(), timeoutMs: goal.timeoutMs };
-  const [snapshot, containers, access] = await Promise.all([
-    takeSnapshot(plane.client, ctx),
+  const [objects, containers, access] = await Promise.all([
+    listObjects(plane.client, ctx),
     engine.runtime.list({ [LABEL.cluster]: true }, ctx),
     hostAccess(plane, engine.runtime, cluster, ctx),
   ]);
-  const view = clusterView(snapshot, cluster);
+  const view = clusterView(objects, cluster);
   const isAway = ({ container, waitingFor }: MachineView): boolean =>
     waitingFor?.condition === FAULT_CONDITION ||
     containers.some(({ name, state }) => name === container && state !== "running");

@@ -13,7 +13,7 @@ import type { Patience, StartOptions } from "./types.js";
 const KEEP = ["never", "on-failure", "always"];
 
 /** One user's hold on the plane and perhaps a cluster: what is to go when it ends, and what a failure leaves behind. */
-export class Tenancy {
+export class LeaseHolder {
   readonly #id = randomId();
   readonly #calls: Calls;
   readonly #cluster: string | undefined;
