@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { open } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { fakePlane } from "../../../test/support/fake-plane.js";
 import { CapdError } from "../../base/errors.js";
@@ -13,7 +13,7 @@ import { statePath, withPlaneLock, writeState } from "../host/state.js";
 
 vi.mock("node:fs/promises", async (original) => {
   const real = await original();
-  return { ...real, open: vi.fn<typeof open>(real.open) };
+  return { ...real, writeFile: vi.fn<typeof writeFile>(real.writeFile) };
 });
 // The fake engine runs no API server.
 vi.mock("./ensure.js");
@@ -33,8 +33,8 @@ async function onFullDisk(code) {
     await launch(engine.runtime, { spec: { name, image: "node", network: "capd", labels } }, ctx);
   }
   vi.mocked(awaitApiServer).mockRejectedValue(new CapdError("PlaneFailed", "no answer"));
-  vi.mocked(open).mockRejectedValue(failure(code));
-  onTestFinished(() => void vi.mocked(open).mockReset());
+  vi.mocked(writeFile).mockRejectedValue(failure(code));
+  onTestFinished(() => void vi.mocked(writeFile).mockReset());
   const left = async () => ({
     files: fs.readdirSync(session.home),
     containers: (await engine.runtime.list({}, ctx)).map(({ name }) => name),

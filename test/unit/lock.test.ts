@@ -1,17 +1,17 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scratch, testContext } from "../../test/support/context.js";
-import { dockerStub } from "../../test/support/docker-stub.js";
-import { testServer } from "../../test/support/http.js";
-import { lapse } from "../../test/support/locks.js";
-import { scope, uninterruptible, untilAborted } from "./context.js";
-import { KubeClient } from "../kube/client.js";
-import { connectionTo } from "../kube/kubeconfig.js";
-import { openRuntime } from "../runtime/discover.js";
-import { readPlacements, withPlacements } from "../local/kubeconfig/record.js";
-import { removeWhole, writeWhole } from "./files.js";
-import { isLocked, withLock } from "./lock.js";
+import { scratch, testContext } from "../support/context.js";
+import { dockerStub } from "../support/docker-stub.js";
+import { testServer } from "../support/http.js";
+import { lapse } from "../support/locks.js";
+import { scope, uninterruptible, untilAborted } from "../../src/base/context.js";
+import { KubeClient } from "../../src/kube/client.js";
+import { connectionTo } from "../../src/kube/kubeconfig.js";
+import { openRuntime } from "../../src/runtime/discover.js";
+import { readPlacements, withPlacements } from "../../src/local/kubeconfig/record.js";
+import { removeWhole, writeWhole } from "../../src/base/files.js";
+import { isLocked, withLock } from "../../src/base/lock.js";
 
 const LOST = { code: "LockLost", message: expect.stringContaining("has lost its lock") };
 
