@@ -5,8 +5,8 @@ import { build, transform } from "esbuild";
 
 /** As deep as base/package.js, which finds the package from where it is. */
 const BUNDLE = "dist/bundle";
-/** Every command needs these. All other packages stay outside. */
-const INSIDE = ["commander", "semver", "yocto-spinner"];
+/** Every command needs these, or a small part of them. All other packages stay outside. */
+const INSIDE = ["commander", "damerau-levenshtein", "semver", "whatwg-url", "yocto-spinner"];
 /** Most commands import these by way of some module, and few call them. */
 const ON_FIRST_USE = [
   "@peculiar/x509",

@@ -1,14 +1,13 @@
 import { StringDecoder } from "node:string_decoder";
 
+export { buffer as collect } from "node:stream/consumers";
+
 export type Bytes = AsyncIterable<Buffer>;
 
-export async function collect(source: Bytes): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of source) chunks.push(chunk);
-  return Buffer.concat(chunks);
-}
-
-/** The lines of a UTF-8 stream, without their endings. A last line with no ending counts. */
+/**
+ * The lines of a UTF-8 stream, without their endings. A last line with no ending counts. Unlike readline and split2, it
+ * does not read ahead, so a reader who stops releases a silent source at once.
+ */
 export async function* lines(source: Bytes): AsyncGenerator<string> {
   const decoder = new StringDecoder("utf8");
   let rest = "";

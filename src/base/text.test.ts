@@ -32,3 +32,12 @@ test("lines survive a read that ends inside a character", async () => {
   const bytes = [...Buffer.from("é\r\n\nend")].map((byte) => Buffer.of(byte));
   expect(await Readable.from(lines(Readable.from(bytes))).toArray()).toEqual(["é", "", "end"]);
 });
+
+test("a reader who stops releases a source of lines that has fallen silent", async () => {
+  const source = new Readable({ read() {} });
+  source.push("one\n");
+  const reader = lines(source);
+  expect(await reader.next()).toEqual({ done: false, value: "one" });
+  await reader.return();
+  expect(source.destroyed).toBe(true);
+});

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { percentDecodeString } from "whatwg-url/lib/percent-encoding.js";
 import { decodeBase64, invalid, type Gunzip } from "./decode.js";
 import type { IgnitionResource } from "./ignition-schema.js";
 
@@ -29,10 +30,6 @@ function fromDataUrl(url: string, where: string): Buffer {
         : "has a source that is not a data: URL",
     );
   }
-  // An escape stands for a byte, and the bytes need not be UTF-8.
-  const unescaped = Buffer.from(data)
-    .toString("latin1")
-    .replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
-  const bytes = Buffer.from(unescaped, "latin1");
+  const bytes = Buffer.from(percentDecodeString(data));
   return /;base64$/i.test(type) ? decodeBase64(bytes, where) : bytes;
 }

@@ -1,16 +1,17 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
+import { text as readText } from "node:stream/consumers";
 import { abortable, scope, sleep, type Context } from "../base/context.js";
+import { formatDuration } from "../base/duration.js";
+import { CapdError, messageOf, systemCode, type ErrorCode } from "../base/errors.js";
+import { jsonLines } from "../base/streams.js";
+import { truncate } from "../base/text.js";
 import { retryDelay } from "./retry.js";
 
 export interface ConnectionOptions extends https.RequestOptions {
   /** Called when the server refuses these credentials, so that the next are fresh ones. */
   forget?: () => void;
 }
-import { formatDuration } from "../base/duration.js";
-import { CapdError, messageOf, systemCode, type ErrorCode } from "../base/errors.js";
-import { collect, jsonLines } from "../base/streams.js";
-import { truncate } from "../base/text.js";
 
 export interface Connection {
   server: string;
@@ -79,7 +80,7 @@ export class Transport implements Disposable {
       this.#unavailable(new Error(`no answer within ${formatDuration(REQUEST_TIMEOUT_MS)}`));
     using limited = scope(ctx, { ms: REQUEST_TIMEOUT_MS, error });
     try {
-      return (await collect(await this.#open(request, limited))).toString();
+      return await readText(await this.#open(request, limited));
     } catch (cause) {
       throw this.#failure(cause, limited);
     }
@@ -116,7 +117,7 @@ export class Transport implements Disposable {
       const response = await this.#send(request, given, ctx);
       const code = response.statusCode ?? 0;
       if (code >= 200 && code < 300) return response;
-      const message = statusMessage((await collect(response)).toString());
+      const message = statusMessage(await readText(response));
       if (code === 401 && given.forget) {
         given.forget();
         if (attempt === 1) continue;

@@ -37,7 +37,9 @@ export class SshConnection extends Duplex {
     this.#child = child as unknown as ChildProcessByStdio<Socket, Socket, Socket>;
 
     let complaint = "";
-    child.stderr.on("data", (text: Buffer) => (complaint = (complaint + text.toString()).slice(-4096)));
+    child.stderr
+      .setEncoding("utf8")
+      .on("data", (text: string) => (complaint = (complaint + text).slice(-4096)));
     child.stdout.on("data", (data: Buffer) => this.push(data) || child.stdout.pause());
     // A write that fails has its reason in ssh's exit.
     child.stdin.on("error", () => undefined);
