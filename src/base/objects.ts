@@ -1,27 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
+import type { V1Condition, V1ObjectMeta, V1OwnerReference } from "@kubernetes/client-node";
 
 /** What every Kubernetes object shares. Objects stay raw JSON, so fields that we do not know survive. */
 
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-}
+/** A type of `@kubernetes/client-node` as the API server's JSON has it: a time is a string. */
+export type Json<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Json<T[K]> } : T;
 
-export interface Metadata {
+export type OwnerReference = Json<V1OwnerReference>;
+
+export interface Metadata extends Json<V1ObjectMeta> {
   name: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-  finalizers?: string[];
-  ownerReferences?: OwnerReference[];
 }
 
 export interface KubeObject {
@@ -33,13 +21,8 @@ export interface KubeObject {
 /** An object of any kind, as a manifest holds it. */
 export type Manifest = KubeObject & Record<string, unknown>;
 
-export interface Condition {
-  type: string;
+export interface Condition extends Json<V1Condition> {
   status: "True" | "False" | "Unknown";
-  reason: string;
-  message: string;
-  lastTransitionTime: string;
-  observedGeneration?: number;
 }
 
 /** Where a kind is served. `T` is the type of its objects. */

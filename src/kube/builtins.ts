@@ -1,67 +1,20 @@
-import { resource, type KubeObject } from "../base/objects.js";
+import type * as k8s from "@kubernetes/client-node";
+import { resource, type Json, type KubeObject } from "../base/objects.js";
 
-/** What we read of Kubernetes' own kinds. */
+/** Kubernetes' own kinds, with the types of `@kubernetes/client-node`. */
 
-export interface Secret extends KubeObject {
-  data?: Record<string, string>;
-}
+/** A stored object of one of its kinds, which always has a name. */
+export type Builtin<T> = KubeObject & Json<Omit<T, keyof KubeObject>>;
 
-export interface ConfigMap extends KubeObject {
-  data?: Record<string, string>;
-}
-
-export interface Taint {
-  key: string;
-  value?: string;
-  effect: string;
-}
+export type ConfigMap = Builtin<k8s.V1ConfigMap>;
+export type Lease = Builtin<k8s.V1Lease>;
+export type Node = Builtin<k8s.V1Node>;
+export type Secret = Builtin<k8s.V1Secret>;
+export type Service = Builtin<k8s.V1Service>;
+export type Taint = Json<k8s.V1Taint>;
 
 /** A Node's or a Pod's. */
-export interface BuiltinCondition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-  lastHeartbeatTime?: string;
-}
-
-export interface Node extends KubeObject {
-  spec?: { providerID?: string; podCIDRs?: string[]; taints?: Taint[] };
-  status?: {
-    addresses?: { type: string; address: string }[];
-    conditions?: BuiltinCondition[];
-    capacity?: Record<string, string>;
-    allocatable?: Record<string, string>;
-    nodeInfo?: Record<string, string>;
-  };
-}
-
-export interface Lease extends KubeObject {
-  spec?: {
-    holderIdentity?: string;
-    leaseDurationSeconds?: number;
-    acquireTime?: string;
-    renewTime?: string;
-    leaseTransitions?: number;
-  };
-}
-
-export interface Service extends KubeObject {
-  spec?: {
-    type?: string;
-    selector?: Record<string, string>;
-    clusterIP?: string;
-    internalTrafficPolicy?: string;
-    loadBalancerClass?: string;
-    loadBalancerIP?: string;
-    loadBalancerSourceRanges?: string[];
-    healthCheckNodePort?: number;
-    ipFamilies?: string[];
-    ports?: { name?: string; port: number; nodePort?: number; protocol?: string }[];
-  };
-  status?: { loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] } };
-}
+export type BuiltinCondition = Json<k8s.V1NodeCondition>;
 
 export const SERVICES = resource<Service>("v1", "Service");
 export const SECRETS = resource<Secret>("v1", "Secret");

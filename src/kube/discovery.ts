@@ -1,3 +1,4 @@
+import type { V1APIGroup, V1APIGroupList, V1APIResourceList } from "@kubernetes/client-node";
 import type { Context } from "../base/context.js";
 import { ignoring } from "../base/errors.js";
 import type { Resource } from "../base/objects.js";
@@ -5,17 +6,6 @@ import { apiPath, type KubeClient } from "./client.js";
 
 export interface Served extends Resource {
   readonly namespaced: boolean;
-}
-
-interface Group {
-  name: string;
-  /** The best first. */
-  versions: { groupVersion: string }[];
-  preferredVersion?: { groupVersion: string };
-}
-
-interface ResourceList {
-  resources: { name: string; kind: string; namespaced: boolean }[];
 }
 
 /** Finds where an API server serves a kind. It remembers each answer, so make a new one after adding CRDs. */
@@ -40,7 +30,7 @@ export class Discovery {
     ctx: Context,
     { lenient = false } = {},
   ): Promise<Served[]> {
-    const { groups } = await this.#client.transport.json<{ groups: Group[] }>(
+    const { groups } = await this.#client.transport.json<V1APIGroupList>(
       { method: "GET", path: "/apis" },
       ctx,
     );
@@ -50,7 +40,11 @@ export class Discovery {
     return (await Promise.all(kinds)).flat();
   }
 
-  async #kindsIn({ preferredVersion, versions }: Group, lenient: boolean, ctx: Context): Promise<Served[]> {
+  async #kindsIn(
+    { preferredVersion, versions }: V1APIGroup,
+    lenient: boolean,
+    ctx: Context,
+  ): Promise<Served[]> {
     const lists = (preferredVersion ? [preferredVersion, ...versions] : versions).map(({ groupVersion }) =>
       this.#served(groupVersion, ctx).catch(lenient ? ignoring("ApiUnavailable") : undefined),
     );
@@ -67,7 +61,7 @@ export class Discovery {
   async #fetch(apiVersion: string, ctx: Context): Promise<Served[]> {
     if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9]+$/.test(apiVersion)) return [];
     const list = await this.#client.transport
-      .json<ResourceList>({ method: "GET", path: apiPath(apiVersion) }, ctx)
+      .json<V1APIResourceList>({ method: "GET", path: apiPath(apiVersion) }, ctx)
       .catch(ignoring("NotFound"));
     return (list?.resources ?? [])
       .filter(({ name }) => !name.includes("/"))

@@ -1,36 +1,9 @@
-import { resource, type KubeObject } from "../base/objects.js";
-import type { BuiltinCondition } from "./builtins.js";
+import type { V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
+import { resource, type Json } from "../base/objects.js";
+import type { Builtin, BuiltinCondition } from "./builtins.js";
 
-/** What we read of real Pods. */
-
-export interface ContainerStatus {
-  name: string;
-  ready?: boolean;
-  restartCount?: number;
-  /** `RUNTIME://ID`. */
-  containerID?: string;
-  state?: {
-    waiting?: { reason?: string; message?: string };
-    running?: { startedAt?: string };
-    terminated?: { exitCode?: number };
-  };
-}
-
-export interface Pod extends KubeObject {
-  spec?: {
-    nodeName?: string;
-    readinessGates?: object[];
-    containers?: { name: string; readinessProbe?: object }[];
-  };
-  status?: {
-    phase?: string;
-    startTime?: string;
-    podIPs?: { ip: string }[];
-    conditions?: BuiltinCondition[];
-    initContainerStatuses?: ContainerStatus[];
-    containerStatuses?: ContainerStatus[];
-  };
-}
+export type Pod = Builtin<V1Pod>;
+export type ContainerStatus = Json<Partial<V1ContainerStatus>> & { name: string };
 
 export const PODS = resource<Pod>("v1", "Pod");
 

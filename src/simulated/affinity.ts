@@ -1,22 +1,15 @@
+import type { V1NodeSelectorTerm, V1PodSpec } from "@kubernetes/client-node";
+import type { Json } from "../base/objects.js";
 import { SIMULATED } from "./names.js";
 
-interface Term {
-  matchExpressions?: { key: string; operator: string }[];
-  matchFields?: object[];
-}
-
-export interface Steerable {
-  affinity?: {
-    nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: { nodeSelectorTerms: Term[] } };
-  };
-}
+export type Steerable = Json<Pick<V1PodSpec, "affinity">>;
 
 const NOT_SIMULATED = { key: SIMULATED, operator: "DoesNotExist" };
 
 /** A merge patch that keeps a Pod off simulated Nodes and changes nothing else, or undefined if none is needed. */
 export function steeredAway({ affinity }: Steerable): Steerable | undefined {
   const stored = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  const admits = ({ matchExpressions = [], matchFields = [] }: Term): boolean =>
+  const admits = ({ matchExpressions = [], matchFields = [] }: V1NodeSelectorTerm): boolean =>
     // An empty term matches no Node, and with our expression would match every real one.
     matchExpressions.length + matchFields.length > 0 &&
     !matchExpressions.some(({ key, operator }) => key === SIMULATED && operator === NOT_SIMULATED.operator);

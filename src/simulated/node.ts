@@ -1,6 +1,7 @@
+import type { V1NodeSystemInfo } from "@kubernetes/client-node";
 import { sameContent } from "../base/objects.js";
 import { parseQuantity } from "../base/quantity.js";
-import type { Node, Taint } from "../kube/builtins.js";
+import type { BuiltinCondition, Node, Taint } from "../kube/builtins.js";
 import { withConditions } from "./conditions.js";
 import { SIMULATED } from "./names.js";
 
@@ -20,6 +21,13 @@ export interface NodeDescription {
 
 type Amounts = Record<string, string>;
 
+interface Reported {
+  capacity: Amounts;
+  allocatable: Amounts;
+  conditions: BuiltinCondition[];
+  nodeInfo: Partial<V1NodeSystemInfo>;
+}
+
 const HEALTHY = [
   { type: "MemoryPressure", status: "False", reason: "KubeletHasSufficientMemory" },
   { type: "DiskPressure", status: "False", reason: "KubeletHasNoDiskPressure" },
@@ -28,11 +36,7 @@ const HEALTHY = [
 ];
 
 /** It has no address: a pod network on the real nodes would try to route through one, and fail. */
-function statusOf(
-  description: NodeDescription,
-  stored: Node["status"],
-  now: string,
-): Required<Omit<NonNullable<Node["status"]>, "addresses">> {
+function statusOf(description: NodeDescription, stored: Node["status"], now: string): Reported {
   const capacity = { pods: "110", ...description.capacity };
   const healthy = HEALTHY.map((condition) => ({ ...condition, lastHeartbeatTime: now }));
   return {
@@ -53,7 +57,7 @@ function statusOf(
 export function newNode(
   description: NodeDescription,
   now: string,
-): Pick<Node, "metadata" | "spec" | "status"> {
+): Pick<Node, "metadata" | "spec"> & { status: Reported } {
   const { name, providerID, architecture, taints } = description;
   const labels = {
     // A Node's name may be longer than a label's value.

@@ -1,6 +1,10 @@
+import type { V1ContainerStatus } from "@kubernetes/client-node";
+import type { Json } from "../base/objects.js";
 import type { BuiltinCondition } from "../kube/builtins.js";
 import { withConditions } from "./conditions.js";
-import type { Container, ContainerStatus, Pod, PodStatus } from "./pod.js";
+import type { Container, Pod, PodStatus } from "./pod.js";
+
+type ContainerStatus = Json<V1ContainerStatus>;
 
 /** Where a Pod is in its life. `Failed` is for one that was stopped before its time. */
 export type Stage =
@@ -15,7 +19,7 @@ export interface Placement {
 /** That of a process which SIGTERM ended. */
 const TERMINATED = 143;
 
-function containerState(stage: Stage, startedAt: string, finishedAt: string): object {
+function containerState(stage: Stage, startedAt: string, finishedAt: string): ContainerStatus["state"] {
   switch (stage.phase) {
     case "Pending":
       return { waiting: { reason: stage.reason, message: stage.message } };
@@ -51,7 +55,7 @@ export function podStatus(pod: Pod, stage: Stage, placement: Placement, now: str
   const startTime = pod.status.startTime ?? now;
   const pending = stage.phase === "Pending";
   const running = stage.phase === "Running";
-  const main = ({ name, image }: Container): ContainerStatus => ({
+  const main = ({ name, image = "" }: Container): ContainerStatus => ({
     name,
     image,
     imageID: "",

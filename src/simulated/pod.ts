@@ -1,41 +1,27 @@
-import { resource, type KubeObject, type Metadata } from "../base/objects.js";
-import type { BuiltinCondition } from "../kube/builtins.js";
+import type { V1Container, V1PodSpec, V1PodStatus } from "@kubernetes/client-node";
+import { resource, type Json, type KubeObject } from "../base/objects.js";
 import { RUN_FOR, SYSTEM_NAMESPACE } from "./names.js";
 
-export interface Container {
-  name: string;
-  image?: string;
-  /** `Always` makes an init container a sidecar. */
-  restartPolicy?: string;
-}
+/** These types hold what `trimPod` keeps, so that nothing reads a field that it has dropped. */
 
-export interface ContainerStatus {
-  name: string;
-  image?: string;
-  imageID: string;
-  ready: boolean;
-  started: boolean;
-  restartCount: number;
-  state: object;
-}
+const CONTAINER_FIELDS = ["name", "image", "restartPolicy"] as const;
+const SPEC_FIELDS = ["hostNetwork", "restartPolicy", "readinessGates"] as const;
+const STATUS_FIELDS = [
+  "phase",
+  "startTime",
+  "conditions",
+  "hostIPs",
+  "podIPs",
+  "initContainerStatuses",
+  "containerStatuses",
+] as const;
 
-export interface PodStatus {
-  phase?: string;
-  startTime?: string;
-  conditions?: BuiltinCondition[];
-  hostIPs?: { ip: string }[];
-  podIPs?: { ip: string }[];
-  initContainerStatuses?: ContainerStatus[];
-  containerStatuses?: ContainerStatus[];
-}
+export type Container = Pick<V1Container, (typeof CONTAINER_FIELDS)[number]>;
+export type PodStatus = Json<Pick<V1PodStatus, (typeof STATUS_FIELDS)[number]>>;
 
 export interface Pod extends KubeObject {
-  metadata: Metadata & { deletionGracePeriodSeconds?: number };
-  spec: {
+  spec: Pick<V1PodSpec, (typeof SPEC_FIELDS)[number]> & {
     nodeName: string;
-    hostNetwork?: boolean;
-    restartPolicy?: string;
-    readinessGates?: { conditionType: string }[];
     initContainers?: Container[];
     containers: Container[];
   };
@@ -54,7 +40,7 @@ function pick<T extends object, K extends keyof T>(object: T | undefined, ...key
 
 /** Only what we read: a cluster may hold tens of thousands of Pods. */
 export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod {
-  const trim = (container: Container): Container => pick(container, "name", "image", "restartPolicy");
+  const trim = (container: Container): Container => pick(container, ...CONTAINER_FIELDS);
   return {
     apiVersion,
     kind,
@@ -65,20 +51,11 @@ export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
       annotations: pick(metadata.annotations, RUN_FOR),
     },
     spec: {
-      ...pick(spec, "nodeName", "hostNetwork", "restartPolicy", "readinessGates"),
+      ...pick(spec, "nodeName", ...SPEC_FIELDS),
       initContainers: spec.initContainers?.map(trim),
       containers: spec.containers.map(trim),
     },
-    status: pick(
-      status,
-      "phase",
-      "startTime",
-      "conditions",
-      "hostIPs",
-      "podIPs",
-      "initContainerStatuses",
-      "containerStatuses",
-    ),
+    status: pick(status, ...STATUS_FIELDS),
   };
 }
 
