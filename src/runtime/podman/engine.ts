@@ -1,3 +1,4 @@
+import coerce from "semver/functions/coerce.js";
 import type { Client } from "../docker/engine.js";
 import type { EngineInfo } from "../types.js";
 
@@ -26,8 +27,7 @@ export interface Engine extends EngineInfo {
 }
 
 export function isBefore({ version }: Engine, major: number, minor: number): boolean {
-  const [first = 0, second = 0] = version.split(".").map((part) => Number.parseInt(part, 10));
-  return first < major || (first === major && second < minor);
+  return (coerce(version)?.compare(`${major}.${minor}.0`) ?? -1) < 0;
 }
 
 export function toEngine({ host, store, version }: InfoReply, client: Client): Engine {
