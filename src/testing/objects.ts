@@ -2,14 +2,14 @@ import { allSettled } from "../base/async.js";
 import type { Context } from "../base/context.js";
 import { CapdError, ignoring } from "../base/errors.js";
 import { keyOf } from "../base/objects.js";
+import { readTextFiles } from "../base/text-files.js";
 import { pairs } from "../base/text.js";
+import { pollUntil } from "../base/watch.js";
+import { applyInTurn } from "../kube/apply.js";
 import { objectPath, type KubeClient } from "../kube/client.js";
 import { Discovery, type Served } from "../kube/discovery.js";
-import { PODS } from "../kube/pods.js";
-import { awaitNothingMissing } from "../local/wait/missing.js";
-import { applyInTurn } from "../kube/apply.js";
 import { parseManifests, type Located } from "../kube/manifests.js";
-import { readTextFiles } from "../base/text-files.js";
+import { PODS } from "../kube/pods.js";
 import { conditionLack, failureOf, lackOf } from "./readiness.js";
 import type { KubernetesObject, Query, Source, WaitOptions } from "./types.js";
 
@@ -48,11 +48,7 @@ export async function apply(
     return (await allSettled(lacks)).flat();
   };
   if (wait)
-    await awaitNothingMissing(
-      look,
-      { goal: "what was applied is not ready", timeoutMs: left(), remedy: REMEDY },
-      ctx,
-    );
+    await pollUntil(look, { goal: "what was applied is not ready", timeoutMs: left(), remedy: REMEDY }, ctx);
   return applied.map(({ object }) => object);
 }
 
@@ -139,7 +135,7 @@ export async function waitFor(
     return [...few, ...(await allSettled(found.map(lacks))).flat()];
   };
   const goal = `${subject} is not ${typeof until === "function" ? "as wanted" : until}`;
-  await awaitNothingMissing(look, { goal, timeoutMs: left(), remedy: REMEDY }, ctx);
+  await pollUntil(look, { goal, timeoutMs: left(), remedy: REMEDY }, ctx);
   return found;
 }
 
@@ -170,5 +166,5 @@ export async function remove(
     (await list(client, served, query, ctx))
       .filter((object) => doomed.some((each) => uidOf(each) === uidOf(object)))
       .map((object) => `${nameOf(object)}: it still exists`);
-  await awaitNothingMissing(look, { goal: "not all is deleted", timeoutMs: left(), remedy: REMEDY }, ctx);
+  await pollUntil(look, { goal: "not all is deleted", timeoutMs: left(), remedy: REMEDY }, ctx);
 }

@@ -2,19 +2,19 @@ import { familiesOf } from "../api/cluster-facts.js";
 import type { Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
 import { hostPort } from "../base/text.js";
-import type { KubeClient } from "../kube/client.js";
-import { awaitNothingMissing } from "../local/wait/missing.js";
-import { openCluster } from "../local/plane/change.js";
-import { viewOf } from "../local/operations/status.js";
-import type { ClusterName } from "../local/view/objects.js";
-import type { ClusterView } from "../local/view/cluster.js";
+import { pollUntil } from "../base/watch.js";
 import { applyInTurn } from "../kube/apply.js";
-import { parsePort } from "../local/spec/parse.js";
+import type { KubeClient } from "../kube/client.js";
 import { addPorts } from "../local/features/application/ports.js";
+import type { Session } from "../local/host/session.js";
+import { viewOf } from "../local/operations/status.js";
+import { openCluster } from "../local/plane/change.js";
+import { keepingPlane } from "../local/plane/keep.js";
+import { parsePort } from "../local/spec/parse.js";
+import type { ClusterView } from "../local/view/cluster.js";
+import type { ClusterName } from "../local/view/objects.js";
 import { dialable } from "../local/wait/serving/published.js";
 import { awaitServing } from "../local/wait/serving/wait.js";
-import { keepingPlane } from "../local/plane/keep.js";
-import type { Session } from "../local/host/session.js";
 import { REMEDY } from "./objects.js";
 import type { Endpoint } from "./types.js";
 
@@ -77,7 +77,7 @@ export async function servicePort(
     timeoutMs,
     remedy: REMEDY,
   };
-  await awaitNothingMissing(look, wait, ctx);
+  await pollUntil(look, wait, ctx);
   using opened = await openCluster(session, cluster, ctx);
   const goal = { timeoutMs: deadline - ctx.clock.now(), about: { service: { name, namespace } } };
   await awaitServing(opened, opened.cluster, goal, ctx);

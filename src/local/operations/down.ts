@@ -4,24 +4,25 @@ import { eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import type { KubeObject } from "../../base/objects.js";
+import { pollUntil } from "../../base/watch.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { Discovery } from "../../kube/discovery.js";
 import { removeAutoscaler } from "../features/autoscaler/hooks.js";
-import { forgetPlacements } from "../kubeconfig/placement.js";
 import { warnOfClustersMade } from "../features/management/made.js";
-import { explainingPlane, type Plane } from "../plane/connect.js";
+import { removeSnapshots } from "../features/snapshots/files.js";
 import { connectEngine } from "../host/engine.js";
+import type { Session } from "../host/session.js";
+import { readState, type PlaneState } from "../host/state.js";
+import { forgetContexts } from "../kubeconfig/contexts.js";
+import { forgetPlacements } from "../kubeconfig/placement.js";
+import { explainingPlane, type Plane } from "../plane/connect.js";
 import { keepingPlane } from "../plane/keep.js";
 import { removePlane } from "../plane/remove.js";
 import { resumePlane } from "../plane/resume.js";
-import { readState, type PlaneState } from "../host/state.js";
-import type { Session } from "../host/session.js";
-import { removeSnapshots } from "../features/snapshots/files.js";
-import { endRestore, isRestoring } from "./restore.js";
-import { forgetContexts } from "../kubeconfig/contexts.js";
 import { findCluster, listClusters, noSuchCluster, type ClusterName } from "../view/objects.js";
-import { endStop, staysPaused } from "./start.js";
 import { waitForClusters } from "../wait/clusters.js";
+import { endRestore, isRestoring } from "./restore.js";
+import { endStop, staysPaused } from "./start.js";
 
 const BRIEFLY_MS = 30_000;
 
@@ -108,13 +109,14 @@ async function awaitCollection({ client }: Plane, { metadata }: Cluster, ctx: Co
   const doomed = ({ metadata: { ownerReferences = [], labels } }: KubeObject): boolean =>
     ownerReferences.some(({ uid }) => uid === metadata.uid) ||
     (ownerReferences.length > 0 && labels?.[CORE.clusterName] === metadata.name);
-  const attempt = async (): Promise<void> => {
+  const remaining = async (): Promise<string[]> => {
     const resources = [SECRETS, ...kinds.filter(({ namespaced }) => namespaced)];
     const listings = await Promise.all(
       resources.map((resource) => client.list(resource, { namespace: metadata.namespace }, ctx)),
     );
-    if (listings.some(({ items }) => items.some(doomed)))
-      throw new CapdError("Timeout", "some of its objects remain");
+    return listings.flatMap(({ items }) => items.filter(doomed).map(({ kind }) => kind));
   };
-  await eventually(attempt, { codes: ["Timeout"], timeoutMs: BRIEFLY_MS }, ctx).catch(ignoring("Timeout"));
+  await pollUntil(remaining, { goal: "not collected", timeoutMs: BRIEFLY_MS }, ctx).catch(
+    ignoring("Timeout"),
+  );
 }

@@ -7,16 +7,17 @@ import { uninterruptible, type Context } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { isDeleting, resourceOf } from "../../base/objects.js";
+import { watchUntil, type Pending } from "../../base/watch.js";
 import type { KubeClient } from "../../kube/client.js";
 import { conditionOf } from "../../kube/conditions.js";
-import { explainingPlane } from "../plane/connect.js";
-import { keepingPlane } from "../plane/keep.js";
-import { awaitServing } from "../wait/serving/wait.js";
 import type { Session } from "../host/session.js";
 import { openCluster, withLatest } from "../plane/change.js";
-import { followCluster } from "../wait/changes.js";
+import { explainingPlane } from "../plane/connect.js";
+import { keepingPlane } from "../plane/keep.js";
 import { machinesOf } from "../view/groups.js";
 import { referredInfra, type ClusterName, type PlaneObjects } from "../view/objects.js";
+import { clusterChanges, type ClusterObjects } from "../wait/changes.js";
+import { awaitServing } from "../wait/serving/wait.js";
 
 export type FaultAction = LiveFault | "heal" | "interrupt";
 
@@ -83,7 +84,8 @@ export async function stageFault(
   const deadline = after.metadata.annotations?.[OURS.interruptAt];
   if (request.waitMs === 0) return { machine, state: "Pending", deadline };
   try {
-    return { machine, state: await awaitCondition(client, cluster, staged, request, ctx), deadline };
+    await awaitCondition(client, cluster, staged, request, ctx);
+    return { machine, state: REASON[request.action], deadline };
   } catch (error) {
     if (!hasCode(error, "CommandFailed") || request.action === "heal") throw error;
     const annotations = { [OURS.fault]: before.metadata.annotations?.[OURS.fault] ?? null };
@@ -150,35 +152,36 @@ function annotationsFor({ metadata }: InfraMachine, { action, noticeMs }: FaultR
   return { [OURS.interruptAt]: new Date(deadline).toISOString().replace(/\.\d+Z$/, "Z") };
 }
 
-function awaitCondition(
+async function awaitCondition(
   client: KubeClient,
   cluster: Cluster,
   { name, before, after }: Staged,
-  { action, waitMs }: FaultRequest,
+  { action, waitMs: timeoutMs }: FaultRequest,
   ctx: Context,
-): Promise<string> {
-  const began = ctx.clock.now();
+): Promise<void> {
   const grace = conditionOf(before, FAULT_CONDITION)?.reason === "Failed" ? FAILURE_GRACE_MS : 0;
-  const look = (objects: PlaneObjects): string | undefined => {
+  let message = "";
+  const check = ({ objects }: ClusterObjects): Pending[] => {
     const infraMachine = objects.find(
       (object): object is InfraMachine => object.metadata.uid === after.metadata.uid,
     );
     // One with nothing to drain may be gone before we look.
-    if (!infraMachine && action === "interrupt") return REASON.interrupt;
+    if (!infraMachine && action === "interrupt") return [];
     if (!infraMachine)
       throw new CapdError("NotFound", `the machine ${name} was deleted meanwhile`, {
         remedy: "Choose another machine.",
       });
-    const { reason = REASON.heal, message = "" } = conditionOf(infraMachine, FAULT_CONDITION) ?? {};
-    if (reason === REASON[action]) return reason;
-    const waited = ctx.clock.now() - began;
-    if (reason === "Failed" && action !== "interrupt" && waited >= grace)
-      throw new CapdError("CommandFailed", `cannot ${action} the machine ${name}: ${message}`);
-    if (waited < waitMs) return undefined;
-    const problem = `the machine ${name} is not ${REASON[action]} after ${formatDuration(waitMs)}`;
-    throw new CapdError("Timeout", message ? `${problem}: ${message}` : problem, {
+    const { reason = REASON.heal, message: told = "" } = conditionOf(infraMachine, FAULT_CONDITION) ?? {};
+    message = told;
+    if (reason === REASON[action]) return [];
+    return [{ key: reason, graceMs: reason === "Failed" && action !== "interrupt" ? grace : undefined }];
+  };
+  const error = (_: unknown, stuck: boolean): Error => {
+    if (stuck) return new CapdError("CommandFailed", `cannot ${action} the machine ${name}: ${message}`);
+    const problem = `the machine ${name} is not ${REASON[action]} after ${formatDuration(timeoutMs)}`;
+    return new CapdError("Timeout", message ? `${problem}: ${message}` : problem, {
       remedy: `The request stands: \`capd status ${cluster.metadata.name}\` shows when it takes effect.`,
     });
   };
-  return followCluster(client, cluster, look, ctx);
+  await watchUntil(clusterChanges(client, cluster, ctx), { timeoutMs, check, error }, ctx);
 }

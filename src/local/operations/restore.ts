@@ -3,25 +3,25 @@ import { OURS } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
 import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
+import { withLock } from "../../base/lock.js";
 import { firstOf } from "../../base/text.js";
+import { pollUntil } from "../../base/watch.js";
 import { KubeClient } from "../../kube/client.js";
 import { connectionTo } from "../../kube/kubeconfig.js";
-import { hostAccess } from "../plane/access.js";
-import { awaitNothingMissing } from "../wait/missing.js";
-import { changeCluster, openCluster, type Held } from "../plane/change.js";
-import { checkName } from "../spec/defaults.js";
-import type { PlaneObjects } from "../view/objects.js";
-import { withLock } from "../../base/lock.js";
-import { explainingPlane } from "../plane/connect.js";
-import { awaitServing } from "../wait/serving/wait.js";
-import type { Session } from "../host/session.js";
 import { disagreements, heartbeats } from "../features/snapshots/agreement.js";
 import type { Etcd } from "../features/snapshots/etcd.js";
 import { readSnapshot, snapshotsDirectory, type SnapshotFile } from "../features/snapshots/files.js";
 import { halt, resume } from "../features/snapshots/nodes.js";
 import { replaced, rewind } from "../features/snapshots/rewind.js";
-import type { SnapshotResult } from "./snapshot.js";
 import { machineNames, reachNodes, type SnapshotRequest } from "../features/snapshots/subject.js";
+import type { Session } from "../host/session.js";
+import { hostAccess } from "../plane/access.js";
+import { changeCluster, openCluster, type Held } from "../plane/change.js";
+import { explainingPlane } from "../plane/connect.js";
+import { checkName } from "../spec/defaults.js";
+import type { PlaneObjects } from "../view/objects.js";
+import { awaitServing } from "../wait/serving/wait.js";
+import type { SnapshotResult } from "./snapshot.js";
 
 /** Controllers that run as Pods go on, and may answer the first pass with writes of their own. */
 const PASSES = 3;
@@ -69,7 +69,7 @@ export async function restoreSnapshot(
         timeoutMs: request.waitMs,
         remedy: "Restore again to keep waiting, or see `capd logs`.",
       };
-      await awaitNothingMissing(() => disagreements({ client, runtime }, nodes, before, ctx), wait, ctx);
+      await pollUntil(() => disagreements({ client, runtime }, nodes, before, ctx), wait, ctx);
       await awaitServing(opened, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
     }
     return { snapshot, createdAt: saved.createdAt, objects };

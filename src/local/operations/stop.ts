@@ -1,22 +1,23 @@
 import { isStopped } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
-import { allSettled, eventually } from "../../base/async.js";
+import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { isNode } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
+import { pollUntil } from "../../base/watch.js";
 import { isTrue } from "../../kube/conditions.js";
 import { awaitBootstrapEnd } from "../../node/bootstrap.js";
 import { stopAutoscaler } from "../features/autoscaler/hooks.js";
-import { explainingPlane } from "../plane/connect.js";
 import { connectEngine } from "../host/engine.js";
-import { stopPlane } from "../plane/resume.js";
-import { readState } from "../host/state.js";
 import type { Session } from "../host/session.js";
+import { readState } from "../host/state.js";
 import { changeCluster, openClusters, type Choice, type Held } from "../plane/change.js";
+import { explainingPlane } from "../plane/connect.js";
+import { stopPlane } from "../plane/resume.js";
 import { containersOf } from "../view/containers.js";
-import { referredInfra, listObjects } from "../view/objects.js";
+import { listObjects, referredInfra } from "../view/objects.js";
 
 const NOTICE_MS = 15_000;
 
@@ -51,17 +52,16 @@ async function stopCluster(held: Held, cluster: Cluster, ctx: Context): Promise<
   await changeCluster(plane.client, cluster, pause, ctx);
   await stopAutoscaler(held, cluster, ctx);
 
-  const noticed = async (): Promise<void> => {
+  const unaware = async (): Promise<string[]> => {
     const infraCluster = referredInfra(
       await listObjects(plane.client, ctx),
       "clusters",
       cluster,
       cluster.spec?.infrastructureRef,
     );
-    if (infraCluster?.status?.conditions && !isTrue(infraCluster, "Paused"))
-      throw new CapdError("Timeout", "not paused yet");
+    return infraCluster?.status?.conditions && !isTrue(infraCluster, "Paused") ? [infraCluster.kind] : [];
   };
-  await eventually(noticed, { codes: ["Timeout"], timeoutMs: NOTICE_MS }, ctx).catch(ignoring("Timeout"));
+  await pollUntil(unaware, { goal: "not paused", timeoutMs: NOTICE_MS }, ctx).catch(ignoring("Timeout"));
 
   const containers = await containersOf(held, cluster, ctx);
   // A bootstrap that is cut off has failed for good, and it may need the others to finish.

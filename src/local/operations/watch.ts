@@ -6,18 +6,12 @@ import { Informer } from "../../kube/informer.js";
 import { connectionTo, type Access } from "../../kube/kubeconfig.js";
 import { PODS, type Pod } from "../../kube/pods.js";
 import { connectEngine } from "../host/engine.js";
-import { readingPlane } from "../plane/resume.js";
 import type { Session } from "../host/session.js";
 import { hostAccess } from "../plane/access.js";
-import { followCluster, quietly } from "../wait/changes.js";
-import {
-  listClusters,
-  noSuchCluster,
-  requireCluster,
-  type ClusterName,
-  type PlaneObjects,
-} from "../view/objects.js";
+import { readingPlane } from "../plane/resume.js";
 import { clusterView, type ClusterView } from "../view/cluster.js";
+import { listClusters, noSuchCluster, requireCluster, type ClusterName } from "../view/objects.js";
+import { clusterChanges, quietly } from "../wait/changes.js";
 
 /** A Pod that has no Node yet. */
 export interface PendingPod {
@@ -45,7 +39,7 @@ export function watchStatus(
   name: ClusterName,
   show: (view: LiveView) => void,
   ctx: Context,
-): Promise<never> {
+): Promise<void> {
   return readingPlane(
     session,
     async (plane) => {
@@ -66,7 +60,7 @@ export async function watchCluster(
   reach: (latest: Cluster, ctx: Context) => Promise<Access>,
   show: (view: LiveView) => void,
   ctx: Context,
-): Promise<never> {
+): Promise<void> {
   using watching = scope(ctx);
   let [latest, shown] = [cluster, ""];
   let pods: Informer<Pod> | undefined;
@@ -85,16 +79,15 @@ export async function watchCluster(
     for (; !watching.signal.aborted; await pause(RETRY_MS, watching))
       await followPods().catch((error: unknown) => void (podsError = toCapdError(error).message));
   };
-  const look = (objects: PlaneObjects, present: Cluster): undefined => {
+  void keepFollowing();
+  for await (const { objects, cluster: present } of clusterChanges(client, cluster, watching)) {
     latest = present;
     const pendingPods = pods?.synced && !podsError ? pods.list().map(pendingPod) : undefined;
     const view = { ...clusterView(objects, present), pendingPods, podsError };
     const text = JSON.stringify(view);
     if (text !== shown) show(view);
     shown = text;
-  };
-  void keepFollowing();
-  return await followCluster<never>(client, cluster, look, watching);
+  }
 }
 
 function trim({ apiVersion, kind, metadata: { name, namespace, resourceVersion }, status }: Pod): Pod {

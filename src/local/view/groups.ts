@@ -12,7 +12,7 @@ import {
 } from "../../api/core.js";
 import type { InfraPool } from "../../api/kinds.js";
 import { CORE, poolLabelValue } from "../../api/names.js";
-import { isDeleting, isKind, ofKind } from "../../base/objects.js";
+import { isDeleting, isKind, ofKind, type KubeObject } from "../../base/objects.js";
 import type { WithConditions } from "../../kube/conditions.js";
 import { GROUP_LABEL } from "./group-labels.js";
 import type { MachineView } from "./machine.js";
@@ -40,7 +40,7 @@ export function machinesOf(objects: PlaneObjects, cluster: Cluster): Machine[] {
   return ofKind(objects, MACHINES).filter((machine) => belongsTo(machine, cluster));
 }
 
-export function isMember({ metadata }: Machine, group: WorkerGroup): boolean {
+export function isMember({ metadata }: KubeObject, group: WorkerGroup): boolean {
   const label = isKind(group, MACHINE_POOLS) ? CORE.poolName : CORE.deploymentName;
   return metadata.labels?.[label] === poolLabelValue(group.metadata.name);
 }

@@ -22,15 +22,14 @@ export function quietly(ctx: Context): Context {
 }
 
 /**
- * Shows `look` the plane's objects after each change, and twice a second besides, until it returns something. It rejects
- * once the plane has failed to give them for a while, or for `timeoutMs`. Any other time-out is for `look` to keep.
+ * The plane's objects after each change, and twice a second besides. It throws once the plane has failed to give them for
+ * a while, or for `timeoutMs`.
  */
-export async function followPlane<T>(
+export async function* planeChanges(
   client: KubeClient,
   { namespace, timeoutMs = Infinity }: { namespace?: string; timeoutMs?: number },
-  look: (objects: PlaneObjects) => T | undefined | Promise<T | undefined>,
   ctx: Context,
-): Promise<T> {
+): AsyncGenerator<PlaneObjects> {
   using watching = scope(ctx);
   const changed = new Wakeup();
   const informers = WATCHED.map((resource) => new Informer(client, resource, { namespace }));
@@ -52,8 +51,7 @@ export async function followPlane<T>(
       throw planeDown(error.code === "NotFound" ? "the management plane serves no Clusters" : error.message);
 
     if (served.every(({ synced }) => synced)) {
-      const result = await look(informers.flatMap((informer) => informer.list()));
-      if (result !== undefined) return result;
+      yield informers.flatMap((informer) => informer.list());
     } else if (now - began > Math.max(timeoutMs, FIRST_LISTING_MS)) {
       throw planeDown(`the management plane has not listed its objects within ${formatDuration(timeoutMs)}`);
     }
@@ -64,20 +62,24 @@ export async function followPlane<T>(
   }
 }
 
-/** The same for one cluster. It also rejects once that is gone. */
-export function followCluster<T>(
+export interface ClusterObjects {
+  objects: PlaneObjects;
+  cluster: Cluster;
+}
+
+/** The same for one cluster. It also throws once that is gone. */
+export async function* clusterChanges(
   client: KubeClient,
   { metadata: { name, namespace, uid } }: Cluster,
-  look: (objects: PlaneObjects, cluster: Cluster) => T | undefined | Promise<T | undefined>,
   ctx: Context,
   timeoutMs?: number,
-): Promise<T> {
-  const lookAtCluster = (objects: PlaneObjects): ReturnType<typeof look> => {
+): AsyncGenerator<ClusterObjects> {
+  for await (const objects of planeChanges(client, { namespace, timeoutMs }, ctx)) {
     const cluster = ofKind(objects, CLUSTERS).find(({ metadata }) => metadata.uid === uid);
-    if (cluster) return look(objects, cluster);
-    throw new CapdError("NotFound", `the cluster ${name} was deleted meanwhile`, {
-      remedy: "Create it again with `capd up`.",
-    });
-  };
-  return followPlane(client, { namespace, timeoutMs }, lookAtCluster, ctx);
+    if (!cluster)
+      throw new CapdError("NotFound", `the cluster ${name} was deleted meanwhile`, {
+        remedy: "Create it again with `capd up`.",
+      });
+    yield { objects, cluster };
+  }
 }

@@ -1,75 +1,97 @@
-import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { CLUSTERS, MACHINES, type Cluster, type WorkerGroup } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
 import { CapdError } from "../../base/errors.js";
-import { ofKind } from "../../base/objects.js";
-import type { Plane } from "../plane/connect.js";
+import { isKind, ofKind, type KubeObject } from "../../base/objects.js";
+import { watchUntil } from "../../base/watch.js";
 import type { Progress } from "../host/session.js";
-import { followPlane } from "./changes.js";
-import type { Wait } from "../view/machine.js";
+import type { Plane } from "../plane/connect.js";
+import { clusterView, type ClusterView } from "../view/cluster.js";
+import { isMember } from "../view/groups.js";
+import { headedWait, type Wait } from "../view/machine.js";
 import type { PlaneObjects } from "../view/objects.js";
+import { planeChanges } from "./changes.js";
 import {
   describeWaits,
-  failuresOf,
   objectsOf,
+  pendingOf,
   retryFailing,
-  sight,
   STUCK_REMEDY,
-  type Sightings,
+  type PendingWait,
 } from "./stuck.js";
-import { clusterView, type ClusterView } from "../view/cluster.js";
 
-export interface Goal {
+export interface ClusterGoal {
   clusters: readonly Cluster[];
-  until: "ready" | "gone";
+  /** `reconciled` is only so far that the objects of its topology exist. */
+  until: "ready" | "reconciled" | "gone";
   timeoutMs: number;
+  /** Groups that have a wait of their own, and are left out of the views. */
+  except?: readonly WorkerGroup[];
 }
 
 /** Follows the clusters to the goal. It rejects with what they are stuck on, as soon as waiting cannot help. */
-export function waitForClusters(
-  { client }: Plane,
-  goal: Goal,
+export async function waitForClusters(
+  { client }: Pick<Plane, "client">,
+  goal: ClusterGoal,
   progress: Progress,
   ctx: Context,
 ): Promise<ClusterView[]> {
-  const began = ctx.clock.now();
-  const seen = new Map<string | undefined, Sightings>();
-  const look = async (objects: PlaneObjects): Promise<ClusterView[] | undefined> => {
+  const { until, timeoutMs, except = [] } = goal;
+  let views: ClusterView[] | undefined;
+  const check = async (all: PlaneObjects): Promise<(PendingWait & { name: string })[]> => {
+    const [objects, first] = [without(except, all), !views];
     const present = ofKind(objects, CLUSTERS)
       .filter(({ metadata }) => goal.clusters.some((wanted) => wanted.metadata.uid === metadata.uid))
       .map((cluster) => ({ cluster, view: clusterView(objects, cluster) }));
-    const views = present.map(({ view }) => view);
-    progress.clusters(views);
-    if (reached(goal, views)) return views;
-
-    const unfinished = present.filter(({ view }) => view.state !== "Ready");
-    const hopeless: Report[] = [];
-    for (const { cluster, view } of unfinished) {
-      const [involved, before] = [objectsOf(objects, cluster), seen.get(cluster.metadata.uid)];
-      if (!before) await retryFailing(client, involved, ctx);
-      const failures = [...stuckWaits(view), ...failuresOf(involved)];
-      const { sightings, lasting } = sight(before ?? new Map(), failures, ctx.clock.now());
-      seen.set(cluster.metadata.uid, sightings);
-      if (lasting.length > 0) hopeless.push({ name: view.name, waits: lasting });
+    progress.clusters((views = present.map(({ view }) => view)));
+    if (
+      until !== "gone" &&
+      (views.length < goal.clusters.length || views.some(({ state }) => state === "Deleting"))
+    ) {
+      throw new CapdError("ClusterFailed", "the cluster was deleted meanwhile", {
+        remedy: "Run `capd up` again once `capd ls` no longer shows it.",
+      });
     }
-    if (hopeless.length > 0) throw stuck(goal, hopeless);
-    if (ctx.clock.now() - began < goal.timeoutMs) return undefined;
-    throw timedOut(
-      goal,
-      unfinished.map(({ view }) => ({ name: view.name, waits: waitsOf(view) })),
-    );
+    const pending = [];
+    for (const { cluster, view } of present) {
+      if ({ ready: view.state === "Ready", reconciled: cluster.spec?.infrastructureRef, gone: false }[until])
+        continue;
+      const involved = objectsOf(objects, cluster);
+      if (first) await retryFailing(client, involved, ctx);
+      // Just after a deletion has been asked for, the cached Cluster may still be Ready.
+      const waits = view.state === "Ready" ? [headedWait(cluster, "Deleting", "Deleting")] : waitsOf(view);
+      for (const each of pendingOf(cluster, { waits, stuck: stuckWaits(view), involved }))
+        pending.push({ ...each, name: view.name });
+    }
+    return pending;
   };
-  return followPlane(client, goal, look, ctx);
+  const error = (pending: Awaited<ReturnType<typeof check>>, stuck: boolean): Error => {
+    const names = [...new Set(pending.map(({ name }) => name))];
+    const what = stuck
+      ? `cannot ${until === "gone" ? "be deleted" : "become ready"}`
+      : `is not ${until} after ${formatDuration(timeoutMs)}`;
+    const reports = names.map((name) =>
+      describeWaits(
+        `the cluster ${name} ${what}:`,
+        pending.filter((each) => each.name === name),
+      ),
+    );
+    const remedy = stuck
+      ? STUCK_REMEDY + (until === "gone" ? "" : ` \`capd down ${names[0]}\` removes the cluster.`)
+      : `The work goes on: \`capd status ${names[0]}\` shows it. Run the command again, or with a longer --wait, to keep waiting.`;
+    return new CapdError(stuck ? "ClusterFailed" : "Timeout", reports.join("\n"), { remedy });
+  };
+  await watchUntil(planeChanges(client, goal, ctx), { timeoutMs, check, error }, ctx);
+  return views ?? [];
 }
 
-function reached(goal: Goal, views: readonly ClusterView[]): boolean {
-  if (goal.until === "gone") return views.length === 0;
-  if (views.length < goal.clusters.length || views.some(({ state }) => state === "Deleting")) {
-    throw new CapdError("ClusterFailed", "the cluster was deleted meanwhile", {
-      remedy: "Run `capd up` again once `capd ls` no longer shows it.",
-    });
-  }
-  return views.every(({ state }) => state === "Ready");
+function without(groups: readonly WorkerGroup[], objects: PlaneObjects): PlaneObjects {
+  const isOf = (object: KubeObject, group: WorkerGroup): boolean =>
+    object.metadata.uid === group.metadata.uid ||
+    (isKind(object, MACHINES) &&
+      object.metadata.namespace === group.metadata.namespace &&
+      isMember(object, group));
+  return objects.filter((object) => !groups.some((group) => isOf(object, group)));
 }
 
 function waitsOf({ waitingFor, machines }: Pick<ClusterView, "waitingFor" | "machines">): Wait[] {
@@ -81,31 +103,4 @@ function stuckWaits(view: ClusterView): Wait[] {
   if (view.state === "Provisioning") return [];
   const machines = view.machines.filter(({ state }) => view.state !== "Deleting" || state === "Deleting");
   return waitsOf({ ...view, machines }).filter((wait) => wait.stuck);
-}
-
-interface Report {
-  name: string;
-  waits: readonly Wait[];
-}
-
-function describe(reports: readonly Report[], what: string): string {
-  return reports
-    .flatMap(({ name, waits }) => [`the cluster ${name} ${what}:`, ...describeWaits(waits)])
-    .join("\n");
-}
-
-function stuck({ until }: Goal, reports: readonly Report[]): CapdError {
-  const [what, removal] =
-    until === "ready"
-      ? ["become ready", ` \`capd down ${reports[0]?.name}\` removes the cluster.`]
-      : ["be deleted", ""];
-  return new CapdError("ClusterFailed", describe(reports, `cannot ${what}`), {
-    remedy: STUCK_REMEDY + removal,
-  });
-}
-
-function timedOut({ until, timeoutMs }: Goal, reports: readonly Report[]): CapdError {
-  return new CapdError("Timeout", describe(reports, `is not ${until} after ${formatDuration(timeoutMs)}`), {
-    remedy: `The work goes on: \`capd status ${reports[0]?.name}\` shows it. Run the command again, or with a longer --wait, to keep waiting.`,
-  });
 }

@@ -4,25 +4,26 @@ import type { Context } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
 import { CapdError } from "../../base/errors.js";
 import { isKind, keyOf, ofKind, resourceOf } from "../../base/objects.js";
+import { plural } from "../../base/text.js";
+import { watchUntil } from "../../base/watch.js";
 import type { KubeClient } from "../../kube/client.js";
 import { isTrue, type WithConditions } from "../../kube/conditions.js";
+import type { Progress } from "../host/session.js";
 import { foundationWait } from "../view/cluster-waits.js";
-import { followCluster } from "./changes.js";
+import { clusterView, type ClusterView } from "../view/cluster.js";
+import { desiredSize } from "../view/group.js";
 import { addedName, infraPoolOf, isMember, machinesOf } from "../view/groups.js";
 import { waitOn, type MachineView, type Wait } from "../view/machine.js";
 import { referredInfra, type PlaneObjects } from "../view/objects.js";
+import { clusterChanges, type ClusterObjects } from "./changes.js";
 import {
   describeWaits,
-  failuresOf,
   objectsOfGroups,
+  pendingOf,
   retryFailing,
-  sight,
   STUCK_REMEDY,
-  type Sightings,
+  type PendingWait,
 } from "./stuck.js";
-import { clusterView, type ClusterView } from "../view/cluster.js";
-import type { Progress } from "../host/session.js";
-import { desiredSize } from "../view/group.js";
 
 export interface GroupGoal {
   cluster: Cluster;
@@ -42,35 +43,42 @@ const DELIBERATE: readonly string[] = [
  * Follows one group, whatever the others do. It has settled when it has its number of machines, all of its present
  * shape, and each is Ready or has failed as it was asked to.
  */
-export function waitForGroup(
+export async function waitForGroup(
   client: KubeClient,
   goal: GroupGoal,
   progress: Progress,
   ctx: Context,
 ): Promise<ClusterView> {
-  const began = ctx.clock.now();
-  let seen: Sightings | undefined;
-  const look = async (objects: PlaneObjects, cluster: Cluster): Promise<ClusterView | undefined> => {
+  const { timeoutMs } = goal;
+  let first = true;
+  const check = async ({ objects, cluster }: ClusterObjects): Promise<PendingWait[]> => {
     const view = clusterView(objects, cluster);
     const { done, members, due, involved, pool } = standing(objects, cluster, view, goal);
     progress.clusters([{ ...view, waitingFor: undefined, machines: members }]);
-    if (done) return view;
-
-    if (!seen) await retryFailing(client, involved, ctx);
-    const whole = [foundationWait(objects, cluster), pool];
-    const waits = (machines: readonly MachineView[]): Wait[] =>
-      [...whole, ...machines.map(({ waitingFor }) => waitingFor)].filter((wait) => wait !== undefined);
-    const stuck = waits(members.filter((member) => member.state === "Deleting" || due.has(member))).filter(
+    if (done) return [];
+    if (first) await retryFailing(client, involved, ctx);
+    first = false;
+    const waitsOf = (machines: readonly MachineView[]): Wait[] =>
+      [foundationWait(objects, cluster), pool, ...machines.map(({ waitingFor }) => waitingFor)].filter(
+        (wait) => wait !== undefined,
+      );
+    const stuck = waitsOf(members.filter((member) => member.state === "Deleting" || due.has(member))).filter(
       (wait) => wait.stuck && !isDeliberate(wait),
     );
-    const now = ctx.clock.now();
-    const { sightings, lasting } = sight(seen ?? new Map(), [...stuck, ...failuresOf(involved)], now);
-    seen = sightings;
-    if (lasting.length > 0) throw failure(goal, lasting, true);
-    if (now - began >= goal.timeoutMs) throw failure(goal, waits(members), false);
-    return undefined;
+    const size = waitOn(
+      { ...goal.group, status: {} },
+      "MachinesReady",
+      `It has ${plural(members.length, "Machine")}`,
+    );
+    return pendingOf(cluster, { waits: [...waitsOf(members), size], stuck, involved });
   };
-  return followCluster(client, goal.cluster, look, ctx, goal.timeoutMs);
+  const error = (pending: readonly PendingWait[], stuck: boolean): Error => failure(goal, pending, stuck);
+  const last = await watchUntil(
+    clusterChanges(client, goal.cluster, ctx, timeoutMs),
+    { timeoutMs, check, error },
+    ctx,
+  );
+  return clusterView(last.objects, last.cluster);
 }
 
 function isDeliberate(wait: Wait | undefined): boolean {
@@ -141,13 +149,13 @@ function isCurrent(objects: PlaneObjects, machine: Machine, group: WorkerGroup):
 
 function failure(
   { cluster, group, until, timeoutMs }: GroupGoal,
-  waits: readonly Wait[],
+  pending: readonly PendingWait[],
   stuck: boolean,
 ): CapdError {
   const what = stuck
     ? `cannot ${until === "gone" ? "be removed" : "get its machines"}`
     : `${until === "gone" ? "is not gone" : "has not settled"} after ${formatDuration(timeoutMs)}`;
-  const message = [`the ${group.kind} ${group.metadata.name} ${what}`, ...describeWaits(waits)].join("\n");
+  const message = describeWaits(`the ${group.kind} ${group.metadata.name} ${what}`, pending);
   return new CapdError(stuck ? "ClusterFailed" : "Timeout", message, {
     remedy: stuck
       ? STUCK_REMEDY

@@ -7,6 +7,7 @@ import { ignoring } from "../../base/errors.js";
 import { signatureOf } from "../../base/failures.js";
 import { isDeleting, resourceOf, type Condition } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
+import type { Pending } from "../../base/watch.js";
 import type { KubeClient } from "../../kube/client.js";
 import { isTrue, type WithConditions } from "../../kube/conditions.js";
 import { controlPlaneOf, groupsOf, infraPoolOf, machinesOf } from "../view/groups.js";
@@ -69,43 +70,53 @@ function isFailure(object: WithConditions, { type, status, reason, message }: Co
   }
 }
 
-/** The failures that no controller calls stuck, since none counts how often they come. */
-export function failuresOf(objects: readonly WithConditions[]): Wait[] {
-  return objects.flatMap((object) =>
+export interface PendingWait extends Pending {
+  wait: Wait;
+}
+
+/**
+ * What is pending of one cluster: its `waits`, of which `stuck` are those that a controller has given up on, and the
+ * failures of the objects `involved` that none calls stuck, since none counts how often they come.
+ */
+export function pendingOf(
+  { metadata: { uid } }: Cluster,
+  {
+    waits,
+    stuck,
+    involved,
+  }: { waits: readonly Wait[]; stuck: readonly Wait[]; involved: readonly WithConditions[] },
+): PendingWait[] {
+  const failures = involved.flatMap((object) =>
     (object.status?.conditions ?? [])
       .filter((condition) => isFailure(object, condition))
       .map(({ type }) => waitOn(object, type, "")),
   );
-}
-
-/** Since when each failure has been seen at every look. */
-export type Sightings = ReadonlyMap<string, number>;
-
-/** Of the failures at this look, stuck or not, `lasting` are those that it is no use to wait out. */
-export function sight(
-  before: Sightings,
-  failures: readonly Wait[],
-  now: number,
-): { sightings: Sightings; lasting: Wait[] } {
-  const keyOf = ({ stuck, object, condition, message }: Wait): string =>
-    stuck ? "stuck" : `${object} ${condition} ${signatureOf(message)}`;
-  const sightings = new Map(failures.map(keyOf).map((key) => [key, before.get(key) ?? now]));
-  const lasting = failures.filter(
-    (wait) => now - (sightings.get(keyOf(wait)) ?? now) >= (wait.stuck ? STUCK_MS : UNCHANGED_MS),
+  const failing = [...stuck, ...failures].map((wait) =>
+    wait.stuck
+      ? { wait, key: `${uid}`, graceMs: STUCK_MS }
+      : {
+          wait,
+          key: `${uid} ${wait.object} ${wait.condition} ${signatureOf(wait.message)}`,
+          graceMs: UNCHANGED_MS,
+        },
   );
-  return { sightings, lasting };
+  const named = new Set(failing.map(({ wait }) => wait.object + wait.condition));
+  return [
+    ...failing,
+    ...waits.filter((wait) => !named.has(wait.object + wait.condition)).map((wait) => ({ wait, key: "" })),
+  ];
 }
 
-/** For an error's message, indented. */
-export function describeWaits(waits: readonly Wait[]): string[] {
-  const lines = waits
+/** For an error's message. */
+export function describeWaits(heading: string, pending: readonly PendingWait[]): string {
+  const lines = pending
     .slice(0, SHOWN_WAITS)
     .map(
-      (wait) =>
+      ({ wait }) =>
         `  ${wait.object}: ${wait.condition} (${wait.reason})\n${wait.message.replace(/^/gm, "    ")}`,
     );
-  const others = waits.length - SHOWN_WAITS;
-  return others > 0 ? [...lines, `  and ${plural(others, "other")}`] : lines;
+  const others = pending.length - SHOWN_WAITS;
+  return [heading, ...lines, ...(others > 0 ? [`  and ${plural(others, "other")}`] : [])].join("\n");
 }
 
 /** For the start of a wait: the user may have corrected the cause, and the controller's next try may be a minute away. */

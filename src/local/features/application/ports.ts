@@ -8,26 +8,26 @@ import { uninterruptible, type Context } from "../../../base/context.js";
 import { CapdError, hasCode, systemCode } from "../../../base/errors.js";
 import { sameContent, type Condition } from "../../../base/objects.js";
 import { hostPort as join } from "../../../base/text.js";
+import { watchUntil } from "../../../base/watch.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { conditionOf } from "../../../kube/conditions.js";
 import { THIS_HOST } from "../../../runtime/remote/host.js";
-import { changeCluster, needsManifests, withLatest, type Held } from "../../plane/change.js";
-import { followCluster } from "../../wait/changes.js";
-import { waitOn } from "../../view/machine.js";
-import { referredInfra, type PlaneObjects } from "../../view/objects.js";
-import {
-  describeWaits,
-  failuresOf,
-  objectsOfGroups,
-  retryFailing,
-  sight,
-  STUCK_REMEDY,
-  type Sightings,
-} from "../../wait/stuck.js";
-import { clusterView, type ClusterView } from "../../view/cluster.js";
 import type { Engine } from "../../host/engine.js";
+import { changeCluster, needsManifests, withLatest, type Held } from "../../plane/change.js";
 import { clusterVariable, isOfOurClass, withClusterSettings } from "../../spec/topology.js";
 import type { Listener, PortWish } from "../../spec/types.js";
+import { clusterView, type ClusterView } from "../../view/cluster.js";
+import { waitOn } from "../../view/machine.js";
+import { referredInfra } from "../../view/objects.js";
+import { clusterChanges, type ClusterObjects } from "../../wait/changes.js";
+import {
+  describeWaits,
+  objectsOfGroups,
+  pendingOf,
+  retryFailing,
+  STUCK_REMEDY,
+  type PendingWait,
+} from "../../wait/stuck.js";
 
 const LOOPBACK = "127.0.0.1";
 const PUBLISH_MS = 60_000;
@@ -131,10 +131,10 @@ export async function awaitPorts(
   cluster: Cluster,
   ctx: Context,
 ): Promise<ClusterView["ports"]> {
-  const wanted = listenersOf(cluster);
-  const deadline = ctx.clock.now() + PUBLISH_MS;
-  let before: Sightings | undefined;
-  const look = async (objects: PlaneObjects, latest: Cluster): Promise<ClusterView | undefined> => {
+  const [wanted, { name }] = [listenersOf(cluster), cluster.metadata];
+  if (wanted.length === 0) return undefined;
+  let first = true;
+  const check = async ({ objects, cluster: latest }: ClusterObjects): Promise<PendingWait[]> => {
     const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
     const asked = clusterSettings(infraCluster?.spec).loadBalancer?.ports ?? [];
     const condition = conditionOf(infraCluster, LOAD_BALANCER_CONDITION);
@@ -145,32 +145,32 @@ export async function awaitPorts(
         condition.status === "True" &&
         wanted.every(({ port }) => published.some((each) => each.port === port))
       )
-        return clusterView(objects, latest);
+        return [];
       const refusal = portRefusal(condition);
       if (refusal) throw refusal;
     }
     const involved = [latest, ...objectsOfGroups(objects, latest, [], [])];
-    if (!before) await retryFailing(client, involved, ctx);
-    const stuck = infraCluster && seen ? [waitOn(infraCluster, LOAD_BALANCER_CONDITION, "")] : [];
-    const failures = [...stuck.filter((wait) => wait.stuck), ...failuresOf(involved)];
-    const { sightings, lasting } = sight(before ?? new Map(), failures, ctx.clock.now());
-    before = sightings;
-    if (lasting.length > 0) {
-      const heading = `the load balancer of ${cluster.metadata.name} cannot publish its ports:`;
-      throw new CapdError("ClusterFailed", [heading, ...describeWaits(lasting)].join("\n"), {
-        remedy: STUCK_REMEDY,
-      });
-    }
-    if (ctx.clock.now() < deadline) return undefined;
-    throw new CapdError(
-      "Timeout",
-      `the load balancer of ${cluster.metadata.name} does not publish its ports yet`,
-      {
-        remedy: `\`capd status ${cluster.metadata.name}\` shows what it waits for.`,
-      },
-    );
+    if (first) await retryFailing(client, involved, ctx);
+    first = false;
+    const wait = waitOn(infraCluster ?? latest, LOAD_BALANCER_CONDITION, "");
+    return pendingOf(latest, { waits: [wait], stuck: seen && wait.stuck ? [wait] : [], involved });
   };
-  return wanted.length > 0 ? (await followCluster(client, cluster, look, ctx, PUBLISH_MS)).ports : undefined;
+  const error = (pending: readonly PendingWait[], stuck: boolean): Error =>
+    stuck
+      ? new CapdError(
+          "ClusterFailed",
+          describeWaits(`the load balancer of ${name} cannot publish its ports:`, pending),
+          { remedy: STUCK_REMEDY },
+        )
+      : new CapdError("Timeout", `the load balancer of ${name} does not publish its ports yet`, {
+          remedy: `\`capd status ${name}\` shows what it waits for.`,
+        });
+  const last = await watchUntil(
+    clusterChanges(client, cluster, ctx, PUBLISH_MS),
+    { timeoutMs: PUBLISH_MS, check, error },
+    ctx,
+  );
+  return clusterView(last.objects, last.cluster).ports;
 }
 
 /** The error for a load balancer's condition that blames its ports. Any other failure is none of theirs. */

@@ -1,7 +1,8 @@
-import { sleep, type Context } from "../../../base/context.js";
+import type { Context } from "../../../base/context.js";
 import { CapdError, ignoring } from "../../../base/errors.js";
 import { keyOf, resource } from "../../../base/objects.js";
 import { lastLines } from "../../../base/text.js";
+import { polling, watchUntil, type Pending } from "../../../base/watch.js";
 import { objectPath, type KubeClient } from "../../../kube/client.js";
 import { containerStatuses, PODS, type Pod } from "../../../kube/pods.js";
 import type { Deployment } from "../../providers/provider.js";
@@ -27,8 +28,8 @@ export async function awaitRollout(
 ): Promise<void> {
   const { name, namespace } = deployment.metadata;
   const remedy = `See \`kubectl -n ${namespace} describe deployment/${name}\` in that cluster, which \`capd kubeconfig\` gives access to. The same command goes on from here.`;
-  for (; ; await sleep(CHECK_EVERY_MS, ctx)) {
-    if (await isRolledOut(client, deployment, ctx).catch(ignoring("ApiUnavailable"))) return;
+  const check = async (): Promise<Pending[]> => {
+    if (await isRolledOut(client, deployment, ctx).catch(ignoring("ApiUnavailable"))) return [];
     const pods = (await podsOf(client, deployment, ctx).catch(ignoring("ApiUnavailable"))) ?? [];
     for (const pod of pods) {
       const failing = containerStatuses(pod).find(
@@ -43,15 +44,16 @@ export async function awaitRollout(
         { remedy },
       );
     }
-    if (ctx.clock.now() >= deadline) {
-      const waits = pods.map((pod) => `\n  ${pod.metadata.name}: ${waitOf(pod)}`).join("");
-      throw new CapdError(
-        "Timeout",
-        `the Deployment ${keyOf(deployment.metadata)} is not ready in time${waits}`,
-        { remedy },
-      );
-    }
-  }
+    const lines = pods.map((pod) => `\n  ${pod.metadata.name}: ${waitOf(pod)}`);
+    return [{ key: `the Deployment ${keyOf(deployment.metadata)} is not ready in time${lines.join("")}` }];
+  };
+  const error = ([pending]: readonly Pending[]): Error =>
+    new CapdError("Timeout", pending?.key ?? "", { remedy });
+  await watchUntil(
+    polling(ctx, CHECK_EVERY_MS),
+    { timeoutMs: deadline - ctx.clock.now(), check, error },
+    ctx,
+  );
 }
 
 async function isRolledOut(client: KubeClient, deployment: Deployment, ctx: Context): Promise<boolean> {

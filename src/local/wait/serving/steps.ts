@@ -1,7 +1,7 @@
-import { sleep, type Context } from "../../../base/context.js";
+import type { Context } from "../../../base/context.js";
 import { formatDuration } from "../../../base/duration.js";
 import { CapdError, hasCode } from "../../../base/errors.js";
-import { firstOf } from "../../../base/text.js";
+import { listed, polling, watchUntil, type Pending } from "../../../base/watch.js";
 
 /** One thing that keeps a cluster from serving. */
 export interface Problem {
@@ -20,10 +20,8 @@ export interface Deadline {
   timeoutMs: number;
 }
 
-const EVERY_MS = 200;
 /** A subject that fails again this long after its first failure will not heal. */
 const FAILING_MS = 45_000;
-const SHOWN = 20;
 /** An API server or a node that has only just started gives any of these. */
 const NOT_YET = [
   "ApiUnavailable",
@@ -44,19 +42,7 @@ export async function awaitStep(
   ctx: Context,
 ): Promise<void> {
   let open: Set<string> | undefined;
-  const failingSince = new Map<string, number>();
-  const fail = (code: "Timeout" | "ClusterFailed", when: string, problems: readonly Problem[]): CapdError => {
-    const lines = firstOf(
-      problems.map(({ subject, state }) => `${subject} ${state}`),
-      SHOWN,
-    );
-    return new CapdError(code, `the cluster ${cluster} does not serve${when}:\n  ${lines.join("\n  ")}`, {
-      remedy: `${code === "Timeout" ? "" : "Correct the cause. "}\`capd logs ${cluster}\` collects the logs, and \`capd wait ${cluster}\` waits again.`,
-    });
-  };
-
-  for (; ; await sleep(EVERY_MS, ctx)) {
-    const lookedAt = ctx.clock.now();
+  const check = async (): Promise<(Problem & Pending)[]> => {
     let problems: readonly Problem[];
     try {
       problems = (await look()).filter(({ subject }) => open?.has(subject) ?? true);
@@ -65,15 +51,28 @@ export async function awaitStep(
       if (ctx.signal.aborted || !hasCode(error, ...NOT_YET)) throw error;
       problems = [{ subject: "it", state: `does not answer: ${error.message}` }];
     }
-    if (problems.length === 0) return;
-
-    const now = ctx.clock.now();
-    const failing = problems.filter((problem) => problem.failing);
-    for (const { subject } of failing) if (!failingSince.has(subject)) failingSince.set(subject, now);
-    const lasting = failing.filter(({ subject }) => now - (failingSince.get(subject) ?? now) >= FAILING_MS);
-    if (lasting.length > 0) throw fail("ClusterFailed", "", lasting);
-    if (now - began >= timeoutMs) throw fail("Timeout", ` after ${formatDuration(timeoutMs)}`, problems);
-    // A look is work for the very nodes that we wait for.
-    await sleep(Math.min(now - lookedAt, 1000), ctx);
-  }
+    return problems.map((problem) => ({
+      ...problem,
+      key: problem.subject,
+      graceMs: problem.failing ? FAILING_MS : undefined,
+    }));
+  };
+  const error = (problems: readonly Problem[], stuck: boolean): Error => {
+    const heading = `the cluster ${cluster} does not serve${stuck ? "" : ` after ${formatDuration(timeoutMs)}`}`;
+    return new CapdError(
+      stuck ? "ClusterFailed" : "Timeout",
+      listed(
+        heading,
+        problems.map(({ subject, state }) => `${subject} ${state}`),
+      ),
+      {
+        remedy: `${stuck ? "Correct the cause. " : ""}\`capd logs ${cluster}\` collects the logs, and \`capd wait ${cluster}\` waits again.`,
+      },
+    );
+  };
+  await watchUntil<void, Problem & Pending>(
+    polling(ctx),
+    { timeoutMs: began + timeoutMs - ctx.clock.now(), check, error },
+    ctx,
+  );
 }
