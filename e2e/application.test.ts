@@ -9,6 +9,7 @@ import { randomId } from "../src/base/text.js";
 import { SERVICE_ACCOUNT_DIRECTORY } from "../src/kube/find-connection.js";
 import { ensureRegistry } from "../src/local/features/application/registry.js";
 import { readState } from "../src/local/host/state.js";
+import { Parts } from "../src/local/plane/parts.js";
 import { launch } from "../src/network/launch.js";
 import { releaseNetwork } from "../src/network/networks.js";
 import { runTask } from "../src/runtime/run.js";
@@ -124,8 +125,8 @@ describe.skipIf(!hasEngine || !isLabEngine)("what an application needs", () => {
 
   test("the host pushes to the registry, whose mirror address has the image, also after it was stopped", async () => {
     const [port, { CAPD_HOME: home }] = [await freePort(), user.env];
-    const held = { plane: { state: await readState(home) }, engine: { runtime } };
-    const { mirror } = await ensureRegistry({ home }, held, { port }, ctx);
+    const plane = { session: { home }, parts: new Parts(runtime, (await readState(home)).id) };
+    const { mirror } = await ensureRegistry(plane, { port }, ctx);
     const image = `${mirror.registry}/shop:1`;
     await run(["docker", "tag", "registry.k8s.io/pause:3.10", image]);
     onTestFinished(() => run(["docker", "rmi", image]));
@@ -133,7 +134,7 @@ describe.skipIf(!hasEngine || !isLabEngine)("what an application needs", () => {
 
     const [{ name }] = await runtime.list({ [LABEL.part]: `registry-${port}` }, ctx);
     await runtime.stop(name, ctx);
-    expect((await ensureRegistry({ home }, held, { port }, ctx)).mirror).toEqual(mirror);
+    expect((await ensureRegistry(plane, { port }, ctx)).mirror).toEqual(mirror);
     expect(JSON.parse(await askFromNetwork(`${mirror.endpoints[0]}/v2/shop/tags/list`)).tags).toEqual(["1"]);
   });
 

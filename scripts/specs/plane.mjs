@@ -9,7 +9,7 @@ import { attempt, compiled, ROOT } from "../lib/run.mjs";
 const { systemClock: clock } = await compiled("base/clock.js");
 const { silentLogger: log } = await compiled("base/context.js");
 const { LABEL } = await compiled("base/labels.js");
-const { NETWORK } = await compiled("local/plane/parts.js");
+const { NETWORK } = await compiled("local/host/engine.js");
 const { addressOf } = await compiled("local/plane/servers.js");
 const { readState } = await compiled("local/host/state.js");
 const { releaseNetwork } = await compiled("network/networks.js");

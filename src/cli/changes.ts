@@ -1,5 +1,5 @@
 import { truncate } from "../base/text.js";
-import type { Wait } from "../local/view/machine.js";
+import type { Wait } from "../local/operations/index.js";
 import type { LiveView } from "../local/operations/watch.js";
 import { groupNotes, oneLine } from "./format.js";
 

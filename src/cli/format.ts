@@ -1,8 +1,6 @@
 import { formatDuration } from "../base/duration.js";
 import { hostPort } from "../base/text.js";
-import type { Wait } from "../local/view/machine.js";
-import type { ClusterView, Count } from "../local/view/cluster.js";
-import type { GroupView } from "../local/view/group.js";
+import type { Wait, ClusterView, Count, GroupView } from "../local/operations/index.js";
 import { printJson, type Io } from "./io.js";
 
 /** Lines whose cells are padded into columns. */

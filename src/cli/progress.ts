@@ -1,9 +1,7 @@
 import yoctoSpinner from "yocto-spinner";
 import type { Clock } from "../base/clock.js";
 import { truncate } from "../base/text.js";
-import type { Wait } from "../local/view/machine.js";
-import type { ClusterView } from "../local/view/cluster.js";
-import type { Progress } from "../local/host/session.js";
+import type { Wait, ClusterView, Progress } from "../local/operations/index.js";
 import { columns, oneLine } from "./format.js";
 import type { Io } from "./io.js";
 

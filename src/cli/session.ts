@@ -1,7 +1,7 @@
 import { systemClock } from "../base/clock.js";
 import { scope, silentLogger, type Context, type Logger } from "../base/context.js";
 import { messageOf } from "../base/errors.js";
-import { homeDirectory, type Session } from "../local/host/session.js";
+import { homeDirectory, type Session } from "../local/operations/index.js";
 import type { EngineChoice } from "../runtime/discover.js";
 import type { Io } from "./io.js";
 import { createDisplay } from "./progress.js";

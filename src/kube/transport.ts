@@ -68,6 +68,7 @@ export class Transport implements Disposable {
   /** It keeps connections apart by their TLS settings, so a renewed certificate gets new ones. */
   readonly #agent: http.Agent;
   readonly #life = new AbortController();
+  readonly #thrown = new WeakSet<Error>();
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -82,7 +83,9 @@ export class Transport implements Disposable {
     try {
       return await readText(await this.#open(request, limited));
     } catch (cause) {
-      throw this.#failure(cause, limited);
+      const failure = this.#failure(cause, limited);
+      if (failure instanceof Error) this.#thrown.add(failure);
+      throw failure;
     }
   }
 
@@ -103,6 +106,11 @@ export class Transport implements Disposable {
     } catch (cause) {
       throw this.#failure(cause, open);
     }
+  }
+
+  /** Whether a request of this transport failed with it, for work that talks to several servers. */
+  hasThrown(error: Error): boolean {
+    return this.#thrown.has(error);
   }
 
   [Symbol.dispose](): void {

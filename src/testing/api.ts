@@ -1,9 +1,10 @@
 import type { KubeConfig } from "@kubernetes/client-node";
 import type { Context } from "../base/context.js";
+import { writeWhole } from "../base/files.js";
 import { formatYaml } from "../base/yaml.js";
 import { KubeClient } from "../kube/client.js";
 import { connectionTo, kubeconfigFor, type Access } from "../kube/kubeconfig.js";
-import { writeWhole } from "../base/files.js";
+import type { Ways } from "../local/operations/kubeconfig.js";
 import { BRIEF_MS, type Calls } from "./calls.js";
 import * as objects from "./objects.js";
 import type { Api, Kubeconfig, KubernetesObject, Patience, Query, Source, WaitOptions } from "./types.js";
@@ -17,8 +18,7 @@ export interface Credentials {
 
 export async function credentialsFor(
   context: string,
-  access: Access,
-  internal: Access,
+  { access, internal }: Ways,
   path: string,
 ): Promise<Credentials> {
   const textOf = (way: Access): string => formatYaml(kubeconfigFor(context, way));

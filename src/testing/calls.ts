@@ -3,7 +3,7 @@ import { systemClock } from "../base/clock.js";
 import { scope, silentLogger, type Context, type Logger } from "../base/context.js";
 import { formatDuration } from "../base/duration.js";
 import { CapdError, messageOf } from "../base/errors.js";
-import { homeDirectory, type Session } from "../local/host/session.js";
+import { homeDirectory, type Session } from "../local/operations/index.js";
 import type { Patience, Place } from "./types.js";
 
 export const BRIEF_MS = 120_000;

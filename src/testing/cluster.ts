@@ -1,24 +1,27 @@
 import type { Context } from "../base/context.js";
+import {
+  type Session,
+  DEFAULT_SNAPSHOT,
+  type GroupOptions,
+  type ClusterView,
+  type ClusterName,
+} from "../local/operations/index.js";
+import { checkGroups } from "../local/operations/spec.js";
+import { checkOptions } from "../local/operations/options.js";
+import { attach } from "../local/operations/attach.js";
+import { nodePort, servicePort } from "../local/operations/endpoints.js";
 import { load } from "../local/operations/load.js";
-import { viewOf } from "../local/operations/status.js";
-import { DEFAULT_SNAPSHOT } from "../local/spec/defaults.js";
-import { scale } from "../local/operations/scale.js";
-import type { ClusterName } from "../local/view/objects.js";
-import { upgrade } from "../local/operations/upgrade.js";
-import type { ClusterView } from "../local/view/cluster.js";
-import type { GroupOptions } from "../local/spec/options.js";
-import { requestOf } from "../local/spec/check.js";
-import { checkOptions } from "../local/spec/schema.js";
-import { scaleGroup } from "../local/operations/scale-group.js";
-import type { Session } from "../local/host/session.js";
 import { restoreSnapshot } from "../local/operations/restore.js";
+import { scaleGroup } from "../local/operations/scale-group.js";
+import { scale } from "../local/operations/scale.js";
 import { saveSnapshot } from "../local/operations/snapshot.js";
+import { viewOf } from "../local/operations/status.js";
+import { upgrade } from "../local/operations/upgrade.js";
 import type { ContainerRuntime } from "../runtime/types.js";
 import { ApiHandle, type Credentials } from "./api.js";
 import { BRIEF_MS, LONG_MS, type Calls } from "./calls.js";
-import { NodeHandle } from "./node.js";
-import { attach, nodePort, servicePort } from "./reach.js";
 import type { LeaseHolder } from "./lease-holder.js";
+import { NodeHandle } from "./node.js";
 import type { Api, Cluster, Endpoint, Nodes, Patience } from "./types.js";
 
 /** What is found out about a cluster once it is Ready. */
@@ -127,11 +130,10 @@ export class ClusterHandle extends ApiHandle implements Cluster {
   }
 
   async scaleGroup(group: GroupOptions, options: Patience = {}): Promise<void> {
-    const { groups = [] } = await requestOf(checkOptions({ groups: [group] }, "scaleGroup"));
-    for (const wish of groups)
+    for (const flags of checkGroups(checkOptions({ groups: [group] }, "scaleGroup")))
       this.#note(
         await this.#run("scaleGroup", options, LONG_MS, (session, named, ctx) =>
-          scaleGroup(session, { ...wish, ...named }, ctx),
+          scaleGroup(session, { ...flags, ...named }, ctx),
         ),
       );
   }

@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { CapdError, messageOf } from "../base/errors.js";
 import { randomId } from "../base/text.js";
-import type { ClusterName } from "../local/view/objects.js";
 import { collectLogs } from "../local/operations/logs.js";
-import { readState } from "../local/host/state.js";
+import { hasPlane } from "../local/operations/temporary.js";
+import type { ClusterName } from "../local/operations/index.js";
 import { BRIEF_MS, LONG_MS, type Calls } from "./calls.js";
 import { leaseDirectory, writeLease } from "./leases.js";
 import { reap } from "./reap.js";
@@ -98,7 +98,7 @@ export class LeaseHolder {
             `the cluster ${name} is kept: \`capd kubeconfig ${name}\` gives access, and \`capd down ${name}\` removes it`,
           );
       }
-      if ((await readState(session.home))?.used)
+      if (await hasPlane(session))
         warn(`the logs of ${this.#cluster} are in ${await this.collectLogs(undefined, {})}`);
     } catch (error) {
       warn(`there are no logs of ${this.#cluster}: ${messageOf(error)}`);

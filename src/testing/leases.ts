@@ -1,8 +1,8 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { systemCode } from "../base/errors.js";
-import type { ClusterName } from "../local/view/objects.js";
 import { readIfPresent, writeWhole } from "../base/files.js";
+import type { ClusterName } from "../local/operations/index.js";
 import type { EngineChoice } from "../runtime/discover.js";
 
 const FORMAT = 1;

@@ -15,7 +15,7 @@ import type { KubernetesObject, Query, Source, WaitOptions } from "./types.js";
 
 /** Applying, finding and waiting for objects of any kind. */
 
-export const REMEDY = "Mend what it names, or give the call a longer timeoutMs.";
+const REMEDY = "Mend what it names, or give the call a longer timeoutMs.";
 
 const nameOf = ({ kind, metadata }: KubernetesObject): string => `${kind} ${keyOf(metadata)}`;
 

@@ -1,9 +1,10 @@
 import { utimes } from "node:fs/promises";
 import { sleep } from "../base/context.js";
 import { lines } from "../base/streams.js";
+import { retirePlane } from "../local/operations/temporary.js";
 import { Calls, LONG_MS } from "./calls.js";
-import { leasePath, TOUCH_MS } from "./leases.js";
-import { reap, reapAbandoned, retirePlane } from "./reap.js";
+import { leaseIds, leasePath, TOUCH_MS } from "./leases.js";
+import { reap, reapAbandoned } from "./reap.js";
 import type { Place } from "./types.js";
 
 /**
@@ -35,7 +36,7 @@ for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       await Promise.all(ids.map((id) => reap(session, id, left(), ctx)));
       await reapAbandoned(session, left(), ctx);
       await sleep(LINGER_MS, ctx);
-      await retirePlane(session, ctx);
+      await retirePlane(session, async () => (await leaseIds(session.home)).length > 0, ctx);
     })
     .then(
       () => true,

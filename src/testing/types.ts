@@ -1,6 +1,5 @@
 import type { KubeConfig } from "@kubernetes/client-node";
-import type { ClusterView } from "../local/view/cluster.js";
-import type { ClusterOptions, GroupOptions } from "../local/spec/options.js";
+import type { ClusterOptions, GroupOptions, ClusterView, Endpoint } from "../local/operations/index.js";
 
 /** Every call that waits takes these. At the deadline it rejects with `Timeout`, and says what was still missing. */
 export interface Patience {
@@ -135,14 +134,6 @@ export interface Nodes {
   readonly workers: readonly ClusterNode[];
 }
 
-/** Where this host reaches something in the cluster. */
-export interface Endpoint {
-  host: string;
-  port: number;
-  /** `http://HOST:PORT`. */
-  url: string;
-}
-
 export type ClusterStatus = ClusterView;
 
 export interface Management extends Api, AsyncDisposable {
@@ -191,3 +182,5 @@ export interface Cluster extends Api, AsyncDisposable {
   /** Deletes it, unless it is kept, reused or not ours. A second call does nothing. */
   stop(options?: Patience): Promise<void>;
 }
+
+export type { Endpoint };

@@ -5,7 +5,6 @@ import { CAPD, run, start } from "../../e2e/support/user.js";
 import { SERVER_PARTS } from "../../src/base/labels.js";
 import { runCli } from "../../src/cli/program.js";
 import { providerNames } from "../../src/local/providers/sources.js";
-import { openPlane } from "../../src/local/plane/connect.js";
 import { readState } from "../../src/local/host/state.js";
 import { scratch, testContext } from "../support/context.js";
 import { dockerStub } from "../support/docker-stub.js";
@@ -17,12 +16,12 @@ import { hasLabPrograms, LAB } from "../support/prerequisites.js";
 
 const published = vi.hoisted(() => ({ server: "https://127.0.0.1:1", token: "secret" }));
 vi.mock("../../src/local/plane/ensure.js", () => ({
-  ensurePlane: async ({ home }) => openPlane(await readState(home)),
+  ensurePlane: ({ home }) => readState(home),
 }));
 vi.mock("../../src/local/wait/settle.js", async () => {
   const { clusterView } = await import("../../src/local/view/cluster.js");
   return {
-    settle: async (_session, _held, clusters, waitMs) =>
+    settle: async (_plane, clusters, waitMs) =>
       clusters.map((cluster) => ({ view: clusterView([], cluster), access: waitMs ? published : undefined })),
   };
 });

@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, vi } from "vitest";
-import { openPlane } from "../../src/local/plane/connect.js";
 import { ensurePlane } from "../../src/local/plane/ensure.js";
 import { readState } from "../../src/local/host/state.js";
 import { openRuntime } from "../../src/runtime/discover.js";
@@ -18,7 +17,7 @@ export function withFakeNodes() {
   const [capd, nodes] = [new HostCapd(plane, workload), new HostNodes(plane, workload)];
   beforeAll(async () => {
     vi.mocked(openRuntime).mockResolvedValue(plane.engine);
-    vi.mocked(ensurePlane).mockImplementation(async ({ home }) => openPlane(await readState(home)));
+    vi.mocked(ensurePlane).mockImplementation(({ home }) => readState(home));
     await Promise.all([plane.start(), workload.start()]);
     await capd.recordPlane();
     await nodes.start();

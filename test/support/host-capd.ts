@@ -9,14 +9,14 @@ import { formatYaml } from "../../src/base/yaml.js";
 import { runCli } from "../../src/cli/program.js";
 import { CONFIG_MAPS, NODES, SECRETS } from "../../src/kube/builtins.js";
 import { kubeconfigFor } from "../../src/kube/kubeconfig.js";
-import { recipeFromFlags } from "../../src/local/operations/from-flags.js";
-import { providerNames } from "../../src/local/providers/sources.js";
-import { Parts } from "../../src/local/plane/parts.js";
 import { writeState } from "../../src/local/host/state.js";
+import { Parts } from "../../src/local/plane/parts.js";
+import { providerNames } from "../../src/local/providers/sources.js";
 import { launch } from "../../src/network/launch.js";
 import { until } from "./context.js";
 import type { HostCluster } from "./host-cluster.js";
 import type { HostPlane } from "./host-plane.js";
+import { store } from "./store.js";
 
 export const SOCKET = "/absent/fake-engine.sock";
 
@@ -122,7 +122,7 @@ export class HostCapd {
       { metadata: { name: "kubeadm-config", namespace: "kube-system" } },
       ctx,
     );
-    await recipeFromFlags({}).apply({}, { plane: this.#plane, engine: {} }, ctx);
+    await store(this.#plane, {});
     const providerID = await until(async () => {
       const [{ spec }] = (await client.list(DOCKER_MACHINES, {}, ctx)).items;
       expect(spec.providerID).toBeDefined();

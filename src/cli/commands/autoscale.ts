@@ -4,7 +4,7 @@ import { silentLogger } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { shellQuote } from "../../base/text.js";
 import type { Autoscaling } from "../../local/operations/autoscale.js";
-import { DEFAULT_NAME } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME } from "../../local/operations/index.js";
 import { addEngineOptions, countArgument } from "../../manager/options.js";
 import { groupTable } from "../format.js";
 import { printJson, type Io } from "../io.js";

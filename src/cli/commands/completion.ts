@@ -1,11 +1,9 @@
 import { Argument, type Command } from "commander";
-import { systemClock } from "../../base/clock.js";
-import { silentLogger } from "../../base/context.js";
-import { homeDirectory } from "../../local/host/session.js";
 import { complete, type Clusters } from "../completion/candidates.js";
 import { COMPLETE_COMMAND, formatCompletion, SCRIPTS } from "../completion/scripts.js";
 import type { Io } from "../io.js";
 import { withExamples } from "../options.js";
+import { inSession } from "../session.js";
 
 export function addCompletion(program: Command, io: Io): void {
   const command = program
@@ -22,9 +20,9 @@ export function addCompletion(program: Command, io: Io): void {
 
   const clusters: Clusters = async () => {
     const { clusterNames } = await import("../../local/operations/names.js");
-    const ctx = { log: silentLogger, clock: systemClock, signal: io.signal };
+
     // A prompt is no place for an error. The command that is being typed will give it.
-    return clusterNames(homeDirectory(io.env), ctx).catch(() => []);
+    return inSession(io, {}, clusterNames).catch(() => []);
   };
   program
     .command(COMPLETE_COMMAND, { hidden: true })

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { CapdError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import type { Size } from "../../local/spec/defaults.js";
+import type { Size } from "../../local/operations/index.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { addSizeOptions, outputOption, withExamples, type CommonOptions } from "../options.js";

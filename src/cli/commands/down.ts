@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
 import { explain } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import { DEFAULT_NAME } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME } from "../../local/operations/index.js";
 import { addEngineOptions } from "../../manager/options.js";
 import type { Io } from "../io.js";
 import {

@@ -2,7 +2,7 @@ import { Argument, type Command } from "commander";
 import { LIVE_FAULTS } from "../../api/names.js";
 import { CapdError } from "../../base/errors.js";
 import type { FaultAction } from "../../local/operations/fault.js";
-import { DEFAULT_NAME } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME } from "../../local/operations/index.js";
 import { addEngineOptions, durationArgument } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, waitOption, withExamples, type CommonOptions } from "../options.js";

@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { DEFAULT_NAME } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME } from "../../local/operations/index.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, withExamples, type CommonOptions } from "../options.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { scope } from "../../base/context.js";
-import { DEFAULT_NAME } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME } from "../../local/operations/index.js";
 import type { LiveView } from "../../local/operations/watch.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { changeLines } from "../changes.js";

@@ -1,7 +1,6 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { DEFAULT_NAME, type Size } from "../../local/spec/defaults.js";
-import { FAULT_FORMS } from "../../local/spec/groups/flags.js";
+import { DEFAULT_NAME, type Size, FAULT_FORMS } from "../../local/operations/index.js";
 import type { GroupRequest } from "../../local/operations/scale-group.js";
 import { addEngineOptions, countArgument } from "../../manager/options.js";
 import { groupTable, printCluster } from "../format.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { plural } from "../../base/text.js";
-import { DEFAULT_NAME, DEFAULT_SNAPSHOT } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME, DEFAULT_SNAPSHOT } from "../../local/operations/index.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, waitOption, withExamples, type CommonOptions } from "../options.js";

@@ -1,6 +1,5 @@
 import { Option, type Command } from "commander";
-import type { Choice } from "../../local/plane/change.js";
-import { DEFAULT_NAME } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME, type Choice } from "../../local/operations/index.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { clusterTable } from "../format.js";
 import { printJson, type Io } from "../io.js";

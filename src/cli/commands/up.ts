@@ -2,12 +2,19 @@ import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
 import { hostPort, plural, shellQuote } from "../../base/text.js";
 import { kubeconfigPaths } from "../../kube/find-connection.js";
-import { DEFAULT_NAME, DEFAULT_VERSION, type Size } from "../../local/spec/defaults.js";
-import type { UpRequest, UpResult } from "../../local/operations/up.js";
-import { DEFAULT_CORE_VERSION, OLDEST_CORE_SERIES } from "../../local/providers/core-version.js";
-import { DEFAULT_REGISTRY_PORT, type ClusterOptions } from "../../local/spec/options.js";
-import type { ContextWishes } from "../../local/kubeconfig/record.js";
-import type { Merged } from "../../local/kubeconfig/contexts.js";
+import {
+  type Merged,
+  type ContextChoice,
+  DEFAULT_CORE_VERSION,
+  OLDEST_CORE_SERIES,
+  DEFAULT_NAME,
+  DEFAULT_VERSION,
+  type Size,
+  DEFAULT_REGISTRY_PORT,
+  type ClusterOptions,
+} from "../../local/operations/index.js";
+import type { ClusterSpec } from "../../local/operations/spec.js";
+import type { UpResult } from "../../local/operations/up.js";
 import { addEngineOptions, countArgument } from "../../manager/options.js";
 import { printJson, type Io } from "../io.js";
 import {
@@ -21,7 +28,7 @@ import {
 } from "../options.js";
 import { inSession } from "../session.js";
 
-interface UpOptions extends CommonOptions, Size, ContextWishes {
+interface UpOptions extends CommonOptions, Size, ContextChoice {
   version?: string;
   cni?: string;
   filename?: string[];
@@ -125,25 +132,16 @@ async function run(io: Io, name: string | undefined, options: UpOptions, waitGiv
   if (planeOnly && name !== undefined)
     throw new CapdError("Usage", "--plane-only makes no cluster", { remedy: "Leave out the name." });
   const { up, upPlane } = await import("../../local/operations/up.js");
-  const { combine, requestOf } = await import("../../local/spec/check.js");
+  const { checkSpec, readInput } = await import("../../local/operations/spec.js");
   const stdin = [...files, config].includes("-") ? io.stdin() : undefined;
-  const given = { name, ...describedBy(options) };
-  const file =
-    config === undefined
-      ? {}
-      : await (await import("../../local/spec/config-file.js")).readConfig(config, stdin, given);
-  const request = {
-    ...(await requestOf(combine(file, given))),
-    namespace,
-    management,
-    kubeconfig,
-    context,
-    files,
-    stdin,
-    ...(waitGiven && { waitMs: options.wait }),
-  };
+  const given = { ...describedBy(options), name, namespace, management, kubeconfig, context, files, stdin };
+  const spec = await checkSpec(
+    await readInput({ ...given, waitMs: waitGiven ? options.wait : undefined }, config),
+    io.env,
+  );
+
   const results = await inSession(io, options, (session, ctx) =>
-    planeOnly ? upPlane(session, request, ctx).then(() => []) : up(session, request, ctx),
+    planeOnly ? upPlane(session, spec, ctx).then(() => []) : up(session, spec, ctx),
   );
   if (options.output === "json")
     printJson(
@@ -152,7 +150,7 @@ async function run(io: Io, name: string | undefined, options: UpOptions, waitGiv
     );
   else if (planeOnly)
     io.stderr.write("The management plane is up. `capd kubeconfig --management` gives access to it.\n");
-  else io.stderr.write(results.map((result) => summary(io, result, request)).join(""));
+  else io.stderr.write(results.map((result) => summary(io, result, spec)).join(""));
 }
 
 function describedBy(options: UpOptions): ClusterOptions {
@@ -172,7 +170,7 @@ function describedBy(options: UpOptions): ClusterOptions {
   };
 }
 
-function summary(io: Io, { cluster, kubeconfig }: UpResult, { management, waitMs }: UpRequest): string {
+function summary(io: Io, { cluster, kubeconfig }: UpResult, { management, waitMs }: ClusterSpec): string {
   const { name, machines } = cluster;
   if (waitMs === 0)
     return `The cluster ${name} is on its way. Run the command again without --wait 0 to wait for it and get its context.\n`;

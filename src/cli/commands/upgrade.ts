@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DEFAULT_NAME, DEFAULT_VERSION } from "../../local/spec/defaults.js";
+import { DEFAULT_NAME, DEFAULT_VERSION } from "../../local/operations/index.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { printCluster } from "../format.js";
 import type { Io } from "../io.js";

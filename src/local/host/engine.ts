@@ -90,3 +90,6 @@ export async function ensureImages(
     [...new Set(images)].map((image) => runtime.ensureImage(image, ctx, () => announce(image))),
   );
 }
+
+/** All planes on an engine share it, and so do their clusters. */
+export const NETWORK = "capd";

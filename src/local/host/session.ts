@@ -1,5 +1,3 @@
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
 import type { Variables } from "../../base/variables.js";
 import type { EngineChoice } from "../../runtime/discover.js";
 import type { ClusterView } from "../view/cluster.js";
@@ -20,9 +18,4 @@ export interface Session {
   readonly progress: Progress;
   /** In PEM: trusted for downloads, beside the usual ones. */
   readonly roots?: readonly string[];
-}
-
-export function homeDirectory(env: Variables): string {
-  if (env.CAPD_HOME) return resolve(env.CAPD_HOME);
-  return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state"), "capd");
 }

@@ -1,14 +1,14 @@
-import { join } from "node:path";
 import type { KeyPair } from "../../base/certificates.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
+import { readIfPresent, writeWhole } from "../../base/files.js";
+import { withLock, type LockOptions } from "../../base/lock.js";
 import { throughPort, type Access } from "../../kube/kubeconfig.js";
 import type { RuntimeName, TlsSettings } from "../../runtime/location.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
-import { readIfPresent, writeWhole } from "../../base/files.js";
-import { withLock, type LockOptions } from "../../base/lock.js";
-import type { Session } from "./session.js";
 import { damageIn } from "./damage.js";
+import { statePath } from "./home.js";
+import type { Session } from "./session.js";
 
 export const STATE_FORMAT = 1;
 
@@ -43,10 +43,6 @@ export interface PlaneState {
   stopped?: boolean;
   /** The containers of its clusters, noted by a removal before it takes the API server away. */
   removing?: string[];
-}
-
-export function statePath(home: string): string {
-  return join(home, "plane.json");
 }
 
 export async function readState(home: string): Promise<PlaneState | undefined> {
@@ -107,4 +103,11 @@ export function adminAccess(state: PlaneState, { internal = false } = {}): Acces
 /** Where the published ports of the plane and its clusters are. */
 export function hostOf({ engine }: PlaneState): string {
   return engine.host ?? THIS_HOST.name;
+}
+
+export function planeDown(problem: string): CapdError {
+  return new CapdError("PlaneFailed", problem, {
+    remedy:
+      "Check that the engine runs. `capd up --plane-only` starts or repairs the plane, and `capd down --all` removes it.",
+  });
 }

@@ -66,13 +66,13 @@ function user(content = THEIRS) {
     ctx,
     warnings,
     text,
-    check: (wishes, names = ["dev"]) =>
+    check: (choice, names = ["dev"]) =>
       checkPlacement(
         session,
         names.map((name) => ({ name })),
-        wishes,
+        choice,
       ),
-    up: (wishes = {}, name = "dev") => placeContext(session, ownerOf(name), wishes, ACCESS, ctx),
+    up: (choice = {}, name = "dev") => placeContext(session, ownerOf(name), choice, ACCESS, ctx),
     down: (name = "dev") => forgetPlacements({ home, env: {} }, ownerOf(name), ctx),
     names: (path = usual) =>
       ["clusters", "users", "contexts"].map((list) =>
@@ -133,7 +133,7 @@ test("--no-kubeconfig does not even read the file, and holds until a context is 
   expect(await up({ context: "dev" })).toEqual({ path: usual, context: "dev" });
 });
 
-test("wishes hold even if the `up` that had them did not wait", async () => {
+test("choice hold even if the `up` that had them did not wait", async () => {
   const { up, session, ctx, other } = user();
   await placeContext(session, ownerOf("dev"), { kubeconfig: other }, undefined, ctx);
   expect(existsSync(other)).toBe(false);
@@ -174,7 +174,7 @@ test("entries of the user's that have our usual name are neither replaced nor re
   expect(text()).toBe(theirs);
 });
 
-test("bad wishes are refused, and nothing is written", async () => {
+test("bad choice are refused, and nothing is written", async () => {
   const { check, directory, usual } = user();
   await expect(check({ kubeconfig: directory })).rejects.toThrow("takes the path of a file");
   await expect(check({ kubeconfig: join(usual, "below") })).rejects.toMatchObject({

@@ -8,20 +8,20 @@ import type { Session } from "../host/session.js";
 import * as user from "./contexts.js";
 import { owns, type Owner } from "./entries.js";
 import { isNoFile, removeIfEmpty } from "./file.js";
-import { readPlacements, withPlacements, type ContextWishes, type Placement, type Save } from "./record.js";
+import { readPlacements, withPlacements, type ContextChoice, type Placement, type Save } from "./record.js";
 
 /** The life of a cluster's context, from `up` to `down`, wherever the user has asked for it. */
 
 type Where = Pick<Session, "home" | "env">;
 
-function chosen(wishes: ContextWishes, before: ContextWishes | undefined): ContextWishes {
-  const kubeconfig = wishes.kubeconfig ? resolve(wishes.kubeconfig) : wishes.kubeconfig;
+function chosen(choice: ContextChoice, before: ContextChoice | undefined): ContextChoice {
+  const kubeconfig = choice.kubeconfig ? resolve(choice.kubeconfig) : choice.kubeconfig;
   // To name a context is to ask for one.
-  const kept = wishes.context && before?.kubeconfig === false ? undefined : before?.kubeconfig;
-  return { kubeconfig: kubeconfig ?? kept, context: wishes.context ?? before?.context };
+  const kept = choice.context && before?.kubeconfig === false ? undefined : before?.kubeconfig;
+  return { kubeconfig: kubeconfig ?? kept, context: choice.context ?? before?.context };
 }
 
-async function checkForm({ kubeconfig, context }: ContextWishes, clusters: number): Promise<void> {
+async function checkForm({ kubeconfig, context }: ContextChoice, clusters: number): Promise<void> {
   const refuse = (problem: string, remedy: string): CapdError => new CapdError("Usage", problem, { remedy });
   if (typeof kubeconfig === "string" && (["", "-"].includes(kubeconfig) || (await isNoFile(kubeconfig)))) {
     throw refuse(
@@ -50,25 +50,25 @@ async function checkForm({ kubeconfig, context }: ContextWishes, clusters: numbe
 export async function checkPlacement(
   { home, env }: Where,
   clusters: readonly { name: string; namespace?: string }[],
-  wishes: ContextWishes,
+  choice: ContextChoice,
 ): Promise<void> {
-  await checkForm(wishes, clusters.length);
+  await checkForm(choice, clusters.length);
   // With no plane, every entry is someone else's.
   const plane = (await readState(home))?.id ?? "";
   const placements = await readPlacements(home);
   for (const { name, namespace } of clusters) {
     const owner = { plane, namespace, cluster: name };
     const before = placements.find((placement) => owns(owner, placement));
-    const { kubeconfig: path, context } = chosen(wishes, before);
+    const { kubeconfig: path, context } = chosen(choice, before);
     if (path !== false) await user.checkUserKubeconfig(env, owner, { path, context });
   }
 }
 
-/** Notes the wishes, and with `access` merges the context. Resolves to where that went, if anywhere. */
+/** Notes the choice, and with `access` merges the context. Resolves to where that went, if anywhere. */
 export function placeContext(
   { home, env }: Where,
   owner: Owner,
-  wishes: ContextWishes,
+  choice: ContextChoice,
   access: Access | undefined,
   ctx: Context,
 ): Promise<user.Merged | undefined> {
@@ -76,7 +76,7 @@ export function placeContext(
     home,
     async (placements, save, ctx) => {
       const before = placements.find((placement) => owns(owner, placement));
-      const { kubeconfig, context } = chosen(wishes, before);
+      const { kubeconfig, context } = chosen(choice, before);
       const note = (files: Placement["files"]): Promise<void> =>
         save([...placements.filter((each) => each !== before), { ...owner, kubeconfig, context, files }]);
       const files = before?.files ?? [];

@@ -9,14 +9,14 @@ import type { Owner } from "./entries.js";
 const FORMAT = 1;
 
 /** What the user says of a cluster's context. Each holds until they say otherwise. */
-export interface ContextWishes {
+export interface ContextChoice {
   /** A file in place of the one that kubectl would write to, or false for none. */
   kubeconfig?: string | false;
   context?: string;
 }
 
 /** One cluster in `contexts.json` in CAPD_HOME. Paths are absolute. */
-export interface Placement extends Owner, ContextWishes {
+export interface Placement extends Owner, ContextChoice {
   /** Those that may hold its context. Each is noted before it is written to. */
   files: {
     path: string;

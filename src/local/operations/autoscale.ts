@@ -1,26 +1,25 @@
-import { CLUSTERS, type Cluster } from "../../api/core.js";
+import type { Cluster } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
-import { ofKind } from "../../base/objects.js";
 import { KubeClient } from "../../kube/client.js";
 import { connectionTo, type Access } from "../../kube/kubeconfig.js";
-import { hostAccess, internalAccess } from "../plane/access.js";
-import { openCluster, type Held } from "../plane/change.js";
-import { requireCluster, listObjects, type ClusterName } from "../view/objects.js";
-import { clusterView } from "../view/cluster.js";
-import type { GroupView } from "../view/group.js";
-import { explainingPlane, planeDown } from "../plane/connect.js";
-import { adminAccess } from "../host/state.js";
-import type { Session } from "../host/session.js";
 import { checkBinary, superviseBinary, type Supervised } from "../features/autoscaler/binary.js";
-import { ensureAutoscaler, tendAutoscaler } from "../features/autoscaler/container.js";
+import { ensureAutoscaler, removeAutoscaler, tendAutoscaler } from "../features/autoscaler/container.js";
 import { revokeWorkload, withToken } from "../features/autoscaler/credentials.js";
 import { asBinary, binaryRuns, hasBinary, writeKubeconfigs } from "../features/autoscaler/files.js";
 import { autoscalerFlags, parseFlags, type Sides } from "../features/autoscaler/flags.js";
-import { partsOf, removeAutoscaler } from "../features/autoscaler/hooks.js";
 import { ensureAutoscalerImage } from "../features/autoscaler/image.js";
 import { planBounds, type BoundsRequest } from "../features/autoscaler/plan.js";
 import { prepareAutoscaler, releaseGroups } from "../features/autoscaler/prepare.js";
+import type { Session } from "../host/session.js";
+import { adminAccess, planeDown } from "../host/state.js";
+import { hostAccess, internalAccess, workloadClient } from "../plane/access.js";
+import type { Plane } from "../plane/connect.js";
+import { withRunningCluster } from "../plane/open.js";
+import { clusterView, readView } from "../view/cluster.js";
+import type { ClusterName } from "../view/find-cluster.js";
+import type { GroupView } from "../view/group.js";
+import { listObjects } from "../view/objects.js";
 
 export interface AutoscaleRequest extends ClusterName, BoundsRequest {
   /** Each `NAME=VALUE`, for the autoscaler itself. */
@@ -38,56 +37,70 @@ export interface Autoscaling {
   flags?: string[];
 }
 
-type Opened = Held & { cluster: Cluster };
-
 /** Runs the published autoscaler, or `image`. Beside a running `--binary` it only changes the groups. */
 export async function autoscale(
   session: Session,
   request: AutoscaleRequest & { image?: string },
-  ctx: Context,
+  outer: Context,
 ): Promise<Autoscaling> {
   const flags = parseFlags(request.flags);
-  using opened = await openCluster(session, request, ctx);
-  const { plane, engine, cluster } = opened;
-  if (await hasBinary(session.home, cluster.metadata)) {
-    if (request.image !== undefined || flags.length > 0) throw binaryRuns(request);
-    await prepare(session, opened, request, ctx);
-    return await groupsNow(opened, ctx);
-  }
-  const objects = await explainingPlane(listObjects(plane.client, ctx));
-  // A wrong call should not have to wait for a pull.
-  planBounds(objects, cluster, request);
-  const { version } = clusterView(objects, cluster);
-  const image = await ensureAutoscalerImage(session, engine, { image: request.image, version }, ctx);
-  const { management, workload } = await prepare(session, opened, request, ctx);
-  const access = {
-    management: withToken(planeAccess(opened, true), management.token ?? ""),
-    workload: withToken(await internalAccess(plane, cluster, ctx), workload.token ?? ""),
-  };
-  session.progress.phase("Starting the autoscaler");
-  const container = await ensureAutoscaler(partsOf(opened), cluster, { image, access, flags }, ctx);
-  return { ...(await groupsNow(opened, ctx)), container, image };
+  return withRunningCluster(
+    session,
+    request,
+    async (plane, cluster, ctx) => {
+      if (await hasBinary(session.home, cluster.metadata)) {
+        if (request.image !== undefined || flags.length > 0) throw binaryRuns(request);
+        await prepare(plane, cluster, request, ctx);
+        return await groupsNow(plane, cluster, ctx);
+      }
+      const objects = await listObjects(plane.client, ctx);
+      // A wrong call should not have to wait for a pull.
+      planBounds(objects, cluster, request);
+      const { version } = clusterView(objects, cluster);
+      const image = await ensureAutoscalerImage(
+        session,
+        plane.engine,
+        { image: request.image, version },
+        ctx,
+      );
+      const { management, workload } = await prepare(plane, cluster, request, ctx);
+      const access = {
+        management: withToken(planeAccess(plane, true), management.token ?? ""),
+        workload: withToken(await internalAccess(plane, cluster, ctx), workload.token ?? ""),
+      };
+      session.progress.phase("Starting the autoscaler");
+      const container = await ensureAutoscaler(plane.parts, cluster, { image, access, flags }, ctx);
+      return { ...(await groupsNow(plane, cluster, ctx)), container, image };
+    },
+    outer,
+  );
 }
 
 /** Makes all ready for an autoscaler that the user starts on this host. The container gives way to it. */
 export async function autoscaleOnHost(
   session: Session,
   request: AutoscaleRequest,
-  ctx: Context,
+  outer: Context,
 ): Promise<Autoscaling & { cluster: ClusterName; flags: string[] }> {
   const flags = parseFlags(request.flags);
-  using opened = await openCluster(session, request, ctx);
-  const { name, namespace } = opened.cluster.metadata;
-  const cluster = { name, namespace };
-  if (await hasBinary(session.home, cluster)) throw binaryRuns(cluster);
-  const kubeconfigs = await writeKubeconfigs(
-    session.home,
-    cluster,
-    await prepare(session, opened, request, ctx),
+  return withRunningCluster(
+    session,
+    request,
+    async (plane, cluster, ctx) => {
+      const { name, namespace } = cluster.metadata;
+      const named = { name, namespace };
+      if (await hasBinary(session.home, named)) throw binaryRuns(named);
+      const kubeconfigs = await writeKubeconfigs(
+        session.home,
+        named,
+        await prepare(plane, cluster, request, ctx),
+      );
+      await tendAutoscaler(plane.parts, named, "remove", ctx);
+      const args = autoscalerFlags(cluster, kubeconfigs, flags);
+      return { cluster: named, ...(await groupsNow(plane, cluster, ctx)), kubeconfigs, flags: args };
+    },
+    outer,
   );
-  await tendAutoscaler(partsOf(opened), cluster, "remove", ctx);
-  const args = autoscalerFlags(opened.cluster, kubeconfigs, flags);
-  return { cluster, ...(await groupsNow(opened, ctx)), kubeconfigs, flags: args };
 }
 
 /** The same with the user's build. It resolves to a function that runs that until its context ends. */
@@ -111,36 +124,37 @@ export async function autoscaleWithBinary(
 export async function release(
   session: Session,
   request: ClusterName & { groups: readonly string[]; karpenter?: boolean },
-  ctx: Context,
+  outer: Context,
 ): Promise<Autoscaling> {
-  using opened = await openCluster(session, request, ctx);
-  const { plane, engine, cluster } = opened;
-  if (!(await explainingPlane(releaseGroups(plane.client, cluster, request, ctx)))) {
-    await removeAutoscaler(session.home, opened, cluster.metadata, ctx);
-    const access = await hostAccess(plane, engine.runtime, cluster, ctx).catch(ignoring("NotFound"));
-    using workload = access && new KubeClient(connectionTo(access));
-    if (workload) await revokeWorkload(workload, ctx).catch(explainingWorkload(cluster));
-  }
-  return await groupsNow(opened, ctx);
+  return withRunningCluster(
+    session,
+    request,
+    async (plane, cluster, ctx) => {
+      if (!(await releaseGroups(plane.client, cluster, request, ctx))) {
+        await removeAutoscaler(plane, cluster.metadata, ctx);
+        using workload = await workloadClient(plane, cluster, ctx).catch(ignoring("NotFound"));
+        if (workload) await revokeWorkload(workload, ctx).catch(explainingWorkload(cluster));
+      }
+      return await groupsNow(plane, cluster, ctx);
+    },
+    outer,
+  );
 }
 
 /** Resolves to the autoscaler's ways in from this host. */
 async function prepare(
-  session: Session,
-  opened: Opened,
+  plane: Plane,
+  cluster: Cluster,
   request: BoundsRequest,
   ctx: Context,
 ): Promise<Sides<Access>> {
-  const { plane, engine, cluster } = opened;
-  session.progress.phase("Preparing the groups and the credentials");
-  const access = await explainingPlane(hostAccess(plane, engine.runtime, cluster, ctx));
+  plane.session.progress.phase("Preparing the groups and the credentials");
+  const access = await hostAccess(plane, cluster, ctx);
   using workload = new KubeClient(connectionTo(access));
   await workload.transport.text({ method: "GET", path: "/version" }, ctx).catch(explainingWorkload(cluster));
-  const tokens = await explainingPlane(
-    prepareAutoscaler({ management: plane.client, workload }, cluster, request, ctx),
-  );
+  const tokens = await prepareAutoscaler({ management: plane.client, workload }, cluster, request, ctx);
   return {
-    management: withToken(planeAccess(opened, false), tokens.management),
+    management: withToken(planeAccess(plane, false), tokens.management),
     workload: withToken(access, tokens.workload),
   };
 }
@@ -154,14 +168,13 @@ function explainingWorkload({ metadata: { name } }: Cluster): (error: unknown) =
   };
 }
 
-function planeAccess({ plane }: Held, internal: boolean): Access {
+function planeAccess(plane: Plane, internal: boolean): Access {
   const access = adminAccess(plane.state, { internal });
   if (!access) throw planeDown("the management plane has not been started");
   return access;
 }
 
-async function groupsNow({ plane, cluster }: Opened, ctx: Context): Promise<{ groups: GroupView[] }> {
-  const objects = await explainingPlane(listObjects(plane.client, ctx));
-  const { groups = [] } = clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), cluster.metadata));
+async function groupsNow(plane: Plane, cluster: Cluster, ctx: Context): Promise<{ groups: GroupView[] }> {
+  const { groups = [] } = await readView(plane.client, cluster.metadata, ctx);
   return { groups };
 }

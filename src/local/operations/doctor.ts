@@ -2,13 +2,12 @@ import type { Context } from "../../base/context.js";
 import { toCapdError } from "../../base/errors.js";
 import { isNode, LABEL } from "../../base/labels.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
-import type { Size } from "../spec/defaults.js";
-import { connectEngine, type Engine } from "../host/engine.js";
-import { NETWORK } from "../plane/parts.js";
-import { readState } from "../host/state.js";
-import type { Session } from "../host/session.js";
 import { examine, type Finding, type Situation } from "../features/doctor/checks.js";
 import { ownKernelFacts, ownRoutes, probeHost, type HostFacts } from "../features/doctor/host.js";
+import { connectEngine, NETWORK, type Engine } from "../host/engine.js";
+import type { Session } from "../host/session.js";
+import { readState } from "../host/state.js";
+import type { Size } from "../spec/defaults.js";
 
 /** Every check, for one more cluster of this size. */
 export async function doctor(session: Session, size: Size, ctx: Context): Promise<Finding[]> {

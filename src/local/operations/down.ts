@@ -7,22 +7,23 @@ import type { KubeObject } from "../../base/objects.js";
 import { pollUntil } from "../../base/watch.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { Discovery } from "../../kube/discovery.js";
-import { removeAutoscaler } from "../features/autoscaler/hooks.js";
+import { removeAutoscaler } from "../features/autoscaler/container.js";
 import { warnOfClustersMade } from "../features/management/made.js";
 import { removeSnapshots } from "../features/snapshots/files.js";
+import { endRestore } from "../features/snapshots/pause.js";
 import { connectEngine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { readState, type PlaneState } from "../host/state.js";
 import { forgetContexts } from "../kubeconfig/contexts.js";
 import { forgetPlacements } from "../kubeconfig/placement.js";
-import { explainingPlane, type Plane } from "../plane/connect.js";
-import { keepingPlane } from "../plane/keep.js";
+import type { Plane } from "../plane/connect.js";
+import { withPlane } from "../plane/open.js";
 import { removePlane } from "../plane/remove.js";
-import { resumePlane } from "../plane/resume.js";
-import { findCluster, listClusters, noSuchCluster, type ClusterName } from "../view/objects.js";
+import { findCluster, noSuchCluster, type ClusterName } from "../view/find-cluster.js";
+import { listClusters } from "../view/objects.js";
+import { isRestoring, staysPaused } from "../view/pause.js";
 import { waitForClusters } from "../wait/clusters.js";
-import { endRestore, isRestoring } from "./restore.js";
-import { endStop, staysPaused } from "./start.js";
+import { endStop } from "./start.js";
 
 const BRIEFLY_MS = 30_000;
 
@@ -40,16 +41,28 @@ export async function down(
     await forgetPlacements(session, { cluster: request.name, namespace: request.namespace }, ctx);
     return noSuchCluster([], request);
   }
-  const engine = await connectEngine(session, ctx);
   if (!state.used || state.removing) {
     // All that an interrupted first `up`, or `down --all`, has left.
-    if (await removePlane(session, engine, ctx, { unless: mayHoldClusters }))
+    if (await removePlane(session, await connectEngine(session, ctx), ctx, { unless: mayHoldClusters }))
       await forgetPlacements(session, {}, ctx);
     return undefined;
   }
 
-  using plane = await resumePlane(session, engine, state, ctx);
-  const clusters = await explainingPlane(listClusters(plane, ctx));
+  return withPlane(
+    session,
+    "start",
+    async (plane, within) => (plane ? deleteCluster(plane, request, within) : noSuchCluster([], request)),
+    ctx,
+  );
+}
+
+async function deleteCluster(
+  plane: Plane,
+  request: ClusterName & { waitMs: number },
+  ctx: Context,
+): Promise<CapdError | undefined> {
+  const { session, state, engine } = plane;
+  const clusters = await listClusters(plane, ctx);
   const cluster = findCluster(clusters, request);
   if (cluster && staysPaused(cluster) && !isRestoring(cluster)) {
     // Deleting it now would take effect whenever someone unpauses it.
@@ -60,24 +73,21 @@ export async function down(
   if (cluster) {
     session.progress.phase(`Deleting ${request.name}`);
     const remove = (): Promise<void> => plane.client.delete(CLUSTERS, cluster.metadata, ctx);
-    await explainingPlane(eventually(remove, { codes: ["ApiUnavailable"], timeoutMs: BRIEFLY_MS }, ctx));
+    await eventually(remove, { codes: ["ApiUnavailable"], timeoutMs: BRIEFLY_MS }, ctx);
     // After the deletion, so that nothing is started or replaced first.
-    await explainingPlane(endStop({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
-    if (isRestoring(cluster))
-      await explainingPlane(endRestore({ plane, engine }, cluster, ctx).catch(ignoring("NotFound")));
+    await endStop(plane, cluster, ctx).catch(ignoring("NotFound"));
+    if (isRestoring(cluster)) await endRestore(plane, cluster, ctx).catch(ignoring("NotFound"));
     removeSnapshots(session.home, cluster.metadata, ctx);
   }
   const namespace = cluster?.metadata.namespace ?? request.namespace;
-  await removeAutoscaler(session.home, { plane, engine }, { name: request.name, namespace }, ctx);
+  await removeAutoscaler(plane, { name: request.name, namespace }, ctx);
   const owner = { plane: state.id, cluster: request.name, namespace: namespace || undefined };
   await forgetPlacements(session, owner, ctx);
   await forgetContexts(session.env, owner, ctx);
   if (!cluster) return noSuchCluster(clusters, request);
   if (request.waitMs > 0) {
     const goal = { clusters: [cluster], until: "gone", timeoutMs: request.waitMs } as const;
-    const wait = (within: Context): Promise<unknown> =>
-      waitForClusters(plane, goal, session.progress, within);
-    await keepingPlane(session, { plane, engine }, wait, ctx);
+    await waitForClusters(plane, goal, session.progress, ctx);
     await awaitCollection(plane, cluster, ctx);
   }
   await warnOfClustersMade(engine.runtime, state.id, cluster, ctx);

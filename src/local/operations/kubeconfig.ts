@@ -1,12 +1,15 @@
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { kubeconfigFor, type Kubeconfig } from "../../kube/kubeconfig.js";
-import { readingPlane } from "../plane/resume.js";
-import { connectEngine } from "../host/engine.js";
-import { adminAccess, readState } from "../host/state.js";
+import { kubeconfigFor, type Access, type Kubeconfig } from "../../kube/kubeconfig.js";
+import type { ContainerRuntime } from "../../runtime/types.js";
+import { connectEngine, NETWORK } from "../host/engine.js";
 import type { Session } from "../host/session.js";
-import { hostAccess, internalAccess } from "../plane/access.js";
-import { listClusters, noSuchCluster, requireCluster, type ClusterName } from "../view/objects.js";
+import { adminAccess, planeDown, readState } from "../host/state.js";
+import { containersOf, hostAccess, internalAccess } from "../plane/access.js";
+import { withPlane, withRunningCluster } from "../plane/open.js";
+import { readView, type ClusterView } from "../view/cluster.js";
+import { noSuchCluster, requireCluster, type ClusterName } from "../view/find-cluster.js";
+import { listClusters } from "../view/objects.js";
 
 /** `internal` gives the address on the engine's network, for other containers, and not the published port. */
 export function clusterKubeconfig(
@@ -15,14 +18,15 @@ export function clusterKubeconfig(
   internal: boolean,
   ctx: Context,
 ): Promise<Kubeconfig> {
-  return readingPlane(
+  return withPlane(
     session,
+    "repair",
     async (plane) => {
       if (!plane) throw noSuchCluster([], name);
       const cluster = requireCluster(await listClusters(plane, ctx), name);
       const access = internal
         ? await internalAccess(plane, cluster, ctx)
-        : await hostAccess(plane, (await connectEngine(session, ctx)).runtime, cluster, ctx);
+        : await hostAccess({ ...plane, engine: await connectEngine(session, ctx) }, cluster, ctx);
       return kubeconfigFor(`capd-${name.name}`, access);
     },
     ctx,
@@ -36,4 +40,41 @@ export async function planeKubeconfig(session: Session, internal: boolean): Prom
   throw new CapdError("NotFound", "there is no management plane", {
     remedy: "Start one with `capd up --plane-only`.",
   });
+}
+
+/** The ways into one API server: from this host, and from the engine's network. */
+export interface Ways {
+  access: Access;
+  internal: Access;
+}
+
+export async function planeWays({ home }: Session): Promise<Ways> {
+  const state = await readState(home);
+  const [access, internal] = [false, true].map((within) => state && adminAccess(state, { internal: within }));
+  if (!access || !internal) throw planeDown("the management plane was removed meanwhile");
+  return { access, internal };
+}
+
+/** What the library keeps of a cluster that runs. */
+export interface ClusterWays extends Ways {
+  view: ClusterView;
+  network: string;
+  runtime: ContainerRuntime;
+}
+
+export function clusterWays(session: Session, request: ClusterName, outer: Context): Promise<ClusterWays> {
+  return withRunningCluster(
+    session,
+    request,
+    async (plane, cluster, ctx) => {
+      return {
+        access: await hostAccess(plane, cluster, ctx),
+        internal: await internalAccess(plane, cluster, ctx),
+        view: await readView(plane.client, cluster.metadata, ctx),
+        network: (await containersOf(plane, cluster, ctx))[0]?.networks[0] ?? NETWORK,
+        runtime: plane.engine.runtime,
+      };
+    },
+    outer,
+  );
 }

@@ -6,10 +6,10 @@ import { fakePlane } from "../../../test/support/fake-plane.js";
 import { testServer } from "../../../test/support/http.js";
 import { formatYaml } from "../../base/yaml.js";
 import { launch } from "../../network/launch.js";
-import { keepProvider } from "../providers/sources.js";
 import { connectEngine } from "../host/engine.js";
-import { Parts } from "../plane/parts.js";
 import { writeState } from "../host/state.js";
+import { Parts } from "../plane/parts.js";
+import { keepProvider } from "../providers/sources.js";
 import { collectLogs } from "./logs.js";
 
 vi.mock("../host/engine.js");

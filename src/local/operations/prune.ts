@@ -4,68 +4,16 @@ import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
 import { releaseNetwork } from "../../network/networks.js";
 import type { Container, ContainerRuntime } from "../../runtime/types.js";
+import { leftoversAmong, type Leftover } from "../features/prune/leftovers.js";
 import { connectEngine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { readState } from "../host/state.js";
+import { withPlane } from "../plane/open.js";
 import { Parts } from "../plane/parts.js";
-import { readingPlane } from "../plane/resume.js";
 import { dataVolume } from "../plane/servers.js";
-import { claimedContainers } from "../view/containers.js";
-import { listObjects, type PlaneObjects } from "../view/objects.js";
-
-/** Something of capd's on the engine that this CAPD_HOME does not hold. `-o json` prints it. */
-export interface Leftover {
-  id: string;
-  kind: "cluster" | "plane" | "container" | "network" | "data";
-  name: string;
-  containers: string[];
-  running: number;
-  /** Who may still want it. */
-  note: string;
-}
+import { listObjects } from "../view/objects.js";
 
 const OURS = { [LABEL.format]: LABEL_FORMAT };
-
-/** `plane` is ours, and `objects` are its own. They have to be read after the listing, or a new cluster would be among them. */
-export function leftoversAmong(
-  containers: readonly Container[],
-  plane: string | undefined,
-  objects: PlaneObjects,
-): Leftover[] {
-  const claimed = new Set(claimedContainers(objects, containers));
-  const planes = new Set(
-    containers.filter(({ labels }) => LABEL.part in labels).map(({ labels }) => labels[LABEL.plane]),
-  );
-  const describe = ({ name, labels }: Container): Omit<Leftover, "containers" | "running"> => {
-    const maker = labels[LABEL.plane];
-    if (maker && LABEL.part in labels)
-      return {
-        id: maker,
-        kind: "plane",
-        name: `capd-plane-${maker.slice(0, 8)}`,
-        note: "Another CAPD_HOME's, which may still use it",
-      };
-    const id = labels[LABEL.id];
-    if (!id) return { id: name, kind: "container", name, note: "Left by a command that was cut off" };
-    const note =
-      !maker || maker.includes(".")
-        ? "Made by a management cluster, which may still hold it"
-        : maker === plane
-          ? "Made by this plane, and lost or moved to another"
-          : `Made by the plane ${maker}, ${planes.has(maker) ? "which may still hold it" : "which is gone"}`;
-    return { id, kind: "cluster", name: `${labels[LABEL.namespace]}/${labels[LABEL.cluster]}`, note };
-  };
-  const found = new Map<string, Leftover>();
-  for (const container of containers.toSorted((a, b) => a.name.localeCompare(b.name))) {
-    const about = describe(container);
-    if (claimed.has(container) || about.id === plane) continue;
-    const entry = found.get(about.id) ?? { ...about, containers: [], running: 0 };
-    entry.containers.push(container.name);
-    entry.running += Number(container.state === "running");
-    found.set(about.id, entry);
-  }
-  return [...found.values()];
-}
 
 async function survey(
   session: Session,
@@ -73,8 +21,9 @@ async function survey(
   ctx: Context,
 ): Promise<{ leftovers: Leftover[]; containers: Container[] }> {
   const containers = await runtime.list(OURS, ctx);
-  const objects = await readingPlane(
+  const objects = await withPlane(
     session,
+    "repair",
     async (plane) => (plane ? listObjects(plane.client, ctx) : []),
     ctx,
   );

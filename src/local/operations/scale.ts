@@ -1,28 +1,32 @@
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { explainingPlane } from "../plane/connect.js";
-import type { Session } from "../host/session.js";
-import { openCluster } from "../plane/change.js";
-import { checkSize, type Size } from "../spec/defaults.js";
 import { resize } from "../features/groups/resize.js";
-import { settle } from "../wait/settle.js";
-import type { ClusterName } from "../view/objects.js";
+import type { Session } from "../host/session.js";
+import { withRunningCluster } from "../plane/open.js";
+import { checkSize, type Size } from "../spec/defaults.js";
 import type { ClusterView } from "../view/cluster.js";
+import type { ClusterName } from "../view/find-cluster.js";
+import { settleOne } from "../wait/settle.js";
 
 export interface ScaleRequest extends ClusterName, Size {
   waitMs: number;
 }
 
-export async function scale(session: Session, request: ScaleRequest, ctx: Context): Promise<ClusterView[]> {
+export async function scale(session: Session, request: ScaleRequest, outer: Context): Promise<ClusterView[]> {
   if (request.workers === undefined && request.controlPlanes === undefined) {
     throw new CapdError("Usage", "there is nothing to change", {
       remedy: "Give --workers, --control-planes or both, or else --group.",
     });
   }
   checkSize(request);
-  using opened = await openCluster(session, request, ctx);
-  const { plane, cluster } = opened;
-  session.progress.phase(`Scaling ${request.name}`);
-  await explainingPlane(resize(plane.client, cluster, request, ctx));
-  return (await settle(session, opened, [cluster], request.waitMs, ctx)).map(({ view }) => view);
+  return withRunningCluster(
+    session,
+    request,
+    async (plane, cluster, ctx) => {
+      session.progress.phase(`Scaling ${request.name}`);
+      await resize(plane.client, cluster, request, ctx);
+      return settleOne(plane, cluster, request.waitMs, ctx);
+    },
+    outer,
+  );
 }

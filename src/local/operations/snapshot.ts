@@ -1,15 +1,14 @@
 import { timestamp } from "../../base/clock.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { openCluster } from "../plane/change.js";
-import { checkName } from "../spec/defaults.js";
-import { listObjects } from "../view/objects.js";
-import { clusterView } from "../view/cluster.js";
-import { explainingPlane } from "../plane/connect.js";
-import type { Session } from "../host/session.js";
 import { writeSnapshot } from "../features/snapshots/files.js";
 import { toSave } from "../features/snapshots/rewind.js";
 import { machineNames, reachNodes, type SnapshotRequest } from "../features/snapshots/subject.js";
+import type { Session } from "../host/session.js";
+import { withRunningCluster } from "../plane/open.js";
+import { checkName } from "../spec/defaults.js";
+import { clusterView } from "../view/cluster.js";
+import { listObjects } from "../view/objects.js";
 
 /** `-o json` prints it. */
 export interface SnapshotResult {
@@ -23,31 +22,36 @@ export interface SnapshotResult {
 export async function saveSnapshot(
   session: Session,
   request: SnapshotRequest,
-  ctx: Context,
+  outer: Context,
 ): Promise<SnapshotResult> {
   const snapshot = checkName(request.snapshot, "snapshot name");
-  using opened = await openCluster(session, request, ctx);
-  const { cluster } = opened;
-  const objects = await explainingPlane(listObjects(opened.plane.client, ctx));
-  const { state } = clusterView(objects, cluster);
-  if (state !== "Ready") {
-    throw new CapdError(
-      "ClusterFailed",
-      `the cluster ${request.name} is ${state}, and only a Ready one is a point to return to`,
-      {
-        remedy: `\`capd status ${request.name}\` shows what it waits for.`,
-      },
-    );
-  }
-  session.progress.phase(`Saving ${request.name}`);
-  const { revision, entries } = await (await reachNodes(opened, cluster, ctx)).etcd.read(ctx);
-  const [saved, createdAt] = [toSave(revision, entries), timestamp(ctx.clock)];
-  const content = {
-    ...saved,
-    createdAt,
-    cluster: cluster.metadata.uid ?? "",
-    machines: machineNames(objects, cluster),
-  };
-  await writeSnapshot(session.home, cluster.metadata, snapshot, content);
-  return { snapshot, createdAt, objects: Object.keys(saved.entries).length };
+  return withRunningCluster(
+    session,
+    request,
+    async (plane, cluster, ctx) => {
+      const objects = await listObjects(plane.client, ctx);
+      const { state } = clusterView(objects, cluster);
+      if (state !== "Ready") {
+        throw new CapdError(
+          "ClusterFailed",
+          `the cluster ${request.name} is ${state}, and only a Ready one is a point to return to`,
+          {
+            remedy: `\`capd status ${request.name}\` shows what it waits for.`,
+          },
+        );
+      }
+      session.progress.phase(`Saving ${request.name}`);
+      const { revision, entries } = await (await reachNodes(plane, cluster, ctx)).etcd.read(ctx);
+      const [saved, createdAt] = [toSave(revision, entries), timestamp(ctx.clock)];
+      const content = {
+        ...saved,
+        createdAt,
+        cluster: cluster.metadata.uid ?? "",
+        machines: machineNames(objects, cluster),
+      };
+      await writeSnapshot(session.home, cluster.metadata, snapshot, content);
+      return { snapshot, createdAt, objects: Object.keys(saved.entries).length };
+    },
+    outer,
+  );
 }

@@ -1,23 +1,25 @@
-import { isInitialized, isStopped } from "../../api/cluster-facts.js";
+import { isInitialized } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
-import { startAutoscaler } from "../features/autoscaler/hooks.js";
+import { resumeRegistry } from "../features/application/registry.js";
+import { tendAutoscaler } from "../features/autoscaler/container.js";
+import type { Session } from "../host/session.js";
+import { readState } from "../host/state.js";
 import { ownerIn } from "../kubeconfig/entries.js";
 import { refreshContexts } from "../kubeconfig/placement.js";
-import { resumeRegistry } from "../features/application/registry.js";
-import { explainingPlane } from "../plane/connect.js";
-import { keepingPlane } from "../plane/keep.js";
-import { readState } from "../host/state.js";
-import { awaitServing } from "../wait/serving/wait.js";
-import type { Session } from "../host/session.js";
-import { changeCluster, openClusters, type Choice, type Held } from "../plane/change.js";
-import { containersOf } from "../view/containers.js";
-import { settle } from "../wait/settle.js";
+import { containersOf } from "../plane/access.js";
+import { changeCluster } from "../plane/change.js";
+import type { Plane } from "../plane/connect.js";
+import { withClusters } from "../plane/open.js";
 import type { ClusterView } from "../view/cluster.js";
+import type { Choice } from "../view/find-cluster.js";
+import { staysPaused } from "../view/pause.js";
+import { awaitServing } from "../wait/serving/wait.js";
+import { settle } from "../wait/settle.js";
 
 /** After this the controllers are let loose all the same: they say what is wrong, and may mend it. */
 const RETURN_MS = 120_000;
@@ -27,54 +29,48 @@ export async function start(
   session: Session,
   choice: Choice,
   waitMs: number,
-  ctx: Context,
+  outer: Context,
 ): Promise<ClusterView[]> {
   if (choice === "all" && !(await readState(session.home))?.used) return [];
-  using opened = await openClusters(session, choice, ctx);
-  const clusters = opened.clusters.filter((cluster) => !isDeleting(cluster));
-  if (clusters.length === 0) return [];
-  session.progress.phase(`Starting ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
-  for (const cluster of clusters) await resumeRegistry(session, opened, cluster, ctx);
-  const startAll = (within: Context): Promise<unknown> =>
-    allSettled(clusters.map((cluster) => resumeCluster(opened, cluster, waitMs, within)));
-  await explainingPlane(keepingPlane(session, opened, startAll, ctx));
-  // One that the user had paused stays so, and no waiting would make it Ready.
-  const settling = clusters.map((cluster) =>
-    settle(session, opened, [cluster], staysPaused(cluster) ? 0 : waitMs, ctx),
-  );
-  const settled = (await allSettled(settling)).flat();
-  for (const { view, access } of settled)
-    if (access) await refreshContexts(session, ownerIn(opened.plane.state, view), access, ctx);
-  return settled.map(({ view }) => view);
+  const work = async (plane: Plane, chosen: Cluster[], ctx: Context): Promise<ClusterView[]> => {
+    const clusters = chosen.filter((cluster) => !isDeleting(cluster));
+    if (clusters.length === 0) return [];
+    session.progress.phase(`Starting ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
+    for (const cluster of clusters) await resumeRegistry(plane, cluster, ctx);
+    await allSettled(clusters.map((cluster) => resumeCluster(plane, cluster, waitMs, ctx)));
+    // One that the user had paused stays so, and no waiting would make it Ready.
+    const settling = clusters.map((cluster) =>
+      settle(plane, [cluster], staysPaused(cluster) ? 0 : waitMs, ctx),
+    );
+    const settled = (await allSettled(settling)).flat();
+    for (const { view, access } of settled)
+      if (access) await refreshContexts(session, ownerIn(plane.state, view), access, ctx);
+    return settled.map(({ view }) => view);
+  };
+  return withClusters(session, choice, work, outer);
 }
 
 export async function resumeCluster(
-  held: Held,
+  plane: Plane,
   cluster: Cluster,
   waitMs: number,
   ctx: Context,
 ): Promise<void> {
-  const { runtime } = held.engine;
-  const containers = await containersOf(held, cluster, ctx);
+  const { runtime } = plane.engine;
+  const containers = await containersOf(plane, cluster, ctx);
   const stopped = containers.filter(({ state }) => state === "exited");
   await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));
   if (waitMs > 0 && isInitialized(cluster)) {
     const goal = { timeoutMs: Math.min(waitMs, RETURN_MS), nodesOnly: true };
-    await awaitServing(held, cluster, goal, ctx).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
+    await awaitServing(plane, cluster, goal, ctx).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
   }
-  await endStop(held, cluster, ctx);
-  await startAutoscaler(held, cluster, ctx);
-}
-
-/** Whether the user has paused it, apart from any stop. */
-export function staysPaused(cluster: Cluster): boolean {
-  return isStopped(cluster)
-    ? cluster.metadata.annotations?.[OURS.stopped] === "paused"
-    : cluster.spec?.paused === true;
+  await endStop(plane, cluster, ctx);
+  // Once the Nodes are back, or it would replace them.
+  await tendAutoscaler(plane.parts, cluster.metadata, "start", ctx);
 }
 
 /** Gives a stopped cluster back to its controllers. It starts no node. */
-export function endStop({ plane: { client } }: Held, cluster: Cluster, ctx: Context): Promise<void> {
+export function endStop({ client }: Plane, cluster: Cluster, ctx: Context): Promise<unknown> {
   const change = async (latest: Cluster): Promise<unknown> => {
     if (!(OURS.stopped in (latest.metadata.annotations ?? {}))) return undefined;
     const patch = {

@@ -1,14 +1,20 @@
 import { CLUSTERS } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { ofKind } from "../../base/objects.js";
-import { readingPlane } from "../plane/resume.js";
 import type { Session } from "../host/session.js";
-import { listAll, requireCluster, WATCHED, type ClusterName, type PlaneObjects } from "../view/objects.js";
+import { withPlane } from "../plane/open.js";
 import { clusterView, type ClusterView } from "../view/cluster.js";
+import { requireCluster, type ClusterName } from "../view/find-cluster.js";
+import { listAll, WATCHED, type PlaneObjects } from "../view/objects.js";
 
 function objectsIn(session: Session, ctx: Context): Promise<PlaneObjects> {
   // For one look, a TLS handshake for each kind would take longer than their turns on two connections.
-  return readingPlane(session, async (plane) => (plane ? listAll(plane.client, WATCHED, ctx, 2) : []), ctx);
+  return withPlane(
+    session,
+    "repair",
+    async (plane) => (plane ? listAll(plane.client, WATCHED, ctx, 2) : []),
+    ctx,
+  );
 }
 
 export async function listViews(session: Session, ctx: Context): Promise<ClusterView[]> {

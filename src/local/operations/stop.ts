@@ -9,14 +9,16 @@ import { isDeleting } from "../../base/objects.js";
 import { pollUntil } from "../../base/watch.js";
 import { isTrue } from "../../kube/conditions.js";
 import { awaitBootstrapEnd } from "../../node/bootstrap.js";
-import { stopAutoscaler } from "../features/autoscaler/hooks.js";
-import { connectEngine } from "../host/engine.js";
+import { tendAutoscaler } from "../features/autoscaler/container.js";
+import { connectEngine, type Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { readState } from "../host/state.js";
-import { changeCluster, openClusters, type Choice, type Held } from "../plane/change.js";
-import { explainingPlane } from "../plane/connect.js";
+import { containersOf } from "../plane/access.js";
+import { changeCluster } from "../plane/change.js";
+import type { Plane } from "../plane/connect.js";
+import { withClusters } from "../plane/open.js";
 import { stopPlane } from "../plane/resume.js";
-import { containersOf } from "../view/containers.js";
+import type { Choice } from "../view/find-cluster.js";
 import { listObjects, referredInfra } from "../view/objects.js";
 
 const NOTICE_MS = 15_000;
@@ -27,16 +29,19 @@ export async function stop(session: Session, choice: Choice, ctx: Context): Prom
   // Its clusters were stopped before it, so there is no need to start it to ask for them.
   if (choice === "all" && (!state?.used || state.stopped))
     return state && stopPlane(session, await connectEngine(session, ctx), ctx);
-  using opened = await openClusters(session, choice, ctx);
-  const names = opened.clusters.map(({ metadata }) => metadata.name);
-  if (names.length > 0) session.progress.phase(`Stopping ${names.join(", ")}`);
-  await explainingPlane(allSettled(opened.clusters.map((cluster) => stopCluster(opened, cluster, ctx))));
-  if (choice === "all") await stopPlane(session, opened.engine, ctx);
+  const work = async (plane: Plane, clusters: Cluster[], within: Context): Promise<Engine> => {
+    if (clusters.length > 0)
+      session.progress.phase(`Stopping ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
+    await allSettled(clusters.map((cluster) => stopCluster(plane, cluster, within)));
+    return plane.engine;
+  };
+  const engine = await withClusters(session, choice, work, ctx);
+  if (choice === "all") await stopPlane(session, engine, ctx);
 }
 
 /** It is paused first, or its load balancer would be started again and a health check would replace its machines. */
-async function stopCluster(held: Held, cluster: Cluster, ctx: Context): Promise<void> {
-  const { plane, engine } = held;
+async function stopCluster(plane: Plane, cluster: Cluster, ctx: Context): Promise<void> {
+  const { engine } = plane;
   if (isDeleting(cluster)) {
     throw new CapdError("ClusterFailed", `the cluster ${cluster.metadata.name} is being deleted`, {
       remedy: `Let \`capd down ${cluster.metadata.name}\` finish first.`,
@@ -50,7 +55,7 @@ async function stopCluster(held: Held, cluster: Cluster, ctx: Context): Promise<
     );
   };
   await changeCluster(plane.client, cluster, pause, ctx);
-  await stopAutoscaler(held, cluster, ctx);
+  await tendAutoscaler(plane.parts, cluster.metadata, "stop", ctx);
 
   const unaware = async (): Promise<string[]> => {
     const infraCluster = referredInfra(
@@ -63,7 +68,7 @@ async function stopCluster(held: Held, cluster: Cluster, ctx: Context): Promise<
   };
   await pollUntil(unaware, { goal: "not paused", timeoutMs: NOTICE_MS }, ctx).catch(ignoring("Timeout"));
 
-  const containers = await containersOf(held, cluster, ctx);
+  const containers = await containersOf(plane, cluster, ctx);
   // A bootstrap that is cut off has failed for good, and it may need the others to finish.
   const busy = containers.filter((container) => isNode(container) && container.state === "running");
   await allSettled(

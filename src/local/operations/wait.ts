@@ -1,17 +1,23 @@
 import type { Context } from "../../base/context.js";
 import type { Session } from "../host/session.js";
-import { openCluster } from "../plane/change.js";
-import { settle } from "../wait/settle.js";
-import type { ClusterName } from "../view/objects.js";
+import { withRunningCluster } from "../plane/open.js";
 import type { ClusterView } from "../view/cluster.js";
+import type { ClusterName } from "../view/find-cluster.js";
+import { settleOne } from "../wait/settle.js";
 
 /** Waits as `up` does, and changes nothing. */
-export async function awaitReady(
+export function awaitReady(
   session: Session,
   request: ClusterName & { waitMs: number },
-  ctx: Context,
+  outer: Context,
 ): Promise<ClusterView[]> {
-  using opened = await openCluster(session, request, ctx);
-  session.progress.phase(`Waiting for ${request.name}`);
-  return (await settle(session, opened, [opened.cluster], request.waitMs, ctx)).map(({ view }) => view);
+  return withRunningCluster(
+    session,
+    request,
+    async (plane, cluster, ctx) => {
+      session.progress.phase(`Waiting for ${request.name}`);
+      return settleOne(plane, cluster, request.waitMs, ctx);
+    },
+    outer,
+  );
 }

@@ -8,9 +8,10 @@ import { PODS, type Pod } from "../../kube/pods.js";
 import { connectEngine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { hostAccess } from "../plane/access.js";
-import { readingPlane } from "../plane/resume.js";
+import { withPlane } from "../plane/open.js";
 import { clusterView, type ClusterView } from "../view/cluster.js";
-import { listClusters, noSuchCluster, requireCluster, type ClusterName } from "../view/objects.js";
+import { noSuchCluster, requireCluster, type ClusterName } from "../view/find-cluster.js";
+import { listClusters } from "../view/objects.js";
 import { clusterChanges, quietly } from "../wait/changes.js";
 
 /** A Pod that has no Node yet. */
@@ -40,13 +41,14 @@ export function watchStatus(
   show: (view: LiveView) => void,
   ctx: Context,
 ): Promise<void> {
-  return readingPlane(
+  return withPlane(
     session,
+    "repair",
     async (plane) => {
       if (!plane) throw noSuchCluster([], name);
       const cluster = requireCluster(await listClusters(plane, ctx), name);
       const reach = async (latest: Cluster, within: Context): Promise<Access> =>
-        hostAccess(plane, (await connectEngine(session, within)).runtime, latest, within);
+        hostAccess({ ...plane, engine: await connectEngine(session, within) }, latest, within);
       return watchCluster(plane.client, cluster, reach, show, ctx);
     },
     ctx,

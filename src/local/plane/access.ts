@@ -5,16 +5,19 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
 import { SECRETS } from "../../kube/builtins.js";
+import { KubeClient } from "../../kube/client.js";
 import { accessFromSecret, kubeconfigSecretName } from "../../kube/cluster-access.js";
-import { throughPort, type Access } from "../../kube/kubeconfig.js";
+import { connectionTo, throughPort, type Access } from "../../kube/kubeconfig.js";
 import { hostPortOf } from "../../network/launch.js";
-import type { ContainerRuntime } from "../../runtime/types.js";
-import type { Plane } from "./connect.js";
+import type { Container } from "../../runtime/types.js";
 import { hostOf } from "../host/state.js";
+import { claimedContainers } from "../view/containers.js";
+import { listObjects } from "../view/objects.js";
+import type { Plane, PlaneApi } from "./connect.js";
 
 /** The cluster's admin access as Cluster API keeps it, which holds on the engine's network. */
 export async function internalAccess(
-  { client }: Plane,
+  { client }: PlaneApi,
   { metadata }: Cluster,
   ctx: Context,
 ): Promise<Access> {
@@ -31,8 +34,7 @@ export async function internalAccess(
 
 /** The same through the load balancer's published port: a host often has no route to containers. */
 export async function hostAccess(
-  plane: Plane,
-  runtime: ContainerRuntime,
+  plane: PlaneApi & Pick<Plane, "engine">,
   cluster: Cluster,
   ctx: Context,
 ): Promise<Access> {
@@ -45,9 +47,28 @@ export async function hostAccess(
     { ...cluster.metadata, name: infrastructureRef.name },
     ctx,
   );
-  const balancers = await runtime.list({ [LABEL.role]: "external-load-balancer" }, ctx);
+  const balancers = await plane.engine.runtime.list({ [LABEL.role]: "external-load-balancer" }, ctx);
   const balancer = balancers.find((container) => infraCluster && isLoadBalancerOf(infraCluster, container));
   const port = hostPortOf(balancer, controlPlaneEndpoint?.port ?? DEFAULT_API_PORT);
   // With no load balancer of ours, the endpoint is someone else's to make reachable.
   return port === undefined ? access : throughPort(access, hostOf(plane.state), port);
+}
+
+/** In any state. */
+export async function containersOf(
+  { client, engine }: Plane,
+  cluster: Cluster,
+  ctx: Context,
+): Promise<Container[]> {
+  const containers = await engine.runtime.list({ [LABEL.cluster]: true }, ctx);
+  return claimedContainers(await listObjects(client, ctx), containers, cluster);
+}
+
+/** A client with all rights in the cluster. */
+export async function workloadClient(
+  plane: Parameters<typeof hostAccess>[0],
+  cluster: Cluster,
+  ctx: Context,
+): Promise<KubeClient> {
+  return new KubeClient(connectionTo(await hostAccess(plane, cluster, ctx)));
 }

@@ -3,11 +3,13 @@ import { allSettled } from "../../base/async.js";
 import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { isKind, type Manifest } from "../../base/objects.js";
+import { packagePath } from "../../base/package.js";
+import { readTextFile } from "../../base/text-files.js";
 import { asGiven, reasonOf } from "../../kube/apply.js";
 import { NAMESPACES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
 import { Discovery, type Served } from "../../kube/discovery.js";
-import type { Located } from "../../kube/manifests.js";
+import { parseManifests, type Located } from "../../kube/manifests.js";
 
 interface Resolved extends Located {
   resource: Served;
@@ -106,4 +108,10 @@ async function rehearse(client: KubeClient, resolved: readonly Resolved[], ctx: 
   throw new CapdError("InvalidInput", refusals.join("\n"), {
     remedy: "Correct this and run the command again. Nothing was created.",
   });
+}
+
+/** Applies one of our ClusterClasses in `default`. */
+export async function applyClass(client: KubeClient, name: string, ctx: Context): Promise<void> {
+  const { text, source } = await readTextFile(packagePath(`templates/clusterclass-${name}.yaml`));
+  await applyAll(client, parseManifests(text, source), ctx);
 }

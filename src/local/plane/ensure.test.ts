@@ -2,9 +2,10 @@ import { expect, test, vi } from "vitest";
 import { testContext } from "../../../test/support/context.js";
 import { fakePlane } from "../../../test/support/fake-plane.js";
 import { lapse } from "../../../test/support/locks.js";
+import { statePath } from "../host/home.js";
+import { readState, withPlaneLock, writeState } from "../host/state.js";
 import { ensurePlane } from "./ensure.js";
 import { removePlane } from "./remove.js";
-import { readState, statePath, withPlaneLock, writeState } from "../host/state.js";
 
 // They need a build and a download.
 vi.mock("../providers/sources.js", async (original) => ({

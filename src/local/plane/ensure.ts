@@ -5,9 +5,19 @@ import { randomId, toBase64 } from "../../base/text.js";
 import { formatYaml } from "../../base/yaml.js";
 import { CONFIG_MAPS, NAMESPACES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
-import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../providers/core-version.js";
+import { ensureImages, recordOf, type Engine } from "../host/engine.js";
 import { proxyForNodes } from "../host/proxy.js";
-import { runProviders } from "./components/runner.js";
+import type { Session } from "../host/session.js";
+import {
+  API_PORT,
+  planeDown,
+  readState,
+  STATE_FORMAT,
+  withPlaneLock,
+  writeState,
+  type PlaneState,
+} from "../host/state.js";
+import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../providers/core-version.js";
 import {
   CORE_PROVIDER,
   keepProvider,
@@ -15,44 +25,27 @@ import {
   settingOf,
   type ProviderSource,
 } from "../providers/sources.js";
-import type { Session } from "../host/session.js";
-import { applyClass, CLASS_NAME } from "./classes.js";
-import { openPlane, planeDown, type Plane } from "./connect.js";
+import { CLASS_NAME } from "../spec/defaults.js";
+import type { PlaneSpec } from "../spec/types.js";
+import { applyClass } from "./apply.js";
+import { runProviders } from "./components/runner.js";
+import { connectPlane, type PlaneApi } from "./connect.js";
 import { createCredentials } from "./credentials.js";
-import { ensureImages, recordOf, type Engine } from "../host/engine.js";
 import { AUTOSCALER_PART, Parts, REGISTRY_PART } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
 import { stopStaleManager } from "./socket.js";
-import {
-  API_PORT,
-  readState,
-  STATE_FORMAT,
-  withPlaneLock,
-  writeState,
-  type PlaneState,
-} from "../host/state.js";
-
-/** What the user asks of the plane. It keeps both. */
-export interface PlaneWishes {
-  /** Beside the built-in ones. */
-  providers: readonly ProviderSource[];
-  coreVersion?: string;
-  /** It is only to be repaired, and not made anew if someone has just removed it. */
-  existing?: boolean;
-  temporary?: boolean;
-}
 
 /**
  * Brings the plane to a state in which it takes Clusters, from any other: absent, cut off half-way, stopped,
- * or made by another release.
+ * or made by another release. With `existing` it is only repaired, and not made anew if someone has just removed it.
  */
 export function ensurePlane(
   session: Session,
   engine: Engine,
-  { providers: added, coreVersion: wanted, existing, temporary }: PlaneWishes,
+  { providers: added, coreVersion: wanted, existing, temporary }: PlaneSpec & { existing?: boolean },
   ctx: Context,
-): Promise<Plane> {
-  const work = async (ctx: Context): Promise<Plane> => {
+): Promise<PlaneState> {
+  const work = async (ctx: Context): Promise<PlaneState> => {
     const found = await readState(session.home);
     if (existing && !found) throw planeDown("the management plane was removed meanwhile");
     const before = found ?? (await newState(engine, ctx));
@@ -91,10 +84,10 @@ export function ensurePlane(
     );
     await stopStaleManager(engine, parts, ctx);
     const state = await startApiServer(session, parts, chosen, ctx);
-    using plane = openPlane(state);
+    using plane = connectPlane(state);
     await install(plane, parts, engine, providers, ctx);
     await allSettled(added.map((provider) => keepProvider(session.home, provider, ctx)));
-    return openPlane(await writeState(session.home, { ...state, used: true }, ctx));
+    return await writeState(session.home, { ...state, used: true }, ctx);
   };
   return withPlaneLock(session, work, ctx);
 }
@@ -138,7 +131,7 @@ async function startApiServer(
 }
 
 /** Resolves to an id of the data in etcd, which is another if that has been lost. */
-export function awaitApiServer({ client }: Plane, parts: Parts, ctx: Context): Promise<string> {
+export function awaitApiServer({ client }: PlaneApi, parts: Parts, ctx: Context): Promise<string> {
   const attempt = async (): Promise<string> => {
     await client.transport.text({ method: "GET", path: "/readyz" }, ctx).catch((cause: unknown) => {
       ctx.signal.throwIfAborted();
@@ -152,7 +145,7 @@ export function awaitApiServer({ client }: Plane, parts: Parts, ctx: Context): P
 }
 
 async function install(
-  plane: Plane,
+  plane: PlaneApi,
   parts: Parts,
   engine: Engine,
   providers: readonly ProviderSource[],

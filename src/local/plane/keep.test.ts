@@ -49,7 +49,8 @@ async function kept() {
         ),
       plain,
     );
-  const [state, parts, manager] = [await write(), new Parts(runtime, made.id), { ends: false }];
+  await write();
+  const [parts, manager] = [new Parts(runtime, made.id), { ends: false }];
   runtime.images.set("part", {
     entrypoint: async ({ ctx, log }) => {
       log("out of memory\n");
@@ -60,7 +61,7 @@ async function kept() {
     await launch(runtime, { spec: { ...parts.specOf(part, "1"), image: "part" } }, plain);
   const clock = new FakeClock();
   const work = (ctx) => sleep(3_600_000, ctx);
-  const outcome = outcomeOf(keepingPlane(session, { plane: { state }, engine }, work, testContext(clock)));
+  const outcome = outcomeOf(keepingPlane({ session, engine, parts }, work, testContext(clock)));
   const began = clock.now();
   /** Each look reads files, so the clock waits for the next one to be due. */
   const pass = async (ms) => {

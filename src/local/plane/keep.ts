@@ -3,14 +3,14 @@ import { CapdError, hasCode, messageOf } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
 import { logTail } from "../../runtime/run.js";
 import type { Container } from "../../runtime/types.js";
-import { providerNames } from "../providers/sources.js";
-import type { Session } from "../host/session.js";
-import { planeDown, type Plane } from "./connect.js";
 import type { Engine } from "../host/engine.js";
+import type { Session } from "../host/session.js";
+import { planeDown, readState } from "../host/state.js";
+import { providerNames } from "../providers/sources.js";
+import type { Plane } from "./connect.js";
 import { Parts } from "./parts.js";
 import { resumePlane } from "./resume.js";
 import { hasStaleSocket } from "./socket.js";
-import { readState } from "../host/state.js";
 
 const EVERY_MS = 3000;
 /** A part that was down has recovered once one boot has lasted this long. */
@@ -44,15 +44,12 @@ export function healthOf(
  * If one does not stay up, or the user stops or removes the plane, it aborts `work` and rejects with that.
  */
 export async function keepingPlane<T>(
-  session: Session,
-  { plane, engine }: { plane: Plane; engine: Engine },
+  { session, engine, parts }: Plane,
   work: (ctx: Context) => Promise<T>,
   ctx: Context,
 ): Promise<T> {
   using both = scope(ctx);
-  const keeping = keep(session, engine, new Parts(engine.runtime, plane.state.id), both).catch(
-    (error: unknown) => both.abort(error),
-  );
+  const keeping = keep(session, engine, parts, both).catch((error: unknown) => both.abort(error));
   try {
     return await work(both);
   } finally {
@@ -108,7 +105,7 @@ async function repair(
   ctx.log.warn({}, `starting again what has ended of the management plane: ${ended.join(", ")}`);
   // The display stays with the wait.
   const progress = { phase: () => undefined, clusters: () => undefined };
-  using _ = await resumePlane({ ...session, progress }, engine, state, ctx);
+  await resumePlane({ ...session, progress }, engine, state, ctx);
 }
 
 async function doesNotStayUp(parts: Parts, part: string, failure: unknown, ctx: Context): Promise<CapdError> {

@@ -4,10 +4,8 @@ import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
 import { logTail } from "../../runtime/run.js";
 import type { Container, ContainerRuntime, ContainerSpec } from "../../runtime/types.js";
-import { planeDown } from "./connect.js";
-
-/** All planes on an engine share it, and so do their clusters. */
-export const NETWORK = "capd";
+import { NETWORK } from "../host/engine.js";
+import { planeDown } from "../host/state.js";
 
 /** Begins the part of a cluster's autoscaler, which the plane does not depend on. */
 export const AUTOSCALER_PART = "autoscaler-";

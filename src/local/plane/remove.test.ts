@@ -5,11 +5,12 @@ import { fakePlane } from "../../../test/support/fake-plane.js";
 import { CapdError } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
 import { launch } from "../../network/launch.js";
+import { statePath } from "../host/home.js";
+import { withPlaneLock, writeState } from "../host/state.js";
 import { awaitApiServer } from "./ensure.js";
 import { Parts } from "./parts.js";
 import { removePlane } from "./remove.js";
 import { ensureApiServer } from "./servers.js";
-import { statePath, withPlaneLock, writeState } from "../host/state.js";
 
 vi.mock("node:fs/promises", async (original) => {
   const real = await original();

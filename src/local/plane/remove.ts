@@ -2,24 +2,22 @@ import { kindsOf } from "../../api/kinds.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
+import { isDiskFull, removeWhole } from "../../base/files.js";
 import { LABEL } from "../../base/labels.js";
 import type { KubeObject } from "../../base/objects.js";
 import { releaseNetwork } from "../../network/networks.js";
 import type { Container } from "../../runtime/types.js";
-import { autoscalersDirectory } from "../features/autoscaler/files.js";
+import { NETWORK, type Engine } from "../host/engine.js";
+import { autoscalersDirectory, providersDirectory, snapshotsDirectory, statePath } from "../host/home.js";
+import type { Session } from "../host/session.js";
+import { readState, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
+import { forgetContexts } from "../kubeconfig/contexts.js";
 import { claimedContainers } from "../view/containers.js";
 import { listAll } from "../view/objects.js";
-import { providersDirectory } from "../providers/sources.js";
-import { isDiskFull, removeWhole } from "../../base/files.js";
-import type { Session } from "../host/session.js";
-import { snapshotsDirectory } from "../features/snapshots/files.js";
-import { forgetContexts } from "../kubeconfig/contexts.js";
-import { openPlane } from "./connect.js";
-import type { Engine } from "../host/engine.js";
+import { connectPlane } from "./connect.js";
 import { awaitApiServer } from "./ensure.js";
-import { NETWORK, Parts } from "./parts.js";
+import { Parts } from "./parts.js";
 import { dataVolume, ensureApiServer } from "./servers.js";
-import { readState, statePath, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
 
 /**
  * Removes the plane and the clusters that it holds, straight from the engine: with the objects' store going
@@ -79,7 +77,7 @@ async function heldContainers(parts: Parts, state: PlaneState, ctx: Context): Pr
   const containers = (): Promise<Container[]> => parts.runtime.list({ [LABEL.cluster]: true }, ctx);
   if (!state.used || (await containers()).length === 0) return [];
   try {
-    using plane = openPlane({ ...state, apiServer: await ensureApiServer(parts, state, ctx) });
+    using plane = connectPlane({ ...state, apiServer: await ensureApiServer(parts, state, ctx) });
     await awaitApiServer(plane, parts, ctx);
     const objects = await listAll<KubeObject>(
       plane.client,

@@ -1,16 +1,16 @@
 import { PROVIDER_NAME } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
-import { CapdError, hasCode } from "../../base/errors.js";
+import { hasCode } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
-import { providerNames } from "../providers/sources.js";
+import type { Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
-import { explainingPlane, openPlane, planeDown, type Plane } from "./connect.js";
-import { connectEngine, type Engine } from "../host/engine.js";
+import { planeDown, readState, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
+import { providerNames } from "../providers/sources.js";
+import { connectPlane } from "./connect.js";
 import { awaitApiServer, ensurePlane } from "./ensure.js";
 import { Parts } from "./parts.js";
 import { hasStaleSocket, stopStaleManager } from "./socket.js";
-import { readState, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
 
 /** Starts what is stopped of an existing plane, and makes again what was removed. Parts that work are left as they are. */
 export async function resumePlane(
@@ -18,7 +18,7 @@ export async function resumePlane(
   engine: Engine,
   state: PlaneState,
   ctx: Context,
-): Promise<Plane> {
+): Promise<PlaneState> {
   const parts = new Parts(engine.runtime, state.id);
   const wanted = [...SERVER_PARTS, ...(await providerNames(session.home))];
   const idle = async (): Promise<{ part: string; startable: boolean }[]> => {
@@ -37,7 +37,7 @@ export async function resumePlane(
       };
     });
   };
-  if (!state.stopped && (await idle()).length === 0) return openPlane(state);
+  if (!state.stopped && (await idle()).length === 0) return state;
 
   // Another capd may be at work on it, so the look that counts is the one under the lock.
   const start = async (ctx: Context): Promise<PlaneState | undefined> => {
@@ -52,7 +52,7 @@ export async function resumePlane(
       return allSettled(due.map(({ part }) => engine.runtime.start(parts.nameOf(part), ctx)));
     };
     await startAll(true);
-    using plane = openPlane(latest);
+    using plane = connectPlane(latest);
     await awaitApiServer(plane, parts, ctx);
     // A provider ends if it finds no API server, and not every engine starts it again.
     await startAll(false);
@@ -61,7 +61,7 @@ export async function resumePlane(
   const started = await withPlaneLock(session, start, ctx).catch((error: unknown) => {
     if (!hasCode(error, "AddressInUse", "PortInUse", "NotFound")) throw error;
   });
-  return started ? openPlane(started) : ensurePlane(session, engine, { providers: [], existing: true }, ctx);
+  return started ?? ensurePlane(session, engine, { providers: [], existing: true }, ctx);
 }
 
 /** The providers first, and etcd last, so that none has to wait for another that is gone. */
@@ -79,29 +79,4 @@ export function stopPlane(session: Session, { runtime }: Engine, ctx: Context): 
     }
   };
   return withPlaneLock(session, work, ctx);
-}
-
-/**
- * Runs `work` on the plane, after repairing it where that can be done: objects that no controller tends would tell of
- * the past. One that `capd stop` stopped stays so. With no plane there are no clusters, and `work` gets none.
- */
-export async function readingPlane<T>(
-  session: Session,
-  work: (plane?: Plane) => Promise<T>,
-  ctx: Context,
-): Promise<T> {
-  const state = await readState(session.home);
-  if (!state?.used) return work();
-  if (state.stopped)
-    throw new CapdError("PlaneFailed", "the management plane is stopped", {
-      remedy: "Start it with `capd start --all`.",
-    });
-  const repair = async (): Promise<Plane> =>
-    state.removing ? openPlane(state) : resumePlane(session, await connectEngine(session, ctx), state, ctx);
-  using plane = await repair().catch((error: unknown) => {
-    ctx.signal.throwIfAborted();
-    ctx.log.warn({ err: error }, "cannot look after the management plane");
-    return openPlane(state);
-  });
-  return await explainingPlane(work(plane));
 }

@@ -4,10 +4,11 @@ import { digest } from "../../base/text.js";
 import { hostPortOf, launch, type PortRequest } from "../../network/launch.js";
 import { bindFor } from "../../runtime/remote/host.js";
 import type { Container, ContainerSpec, FileEntry } from "../../runtime/types.js";
-import { apiServerFiles, controllerManagerFiles, etcdFiles, type PkiFiles } from "./credentials.js";
-import { NETWORK, type Parts } from "./parts.js";
-import { apiServerFlags, controllerManagerFlags, etcdFlags } from "./server-flags.js";
+import { NETWORK } from "../host/engine.js";
 import { API_PORT, type PlaneState } from "../host/state.js";
+import { apiServerFiles, controllerManagerFiles, etcdFiles, type PkiFiles } from "./credentials.js";
+import type { Parts } from "./parts.js";
+import { apiServerFlags, controllerManagerFlags, etcdFlags } from "./server-flags.js";
 
 export const SERVER_IMAGES = {
   etcd: "registry.k8s.io/etcd:3.5.21-0",

@@ -4,16 +4,16 @@ import { PROVIDER_NAME } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
+import { writeWhole } from "../../base/files.js";
 import { packagePath, packageVersion } from "../../base/package.js";
+import { readTextFile, type TextFile } from "../../base/text-files.js";
 import { digest } from "../../base/text.js";
 import { substitute, type Variables } from "../../base/variables.js";
 import type { RuntimeName } from "../../runtime/location.js";
 import type { EngineHost } from "../../runtime/remote/host.js";
 import type { FileEntry } from "../../runtime/types.js";
-import { writeWhole } from "../../base/files.js";
-import { readTextFile, type TextFile } from "../../base/text-files.js";
-import type { Engine } from "../host/engine.js";
-import { NETWORK } from "../plane/parts.js";
+import { NETWORK, type Engine } from "../host/engine.js";
+import { providersDirectory } from "../host/home.js";
 import type { Session } from "../host/session.js";
 import { DEFAULT_CORE_VERSION, versionOfImage } from "./core-version.js";
 import { parseProvider, type Provider } from "./provider.js";
@@ -72,10 +72,6 @@ function filledIn({ source, text }: TextFile, variables: Variables): TextFile {
 export async function readProvider(path: string, env: Variables): Promise<ProviderSource> {
   const file = filledIn(await readTextFile(path), variablesFor(env));
   return sourceOf(parseProvider(file.text, path).name, file);
-}
-
-export function providersDirectory(home: string): string {
-  return join(home, "providers");
 }
 
 /** With its variables as they were, so that later commands need not set them. */

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { requestFor } from "../../../test/support/configs.js";
+import { specFor, writeAddOns } from "../../../test/support/configs.js";
 import { scratch } from "../../../test/support/context.js";
 import { createAuthority } from "../../base/certificates.js";
 import { systemClock } from "../../base/clock.js";
@@ -16,6 +16,7 @@ test("paths start at the file, flags win, and lists add up", async () => {
   const directory = scratch();
   const { cert, key } = await createAuthority("test", systemClock);
   writeFileSync(join(directory, "root.pem"), key + cert);
+  const addOns = writeAddOns(join(directory, "net.yaml"), join(directory, "ipam.yaml"));
   const text = `format: 1
 name: shop
 workers: 1
@@ -28,15 +29,14 @@ registry: true
 groups: [{ name: big, cpu: 2, labels: { a: b } }]
 timeouts: { ready: 90s, bootstrap: 1m }
 `;
-  const request = await requestFor(text, { workers: 3, name: undefined, ports: ["[::1]:81:80"] }, directory);
-  expect(request).toMatchObject({
+  const spec = await specFor(text, { workers: 3, name: undefined, ports: ["[::1]:81:80"] }, directory);
+  expect(spec).toMatchObject({
     name: "shop",
     workers: 3,
-    cni: join(directory, "net.yaml"),
-    providers: [join(directory, "ipam.yaml")],
+    ...addOns,
     groups: [{ group: "big", cpu: "2", label: ["a=b"] }],
     waitMs: 90_000,
-    outfit: {
+    values: {
       registry: 5001,
       ports: [
         { targetPort: 30080, hostPort: undefined },
@@ -58,16 +58,16 @@ timeouts: { ready: 90s, bootstrap: 1m }
 test.each([["# nothing\n"], ["workers:\nports:\n"], [Buffer.from("\uFEFF{}\r\n", "utf16le")]])(
   "%j asks for nothing",
   async (text) => {
-    expect(await requestFor(text)).toMatchObject({
+    expect(await specFor(text)).toMatchObject({
       workers: undefined,
       waitMs: 600_000,
-      outfit: { ports: [] },
+      values: { ports: [] },
     });
   },
 );
 
 test("a port that YAML 1.1 could take for a time stays a port", async () => {
-  expect((await requestFor("ports:\n  - 22:22\n")).outfit.ports).toMatchObject([
+  expect((await specFor("ports:\n  - 22:22\n")).values.ports).toMatchObject([
     { hostPort: 22, targetPort: 22 },
   ]);
 });
@@ -102,7 +102,7 @@ test.each([
   ["apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster", "is not one configuration"],
   ["a: 1\n---\nb: 2", "is not one configuration"],
 ])("%j is refused", async (text, fault) => {
-  await expect(requestFor(text)).rejects.toMatchObject({
+  await expect(specFor(text)).rejects.toMatchObject({
     message: expect.stringContaining(fault),
     remedy: expect.any(String),
   });
@@ -112,10 +112,10 @@ test("docs/configuration.md names every field, and its examples are valid", asyn
   const page = readFileSync(packagePath("docs/configuration.md"), "utf8");
   const { $schema: _, ...fields } = JSON.parse(jsonSchema()).properties;
   expect(Object.keys(fields).filter((field) => !page.includes(`\`${field}`))).toEqual([]);
-  const examples = [...page.matchAll(/^```yaml\n(.*?)^```$/gms)].map(([, text]) => requestFor(text));
+  const examples = [...page.matchAll(/^```yaml\n(.*?)^```$/gms)].map(([, text]) => specFor(text));
   expect(await Promise.all(examples)).toHaveLength(2);
 });
 
 test("an empty file is refused", async () => {
-  await expect(requestFor("\n")).rejects.toThrow("config.yaml is empty");
+  await expect(specFor("\n")).rejects.toThrow("config.yaml is empty");
 });

@@ -5,7 +5,7 @@ import type { Bytes } from "../../base/streams.js";
 import { parseYaml } from "../../base/yaml.js";
 import { checkName, checkVersion } from "./defaults.js";
 import { readTextFile, readTextFiles } from "../../base/text-files.js";
-import type { Description } from "./types.js";
+import type { ClusterInput } from "./types.js";
 import { refusal } from "./issues.js";
 import { fromKind } from "./kind/convert.js";
 import type { ClusterOptions } from "./options.js";
@@ -23,7 +23,7 @@ export async function readConfig(
   file: string,
   stdin?: Bytes,
   given: ClusterOptions = {},
-): Promise<Description> {
+): Promise<ClusterInput> {
   const path = expandHome(file);
   const [{ source, text } = { source: path, text: "" }] =
     path === "-" ? await readTextFiles([path], stdin) : [await readTextFile(path)];
@@ -41,11 +41,11 @@ export async function readConfig(
     });
   }
   const isKinds = isRecord(value) && ("kind" in value || "apiVersion" in value);
-  const description = isKinds
+  const input = isKinds
     ? fromKind(value, source, given)
     : withPaths(checkOptions(value, source), (each) => fullPath(each, dirname(path)));
   for (const [field, checkText] of CHECKS) {
-    const own = description[field];
+    const own = input[field];
     try {
       if (own !== undefined && given[field] === undefined) checkText(own);
     } catch (error) {
@@ -53,5 +53,5 @@ export async function readConfig(
       throw refusal(source, [`${field}: ${error.message}`], error.remedy ?? "Correct that.");
     }
   }
-  return { source, ...description };
+  return { source, ...input };
 }

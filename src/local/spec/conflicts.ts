@@ -2,18 +2,32 @@ import { existsSync } from "node:fs";
 import { CapdError } from "../../base/errors.js";
 import { sameContent } from "../../base/objects.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
-import type { UpRequest } from "../operations/up.js";
 import type { Engine } from "../host/engine.js";
 import { shapesMachines } from "./topology.js";
-import type { Outfit } from "./types.js";
+import type { ClassValues, ClusterInput, ClusterSpec } from "./types.js";
 
-/** Refusals of an outfit that come before anything is made. */
+/** What cannot be had together, or not on this engine. */
 
-export function checkCompany(outfit: Outfit, { files, management, groups = [], waitMs }: UpRequest): void {
-  const { ports, registry, network, settings } = outfit;
+export function checkConflicts({ files = [], management, cni }: ClusterInput, values: ClassValues): void {
+  if (management && files.length > 0) {
+    throw new CapdError(
+      "Usage",
+      "--management needs a cluster of capd's own class, so it does not go with -f",
+      {
+        remedy: "Leave out -f. Apply your manifests to the management cluster with kubectl once it is up.",
+      },
+    );
+  }
+  if (management && cni === "none") {
+    throw new CapdError("Usage", "with --cni none, the providers' Pods could not start", {
+      remedy: "Leave out --cni, or give it your pod network's manifest file.",
+    });
+  }
+
+  const { ports, registry, network, settings } = values;
   // The roots also serve our own downloads, and nodes of the user's manifests have a field for them.
   const asked = [ports, registry, network, { ...settings, caCertificates: undefined }];
-  if (files.length > 0 && (shapesMachines(outfit) || !sameContent(asked, []))) {
+  if (files.length > 0 && (shapesMachines(values) || !sameContent(asked, []))) {
     throw new CapdError(
       "Usage",
       "with -f, the manifests say what the cluster has: ports, mounts, a registry and the like cannot be added",
@@ -22,7 +36,7 @@ export function checkCompany(outfit: Outfit, { files, management, groups = [], w
       },
     );
   }
-  if (management && shapesMachines(outfit)) {
+  if (management && shapesMachines(values)) {
     throw new CapdError(
       "Usage",
       "--management shapes the nodes itself, so they take no image, mounts or kubeadm settings",
@@ -31,13 +45,12 @@ export function checkCompany(outfit: Outfit, { files, management, groups = [], w
       },
     );
   }
-  if (groups.length > 0 && waitMs === 0)
-    throw new CapdError("Usage", "groups are added once the cluster is Ready", {
-      remedy: "Leave out --wait 0.",
-    });
 }
 
-export function checkEngine({ mounted, registry, images }: Outfit, { runtime, host, info }: Engine): void {
+export function checkEngine(
+  { values: { mounted, registry, images }, management }: ClusterSpec,
+  { runtime, host, info }: Engine,
+): void {
   const missing = host === THIS_HOST ? mounted.find((path) => !existsSync(path)) : undefined;
   if (missing) {
     throw new CapdError("InvalidInput", `cannot mount ${missing}: there is no such file or directory`, {
@@ -45,6 +58,15 @@ export function checkEngine({ mounted, registry, images }: Outfit, { runtime, ho
     });
   }
   const { stableAddresses, exportImage } = runtime.capabilities;
+  if (management && !exportImage) {
+    throw new CapdError(
+      "Unsupported",
+      `--management gives nodes the engine's images, and ${info.description} cannot export them`,
+      {
+        remedy: "Use Docker or Podman for a management cluster.",
+      },
+    );
+  }
   const lack =
     registry && !stableAddresses
       ? "keep a registry's address"

@@ -44,3 +44,7 @@ export const SERVICE_RANGE = "10.96.0.0/16";
 export function versionInTag(image: string | undefined): string | undefined {
   return /:v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.\d+)?)(?:-[^/:@]*)?(?:@|$)/.exec(image ?? "")?.[1];
 }
+
+export const CLASS_NAME = "capd-v1";
+
+export const MANAGEMENT_CLASS = "capd-management-v1";

@@ -1,9 +1,9 @@
 import { isIP } from "node:net";
 import { posix, resolve } from "node:path";
 import { CapdError } from "../../base/errors.js";
-import type { HostMount, PortWish } from "./types.js";
+import type { HostMount, PortMapping } from "./types.js";
 
-export function parsePort(given: string | number): PortWish {
+export function parsePort(given: string | number): PortMapping {
   const text = String(given);
   const [, bracketed, plain, host, target, protocol = "tcp"] =
     /^(?:(?:\[([^\]]+)\]:|([^:]+):)?(\d+):)?(\d+)(?:\/(\w+))?$/.exec(text) ?? [];

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { KIND, requestFor } from "../../../test/support/configs.js";
-import { outfitOf } from "./class-settings.js";
+import { KIND, specFor } from "../../../test/support/configs.js";
+import { classValuesOf } from "./class-values.js";
 
 const kind = (networking, workers = 0) =>
   `${KIND}networking: { ${networking} }\nnodes: [{}${", { role: worker }".repeat(workers)}]\n`;
@@ -50,7 +50,7 @@ test.each([
     "dnsDomain: is not a DNS name",
   ],
 ])("%j is refused", async (text, fault) => {
-  await expect(requestFor(text)).rejects.toThrow(fault);
+  await expect(specFor(text)).rejects.toThrow(fault);
 });
 
 test.each([
@@ -61,9 +61,9 @@ test.each([
   `podRanges: [10.1.0.0/25]\nworkers: 1\n${flags("node-cidr-mask-size-ipv4: 26")}`,
   `podRanges: [10.1.0.0/25]\n${flags("allocate-node-cidrs: false")}`,
 ])("%j is taken", async (text) => {
-  expect((await requestFor(text)).outfit.network.pods.cidrBlocks).toHaveLength(1);
+  expect((await specFor(text)).values.network.pods.cidrBlocks).toHaveLength(1);
 });
 
 test("a group for a cluster that exists is not held to the default range", async () => {
-  expect((await outfitOf({ groups: [{ name: "a", replicas: 1000 }] })).network.pods).toBeUndefined();
+  expect((await classValuesOf({ groups: [{ name: "a", replicas: 1000 }] })).network.pods).toBeUndefined();
 });

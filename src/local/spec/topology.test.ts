@@ -1,16 +1,18 @@
 import { expect, test } from "vitest";
-import { outfitOf } from "./class-settings.js";
-import { withPorts } from "../features/application/ports.js";
-import { differences, overridesOf, unpinned, workerGroups } from "./topology.js";
+import { unpinned } from "../features/upgrade/checks.js";
+import { classValuesOf } from "./class-values.js";
+import { differences } from "./existing.js";
+import { withPorts } from "./listeners.js";
+import { overridesOf, workerGroups } from "./topology.js";
 
 async function clusterOf(options) {
-  const outfit = await outfitOf(options);
+  const values = await classValuesOf(options);
   const topology = {
     classRef: { name: "capd-v1" },
     version: "v1.32.2",
-    variables: [{ name: "cluster", value: outfit.settings }],
-    controlPlane: overridesOf(outfit.controlPlane),
-    workers: { machineDeployments: workerGroups(outfit) },
+    variables: [{ name: "cluster", value: values.settings }],
+    controlPlane: overridesOf(values.controlPlane),
+    workers: { machineDeployments: workerGroups(values) },
   };
   return JSON.parse(JSON.stringify({ metadata: { name: "c" }, spec: { topology } }));
 }
@@ -37,7 +39,7 @@ test("only what is asked for is compared with a cluster that exists", async () =
     featureGates: { A: true },
     timeouts: { bootstrap: "1m" },
   });
-  const against = async (options) => differences(cluster, await outfitOf(options));
+  const against = async (options) => differences(cluster, await classValuesOf(options));
   expect(await against({})).toEqual([]);
   expect(await against({ mounts: ["/a:/a"], ports: [80] })).toEqual([]);
   expect(await against({ featureGates: { A: true } })).toEqual([]);
@@ -67,9 +69,9 @@ test("a label of the Machines is compared too, and outlives an upgrade", async (
     nodeImage: "kindest/node:v1.32.2@sha256:a",
   };
   const cluster = await clusterOf(options);
-  expect(differences(cluster, await outfitOf(options))).toEqual([]);
+  expect(differences(cluster, await classValuesOf(options))).toEqual([]);
   expect(
-    differences(cluster, await outfitOf(labelling("JoinConfiguration", "node-role.kubernetes.io/b="))),
+    differences(cluster, await classValuesOf(labelling("JoinConfiguration", "node-role.kubernetes.io/b="))),
   ).toEqual(["node labels"]);
   expect(unpinned(cluster).workers.machineDeployments[0].metadata.labels).toEqual({
     "node-role.kubernetes.io/a": "",
@@ -85,7 +87,10 @@ test("what release 0.1.0 stored in another form is no difference", async () => {
     "a=b,c=d,a=b,c=d";
   variables[0].value.kubeletConfiguration = 'systemReserved:\n  cpu: "1"\nmaxPods: 5\n';
   const against = async (maxPods) =>
-    differences(cluster, await outfitOf({ kubeadmPatches: [...options.kubeadmPatches, kubelet(maxPods)] }));
+    differences(
+      cluster,
+      await classValuesOf({ kubeadmPatches: [...options.kubeadmPatches, kubelet(maxPods)] }),
+    );
   expect(await against(5)).toEqual([]);
   expect(await against(6)).toEqual(["kubeadm settings"]);
 });

@@ -1,12 +1,23 @@
 import type { ClusterSettings } from "../../api/kinds.js";
+import type { Bytes } from "../../base/streams.js";
+import type { Located } from "../../kube/manifests.js";
+import type { ContextChoice } from "../kubeconfig/record.js";
+import type { ProviderSource } from "../providers/sources.js";
+import type { Size } from "./defaults.js";
+import type { ShapeFlags } from "./groups/flags.js";
 import type { ClusterOptions, KubeadmPatch } from "./options.js";
-import type { GroupRequest } from "../operations/scale-group.js";
+import type { Cni } from "./pod-network.js";
 
 export type Listener = NonNullable<NonNullable<ClusterSettings["loadBalancer"]>["ports"]>[number];
 /** A listener that has yet to be given its port in the load balancer. */
-export type PortWish = Omit<Listener, "port"> & { targetPort: number };
+export type PortMapping = Omit<Listener, "port"> & { targetPort: number };
 
-export type GroupWish = Omit<GroupRequest, "name" | "namespace" | "waitMs">;
+/** A group of workers, as the flags of `capd scale --group` give it. */
+export interface GroupFlags extends ShapeFlags {
+  group: string;
+  replicas?: number;
+  pool?: boolean;
+}
 
 export interface HostMount {
   hostPath: string;
@@ -21,13 +32,31 @@ export interface NodeShape {
   patches: KubeadmPatch[];
 }
 
-/** A cluster as the user described it. Only kind's files have a layout. */
-export interface Description extends ClusterOptions {
+/** What only the command or the library can say, and no file. */
+interface Placing extends ContextChoice {
+  namespace?: string;
+  /** The providers are to run in the new cluster too, and the further ones there alone. */
+  management?: boolean;
+  /** For the test library: a plane that is made for it goes with its last user. */
+  temporary?: boolean;
+}
+
+/** A cluster as the user gave it, by flags, a file or the library's options. Only kind's files have a layout. */
+export interface ClusterInput extends ClusterOptions, Placing {
+  /** Paths of manifests, in place of our own class. `-` reads `stdin`. */
+  files?: readonly string[];
+  stdin?: Bytes;
+  /** In place of `timeouts.ready`. */
+  waitMs?: number;
   /** The file, for messages. */
   source?: string;
   /** What was passed over in reading it. Each line begins with its field. */
   warnings?: string[];
-  layout?: { controlPlane: NodeShape; workers: { replicas: number; shape: NodeShape }[]; ports: PortWish[] };
+  layout?: {
+    controlPlane: NodeShape;
+    workers: { replicas: number; shape: NodeShape }[];
+    ports: PortMapping[];
+  };
 }
 
 /** The variables of our class for the control plane or a group. What is absent stays as the class has it. */
@@ -39,9 +68,9 @@ export interface NodeVariables {
 }
 
 /** What a cluster of our class gets beside its size and version, checked. What nobody asked for is absent. */
-export interface Outfit {
+export interface ClassValues {
   /** These two can be added to a running cluster. */
-  ports: PortWish[];
+  ports: PortMapping[];
   images: string[];
   /** The host's port. */
   registry?: number;
@@ -56,3 +85,26 @@ export interface Outfit {
   /** What the user should know of how it was read. */
   warnings?: string[];
 }
+
+/** What the user asks of the plane, which keeps the first two. */
+export interface PlaneSpec extends Pick<Placing, "temporary"> {
+  /** Beside the built-in ones. */
+  providers: readonly ProviderSource[];
+  coreVersion?: string;
+}
+
+/** A `ClusterInput` that has been checked, with the files that it names read. What the user did not say is absent. */
+export interface ClusterSpec extends Size, PlaneSpec, Placing {
+  name?: string;
+  version?: string;
+  cni?: Cni;
+  values: ClassValues;
+  groups: GroupFlags[];
+  /** The user's own objects, in place of our class. */
+  manifests?: Located[];
+  /** For the Cluster. */
+  annotations?: Record<string, string>;
+  /** Zero returns once the objects are stored. */
+  waitMs: number;
+}
+export type Mirror = NonNullable<ClusterSettings["registryMirrors"]>[number];

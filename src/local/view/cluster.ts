@@ -1,16 +1,19 @@
 import { belongsTo, isControlPlane, isStopped } from "../../api/cluster-facts.js";
-import { MACHINES, type Cluster, type Machine } from "../../api/core.js";
+import { CLUSTERS, MACHINES, type Cluster, type Machine } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
 import { OURS, POOL_CONDITION } from "../../api/names.js";
 import { clusterSettings } from "../../api/settings.js";
+import type { Context } from "../../base/context.js";
 import { isDeleting, ofKind } from "../../base/objects.js";
 import { hostPort } from "../../base/text.js";
+import { KubeClient } from "../../kube/client.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
-import { groupViews, type GroupView } from "./group.js";
 import { foundationWait, sizeWait, upgradeWait } from "./cluster-waits.js";
+import { requireCluster, type ClusterName } from "./find-cluster.js";
+import { groupViews, type GroupView } from "./group.js";
 import { desiredCounts, groupsOf, infraPoolOf, isMember } from "./groups.js";
 import { machineView, type MachineView, type Wait } from "./machine.js";
-import { referredInfra, type PlaneObjects } from "./objects.js";
+import { listObjects, referredInfra, type PlaneObjects } from "./objects.js";
 
 export interface Count {
   desired: number;
@@ -152,4 +155,10 @@ function stateOf(cluster: Cluster, failed: boolean, ready: boolean): ClusterView
   if (cluster.spec?.paused) return isStopped(cluster) ? "Stopped" : "Paused";
   if (isDeleting(cluster)) return "Deleting";
   return failed ? "Failed" : ready ? "Ready" : "Provisioning";
+}
+
+/** As it is now. */
+export async function readView(client: KubeClient, name: ClusterName, ctx: Context): Promise<ClusterView> {
+  const objects = await listObjects(client, ctx);
+  return clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), name));
 }

@@ -1,13 +1,11 @@
+import type { Cluster } from "../../api/core.js";
 import { kindsOf } from "../../api/kinds.js";
 import { CORE, OURS } from "../../api/names.js";
 import { isContainerOf, isLoadBalancerOf } from "../../api/ownership.js";
-import type { Cluster } from "../../api/core.js";
-import type { Context } from "../../base/context.js";
 import { LABEL } from "../../base/labels.js";
 import { ofKind, type KubeObject } from "../../base/objects.js";
 import type { Container } from "../../runtime/types.js";
-import type { Held } from "../plane/change.js";
-import { listObjects, type PlaneObjects } from "./objects.js";
+import type { PlaneObjects } from "./objects.js";
 
 /** Those of the containers that the objects lay claim to: one cluster's, or any's. */
 export function claimedContainers(
@@ -32,14 +30,4 @@ export function claimedContainers(
       clusters.some((each) => isLoadBalancerOf(each, container)) ||
       machines.some((machine) => isContainerOf(machine, container)),
   );
-}
-
-/** In any state. */
-export async function containersOf(
-  { plane, engine }: Held,
-  cluster: Cluster,
-  ctx: Context,
-): Promise<Container[]> {
-  const containers = await engine.runtime.list({ [LABEL.cluster]: true }, ctx);
-  return claimedContainers(await listObjects(plane.client, ctx), containers, cluster);
 }

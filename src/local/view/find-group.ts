@@ -1,9 +1,8 @@
 import type { Cluster, WorkerGroup } from "../../api/core.js";
 import { CapdError } from "../../base/errors.js";
-import { entryOf, groupNameOf, groupsOf, topologyGroups } from "./groups.js";
-import type { PlaneObjects } from "./objects.js";
 import { BOUNDS } from "./group-labels.js";
-import { objectNameOf } from "../spec/groups/objects.js";
+import { entryOf, groupNameOf, groupsOf, objectNameOf, topologyGroups } from "./groups.js";
+import type { PlaneObjects } from "./objects.js";
 
 /** By the name that `capd status` shows, or else by its object's. */
 export function findGroup(objects: PlaneObjects, cluster: Cluster, name: string): WorkerGroup | undefined {

@@ -1,10 +1,9 @@
 import type { Cluster, WorkerGroup } from "../../api/core.js";
-import { entryOf, groupNameOf, groupsOf, isMember, machinesOf } from "./groups.js";
+import { presentBounds, type Bounds } from "./find-group.js";
+import { storedShape } from "./group-shape.js";
+import { entryOf, groupNameOf, groupsOf, isKarpenters, isMember, machinesOf } from "./groups.js";
 import type { MachineView } from "./machine.js";
 import type { PlaneObjects } from "./objects.js";
-import { presentBounds, type Bounds } from "./find-group.js";
-import { isKarpenters } from "../features/groups/karpenter.js";
-import { storedShape } from "../spec/groups/shape.js";
 
 /** A group of workers. It is part of the JSON output. */
 export interface GroupView {

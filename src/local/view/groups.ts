@@ -14,7 +14,7 @@ import type { InfraPool } from "../../api/kinds.js";
 import { CORE, poolLabelValue } from "../../api/names.js";
 import { isDeleting, isKind, ofKind, type KubeObject } from "../../base/objects.js";
 import type { WithConditions } from "../../kube/conditions.js";
-import { GROUP_LABEL } from "./group-labels.js";
+import { GROUP_LABEL, KARPENTER_LABEL } from "./group-labels.js";
 import type { MachineView } from "./machine.js";
 import { referred, referredInfra, type PlaneObjects } from "./objects.js";
 
@@ -145,4 +145,12 @@ export function pendingUpgrade(
     if (version && behind > 0) return { owner, version, behind };
   }
   return undefined;
+}
+
+export function objectNameOf({ metadata }: Cluster, group: string): string {
+  return `${metadata.name}-${group}`;
+}
+
+export function isKarpenters({ metadata }: WorkerGroup): boolean {
+  return KARPENTER_LABEL in (metadata.labels ?? {});
 }

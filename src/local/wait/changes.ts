@@ -6,7 +6,7 @@ import { CapdError, hasCode } from "../../base/errors.js";
 import { ofKind } from "../../base/objects.js";
 import type { KubeClient } from "../../kube/client.js";
 import { Informer } from "../../kube/informer.js";
-import { planeDown } from "../plane/connect.js";
+import { planeDown } from "../host/state.js";
 import { WATCHED, type PlaneObjects } from "../view/objects.js";
 
 const PLANE_GRACE_MS = 30_000;

@@ -3,45 +3,13 @@ import { CLUSTERS, MACHINES, type Cluster } from "../../api/core.js";
 import { OURS, STUCK_REASON } from "../../api/names.js";
 import { clusterSettings, machineSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
-import { CapdError, hasCode, ignoring } from "../../base/errors.js";
+import { ignoring } from "../../base/errors.js";
 import { ofKind, resourceOf, type KubeObject } from "../../base/objects.js";
 import { loadBalancerImage } from "../../loadbalancer/container.js";
 import { nodeImage } from "../../node/spec.js";
-import { isRefusedPull } from "../../runtime/credentials.js";
-import { openPlane, type Plane } from "../plane/connect.js";
-import { ensureImages, type Engine } from "../host/engine.js";
-import { readState } from "../host/state.js";
-import type { Session } from "../host/session.js";
-import type { Recipe } from "../operations/recipe.js";
-import { DEFAULT_VERSION } from "../spec/defaults.js";
-import { findCluster, listClusters, referredInfra, listObjects, type PlaneObjects } from "../view/objects.js";
-
-export async function fetchImages(
-  session: Session,
-  engine: Engine,
-  recipe: Recipe,
-  ctx: Context,
-): Promise<void> {
-  const state = await readState(session.home);
-  // As it is: the repair comes later, with what the user wishes of it.
-  using plane = state?.used ? openPlane(state) : undefined;
-  const existing = await listClusters(plane, ctx).catch(ignoring("ApiUnavailable", "NotFound"));
-  await fetchNodeImages(session, engine, recipe.images(existing ?? []), ctx);
-}
-
-export async function fetchNodeImages(
-  session: Session,
-  engine: Engine,
-  images: readonly string[],
-  ctx: Context,
-): Promise<void> {
-  await ensureImages(session, engine, images, ctx).catch((error: unknown) => {
-    if (!hasCode(error, "ImageUnavailable") || isRefusedPull(error)) throw error;
-    throw new CapdError(error.code, error.message, {
-      remedy: `Choose a Kubernetes version that has a node image, such as ${DEFAULT_VERSION} (all are listed at https://hub.docker.com/r/kindest/node/tags), or build one with \`kind build node-image\`. If this one exists, check the engine's network.`,
-    });
-  });
-}
+import type { Plane } from "../plane/connect.js";
+import { findCluster } from "../view/find-cluster.js";
+import { listObjects, referredInfra, type PlaneObjects } from "../view/objects.js";
 
 /** The clusters' objects that wait for an image, each with all the images that it needs. */
 function lackingImages(
@@ -85,12 +53,11 @@ export async function retryMissingImages(
  * Resolves to whether it pulled anything.
  */
 export async function pullForManager(
-  session: Session,
   plane: Plane,
-  { runtime }: Engine,
   clusters: readonly Cluster[],
   ctx: Context,
 ): Promise<boolean> {
+  const { session, engine } = plane;
   const lacking = lackingImages(await listObjects(plane.client, ctx), clusters);
   let pulled = false;
   for (const image of new Set(lacking.flatMap(({ images }) => images))) {
@@ -99,7 +66,7 @@ export async function pullForManager(
       absent = true;
       session.progress.phase(`Pulling ${image} with your Docker credentials`);
     };
-    await runtime
+    await engine.runtime
       .ensureImage(image, ctx, announce)
       .then(() => (pulled ||= absent), ignoring("ImageUnavailable"));
   }

@@ -1,18 +1,17 @@
-import { CLUSTERS, type Cluster } from "../../api/core.js";
+import type { Cluster, WorkerGroup } from "../../api/core.js";
 import { scope, type Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
-import { ofKind } from "../../base/objects.js";
+import { keyOf } from "../../base/objects.js";
 import type { Access } from "../../kube/kubeconfig.js";
-import { keepingPlane } from "../plane/keep.js";
+import { hostAccess } from "../plane/access.js";
+import type { Plane } from "../plane/connect.js";
+import { podNetworkOf, readView, type ClusterView } from "../view/cluster.js";
+import { requireCluster } from "../view/find-cluster.js";
+import { listClusters } from "../view/objects.js";
+import { waitForClusters } from "./clusters.js";
+import { pullForManager } from "./images.js";
 import { failureOfNetworkAddOn } from "./serving/network-add-on.js";
 import { awaitServing } from "./serving/wait.js";
-import type { Session } from "../host/session.js";
-import { hostAccess } from "../plane/access.js";
-import type { Held } from "../plane/change.js";
-import { pullForManager } from "./images.js";
-import { listClusters, requireCluster, listObjects } from "../view/objects.js";
-import { clusterView, podNetworkOf, type ClusterView } from "../view/cluster.js";
-import { waitForClusters } from "./clusters.js";
 
 export interface Settled {
   view: ClusterView;
@@ -20,60 +19,51 @@ export interface Settled {
   access?: Access;
 }
 
-/** Waits until the clusters have their machines and serve. Zero does not wait. */
-export function settle(
-  session: Session,
-  held: Held,
+/** Waits until the clusters have their machines, but for the groups in `except`, and serve. Zero does not wait. */
+export async function settle(
+  plane: Plane,
   clusters: readonly Cluster[],
   waitMs: number,
   ctx: Context,
+  except: readonly WorkerGroup[] = [],
 ): Promise<Settled[]> {
-  const work = (within: Context): Promise<Settled[]> => awaitSettled(session, held, clusters, waitMs, within);
-  return keepingPlane(session, held, work, ctx);
-}
-
-async function awaitSettled(
-  session: Session,
-  held: Held,
-  clusters: readonly Cluster[],
-  waitMs: number,
-  ctx: Context,
-): Promise<Settled[]> {
-  const { plane, engine } = held;
+  if (waitMs <= 0)
+    return Promise.all(
+      clusters.map(async ({ metadata }) => ({ view: await readView(plane.client, metadata, ctx) })),
+    );
+  const { progress } = plane.session;
   const deadline = ctx.clock.now() + waitMs;
-  const wait = async (timeoutMs: number, within: Context): Promise<ClusterView[]> => {
+  using waiting = scope(ctx);
+  const wait = async (timeoutMs: number): Promise<ClusterView[]> => {
     try {
-      return await waitForClusters(plane, { clusters, until: "ready", timeoutMs }, session.progress, within);
+      return await waitForClusters(plane, { clusters, except, until: "ready", timeoutMs }, progress, waiting);
     } catch (error) {
-      if (
-        !hasCode(error, "ClusterFailed") ||
-        !(await pullForManager(session, plane, engine, clusters, within))
-      )
-        throw error;
-      session.progress.phase("Going on with the pulled images");
-      return wait(Math.max(0, deadline - ctx.clock.now()), within);
+      if (!hasCode(error, "ClusterFailed") || !(await pullForManager(plane, clusters, waiting))) throw error;
+      progress.phase("Going on with the pulled images");
+      return wait(Math.max(0, deadline - ctx.clock.now()));
     }
   };
-  if (waitMs <= 0) {
-    const objects = await listObjects(plane.client, ctx);
-    return clusters.map(({ metadata }) => ({
-      view: clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), metadata)),
-    }));
-  }
-  using waiting = scope(ctx);
   const failures = clusters
     .filter((cluster) => podNetworkOf(cluster) === "file")
-    .map((cluster) => failureOfNetworkAddOn(held, cluster, waiting));
-  const views = await Promise.race([wait(waitMs, waiting), ...failures]).finally(() => waiting.abort());
-  session.progress.phase("Waiting for Pods, Services and DNS");
+    .map((cluster) => failureOfNetworkAddOn(plane, cluster, waiting));
+  const views = await Promise.race([wait(waitMs), ...failures]).finally(() => waiting.abort());
+  progress.phase("Waiting for Pods, Services and DNS");
   const latest = await listClusters(plane, ctx);
   const one = async (view: ClusterView): Promise<Settled> => {
     const cluster = requireCluster(latest, view);
-    await awaitServing(held, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
-    return { view, access: await hostAccess(plane, engine.runtime, cluster, ctx) };
+    await awaitServing(plane, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
+    return { view, access: await hostAccess(plane, cluster, ctx) };
   };
-  const inOrder = clusters.flatMap(({ metadata }) =>
-    views.filter(({ name, namespace }) => name === metadata.name && namespace === metadata.namespace),
-  );
-  return Promise.all(inOrder.map(one));
+  const inOrder = clusters.flatMap(({ metadata }) => views.filter((view) => keyOf(view) === keyOf(metadata)));
+  return await Promise.all(inOrder.map(one));
+}
+
+/** The same for one cluster, whose view it gives. */
+export async function settleOne(
+  plane: Plane,
+  cluster: Cluster,
+  waitMs: number,
+  ctx: Context,
+): Promise<ClusterView[]> {
+  return (await settle(plane, [cluster], waitMs, ctx)).map(({ view }) => view);
 }

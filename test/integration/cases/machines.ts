@@ -3,10 +3,10 @@ import { CLUSTERS, MACHINES } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS, DOCKER_MACHINES } from "../../../src/api/kinds.js";
 import { sleep } from "../../../src/base/context.js";
 import { CapdError } from "../../../src/base/errors.js";
-import { recipeFromFlags } from "../../../src/local/operations/from-flags.js";
 import { until } from "../../support/context.js";
 import type { HostPlane } from "../../support/host-plane.js";
 import { gate, Stage } from "../../support/stage.js";
+import { store } from "../../support/store.js";
 
 export function machineCases(plane: HostPlane) {
   const { engine, ctx } = plane;
@@ -48,11 +48,7 @@ export function machineCases(plane: HostPlane) {
     const stage = await Stage.open(plane);
     const init = gate();
     engine.onStep = (_, script) => (script.startsWith("kubeadm init") ? init.opened : undefined);
-    await recipeFromFlags({ name: stage.name, namespace: stage.namespace, workers: 2 }).apply(
-      {},
-      { plane, engine: {} },
-      ctx,
-    );
+    await store(plane, { name: stage.name, namespace: stage.namespace, workers: 2 });
 
     const controlPlane = await until(async () => {
       const [{ name }] = (await stage.containers()).filter(

@@ -1,17 +1,18 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CLUSTERS, CONTROL_PLANES, MACHINE_DEPLOYMENTS } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS } from "../../../src/api/kinds.js";
 import { CapdError } from "../../../src/base/errors.js";
 import { NAMESPACES } from "../../../src/kube/builtins.js";
-import { recipeFromFiles } from "../../../src/local/operations/from-files.js";
-import { recipeFromFlags } from "../../../src/local/operations/from-flags.js";
 import { resize } from "../../../src/local/features/groups/resize.js";
 import { waitForClusters } from "../../../src/local/wait/clusters.js";
-import { until } from "../../support/context.js";
+import { scratch, until } from "../../support/context.js";
 import { VERSION } from "../../support/fake-images.js";
 import type { HostPlane } from "../../support/host-plane.js";
 import { Stage } from "../../support/stage.js";
 import { upstreamExample } from "../../support/upstream.js";
+import { store } from "../../support/store.js";
 
 export function manifestCases(plane: HostPlane) {
   const { engine, ctx } = plane;
@@ -21,8 +22,11 @@ export function manifestCases(plane: HostPlane) {
       "namespace: default",
       `namespace: ${namespace}`,
     );
-  const apply = (text: string) =>
-    recipeFromFiles([{ source: "in.yaml", text }], {}, {}).apply({}, { plane, engine: {} }, ctx);
+  const apply = (text: string) => {
+    const path = join(scratch(), "in.yaml");
+    writeFileSync(path, text);
+    return store(plane, { files: [path] });
+  };
 
   test("upstream's example is applied, can be resized, and a time-out says what it waits for", async () => {
     const stage = await Stage.open(plane);
@@ -51,11 +55,7 @@ export function manifestCases(plane: HostPlane) {
     const stage = await Stage.open(plane);
     engine.onStep = async (_, script) =>
       script.startsWith("kubeadm") ? { code: 1, output: "[ERROR Port-6443]: in use" } : undefined;
-    const clusters = await recipeFromFlags({ name: stage.name, namespace: stage.namespace }).apply(
-      {},
-      { plane, engine: {} },
-      ctx,
-    );
+    const clusters = await store(plane, { name: stage.name, namespace: stage.namespace });
     await expect(
       waitForClusters(plane, { clusters, until: "ready", timeoutMs: 3_600_000 }, quiet, ctx),
     ).rejects.toMatchObject({
@@ -74,11 +74,7 @@ export function manifestCases(plane: HostPlane) {
       if (broken && method === "start" && container === `${stage.name}-lb`)
         throw new CapdError("EngineError", `task ${++tries}: error setting rlimit type 6`);
     };
-    const clusters = await recipeFromFlags({ name: stage.name, namespace: stage.namespace }).apply(
-      {},
-      { plane, engine: {} },
-      ctx,
-    );
+    const clusters = await store(plane, { name: stage.name, namespace: stage.namespace });
     const wait = (timeoutMs) => waitForClusters(plane, { clusters, until: "ready", timeoutMs }, quiet, ctx);
     await expect(wait(3_600_000)).rejects.toMatchObject({
       code: "ClusterFailed",
@@ -92,12 +88,7 @@ export function manifestCases(plane: HostPlane) {
 
   test("running up again changes only the numbers that are given, and never the version", async () => {
     const stage = await Stage.open(plane);
-    const again = (wishes) =>
-      recipeFromFlags({ name: stage.name, namespace: stage.namespace, ...wishes }).apply(
-        {},
-        { plane, engine: {} },
-        ctx,
-      );
+    const again = (input) => store(plane, { name: stage.name, namespace: stage.namespace, ...input });
     await again({ workers: 2 });
     await again({ controlPlanes: 3 });
     await again({});

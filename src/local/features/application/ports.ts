@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { CLUSTERS, type Cluster } from "../../../api/core.js";
-import { DEFAULT_API_PORT } from "../../../api/kinds.js";
 import { isStuck, LOAD_BALANCER_CONDITION } from "../../../api/names.js";
 import { clusterSettings } from "../../../api/settings.js";
 import { uninterruptible, type Context } from "../../../base/context.js";
@@ -13,9 +12,11 @@ import type { KubeClient } from "../../../kube/client.js";
 import { conditionOf } from "../../../kube/conditions.js";
 import { THIS_HOST } from "../../../runtime/remote/host.js";
 import type { Engine } from "../../host/engine.js";
-import { changeCluster, needsManifests, withLatest, type Held } from "../../plane/change.js";
+import { changeCluster, needsManifests } from "../../plane/change.js";
+import type { Plane } from "../../plane/connect.js";
+import { LOOPBACK, withPorts } from "../../spec/listeners.js";
 import { clusterVariable, isOfOurClass, withClusterSettings } from "../../spec/topology.js";
-import type { Listener, PortWish } from "../../spec/types.js";
+import type { Listener, PortMapping } from "../../spec/types.js";
 import { clusterView, type ClusterView } from "../../view/cluster.js";
 import { waitOn } from "../../view/machine.js";
 import { referredInfra } from "../../view/objects.js";
@@ -29,34 +30,12 @@ import {
   type PendingWait,
 } from "../../wait/stuck.js";
 
-const LOOPBACK = "127.0.0.1";
 const PUBLISH_MS = 60_000;
-
-/** A wish for a host port that is taken gives it a new target. One for any host port is met by any listener for its target. */
-export function withPorts(before: readonly Listener[], wishes: readonly PortWish[]): Listener[] {
-  const listeners = [...before];
-  for (const wish of wishes) {
-    const index = listeners.findIndex(
-      ({ hostIP = LOOPBACK, hostPort, targetPort }) =>
-        hostIP === (wish.hostIP ?? LOOPBACK) &&
-        (wish.hostPort ? hostPort === wish.hostPort : targetPort === wish.targetPort),
-    );
-    const known = listeners[index];
-    if (known) listeners[index] = wish.hostPort ? { ...wish, port: known.port } : known;
-    else {
-      let port = wish.targetPort;
-      while (port === DEFAULT_API_PORT || listeners.some((listener) => listener.port === port))
-        port = (port % 65_535) + 1;
-      listeners.push({ ...wish, port });
-    }
-  }
-  return listeners;
-}
 
 /** The engine would say so too, but only once the cluster exists. */
 export async function checkFree(
   { host }: Engine,
-  ports: readonly Pick<PortWish, "hostIP" | "hostPort">[],
+  ports: readonly Pick<PortMapping, "hostIP" | "hostPort">[],
 ): Promise<void> {
   for (const { hostIP = LOOPBACK, hostPort } of host === THIS_HOST ? ports : []) {
     if (!hostPort) continue;
@@ -92,23 +71,23 @@ function setListeners(
 
 /** Adds ports to a cluster that exists. If its load balancer cannot have them, they are taken back. */
 export async function addPorts(
-  { plane: { client }, engine }: Held,
+  { client, engine }: Plane,
   cluster: Cluster,
-  wishes: readonly PortWish[],
+  mappings: readonly PortMapping[],
   ctx: Context,
 ): Promise<void> {
-  if (wishes.length === 0) return;
+  if (mappings.length === 0) return;
   if (!isOfOurClass(cluster))
     throw needsManifests(cluster, "has its ports from loadBalancer.ports in its manifests");
   const add = async (latest: Cluster): Promise<{ changed: Cluster; added: number[] }> => {
     const before = listenersOf(latest);
-    const after = withPorts(before, wishes);
+    const after = withPorts(before, mappings);
     const added = after.slice(before.length);
     await checkFree(engine, added);
     const changed = sameContent(before, after) ? latest : await setListeners(client, latest, after, ctx);
     return { changed, added: added.map(({ port }) => port) };
   };
-  const { changed, added } = await withLatest(client, cluster, add, ctx);
+  const { changed, added } = await changeCluster(client, cluster, add, ctx);
   if (changed.spec?.paused || !changed.status?.initialization?.infrastructureProvisioned) return;
   await awaitPorts(client, changed, ctx).catch(async (error: unknown) => {
     if (!hasCode(error, "PortInUse", "Unsupported", "ClusterFailed")) throw error;

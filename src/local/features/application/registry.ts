@@ -1,5 +1,4 @@
 import type { Cluster } from "../../../api/core.js";
-import type { ClusterSettings } from "../../../api/kinds.js";
 import { OURS } from "../../../api/names.js";
 import type { Context } from "../../../base/context.js";
 import { CapdError, hasCode } from "../../../base/errors.js";
@@ -7,12 +6,12 @@ import { formatYaml } from "../../../base/yaml.js";
 import { CONFIG_MAPS } from "../../../kube/builtins.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { launch } from "../../../network/launch.js";
-import type { Held } from "../../plane/change.js";
-import { Parts, REGISTRY_PART } from "../../plane/parts.js";
-import { addressOf } from "../../plane/servers.js";
 import { withPlaneLock } from "../../host/state.js";
-import type { Session } from "../../host/session.js";
+import type { Plane } from "../../plane/connect.js";
+import { REGISTRY_PART } from "../../plane/parts.js";
+import { addressOf } from "../../plane/servers.js";
 import { clusterVariable } from "../../spec/topology.js";
+import type { Mirror } from "../../spec/types.js";
 
 /**
  * A registry that the host knows as `localhost:PORT`, and the nodes too, by way of a mirror. It is a part of the plane:
@@ -22,20 +21,18 @@ import { clusterVariable } from "../../spec/topology.js";
 export const REGISTRY_IMAGE = "registry:2";
 const INNER_PORT = 5000;
 
-type Mirror = NonNullable<ClusterSettings["registryMirrors"]>[number];
-
 export function registryPortOf({ metadata }: Cluster): number | undefined {
   return Number(metadata.annotations?.[OURS.registry]) || undefined;
 }
 
 /** `address` is the one that nodes already rely on. `undo` removes it, if this call made it. */
 export function ensureRegistry(
-  session: Session,
-  { plane, engine: { runtime } }: Held,
+  { session, parts }: Plane,
   { port, address }: { port: number; address?: string },
   ctx: Context,
 ): Promise<{ mirror: Mirror; undo(ctx: Context): Promise<void> }> {
-  const part = new Parts(runtime, plane.state.id).specOf(`${REGISTRY_PART}${port}`, "1");
+  const { runtime } = parts;
+  const part = parts.specOf(`${REGISTRY_PART}${port}`, "1");
   const work = async (ctx: Context): ReturnType<typeof ensureRegistry> => {
     const found = await runtime.find(part.name, ctx);
     const kept = found?.state === "created" ? undefined : found;
@@ -68,19 +65,13 @@ export function ensureRegistry(
 }
 
 /** Starts a cluster's registry if it has one, or makes it again. */
-export async function resumeRegistry(
-  session: Session,
-  held: Held,
-  cluster: Cluster,
-  ctx: Context,
-): Promise<void> {
+export async function resumeRegistry(plane: Plane, cluster: Cluster, ctx: Context): Promise<void> {
   const port = registryPortOf(cluster);
   const mirror = clusterVariable(cluster).registryMirrors?.find(
     ({ registry }) => registry === `localhost:${port}`,
   );
   const endpoint = mirror?.endpoints[0];
-  if (port && endpoint)
-    await ensureRegistry(session, held, { port, address: new URL(endpoint).hostname }, ctx);
+  if (port && endpoint) await ensureRegistry(plane, { port, address: new URL(endpoint).hostname }, ctx);
 }
 
 /** Where Tilt, Skaffold and others look for it (KEP-1755). */

@@ -2,11 +2,11 @@ import { CLUSTERS, type Cluster } from "../../../api/core.js";
 import { OURS } from "../../../api/names.js";
 import { eventually } from "../../../base/async.js";
 import type { Context } from "../../../base/context.js";
-import type { KubeClient } from "../../../kube/client.js";
-import type { Held } from "../../plane/change.js";
-import type { ClusterView } from "../../view/cluster.js";
 import { applyInTurn } from "../../../kube/apply.js";
+import type { KubeClient } from "../../../kube/client.js";
 import { parseManifests } from "../../../kube/manifests.js";
+import type { Plane } from "../../plane/connect.js";
+import type { ClusterView } from "../../view/cluster.js";
 
 /** The published node image has this, and the images that it names. */
 const MANIFEST = "/kind/manifests/default-storage.yaml";
@@ -14,7 +14,7 @@ const WAIT_MS = 60_000;
 
 /** Once only, so that a user who deletes the StorageClass is rid of it. Resolves to the new value of the view's `storage`. */
 export async function installStorage(
-  { plane, engine }: Held,
+  { client, engine }: Plane,
   cluster: Cluster,
   view: ClusterView,
   workload: KubeClient,
@@ -34,7 +34,7 @@ export async function installStorage(
   // Whatever else is written to the Cluster meanwhile, which just now is much.
   const any = { ...cluster, metadata: { ...cluster.metadata, resourceVersion: undefined } };
   const note = (): Promise<Cluster> =>
-    plane.client.patch(CLUSTERS, any, { metadata: { annotations: { [OURS.storage]: storage } } }, ctx);
+    client.patch(CLUSTERS, any, { metadata: { annotations: { [OURS.storage]: storage } } }, ctx);
   await eventually(note, { codes: ["ApiUnavailable"], timeoutMs: WAIT_MS }, ctx);
   return storage;
 }

@@ -3,11 +3,11 @@ import type { Context } from "../../../base/context.js";
 import { resourceOf } from "../../../base/objects.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { changeCluster } from "../../plane/change.js";
-import { entryOf } from "../../view/groups.js";
-import type { PlaneObjects } from "../../view/objects.js";
 import { requireGroup, type Bounds } from "../../view/find-group.js";
-import { isKarpenters, withdrawalFromKarpenter } from "../groups/karpenter.js";
 import { BOUNDS } from "../../view/group-labels.js";
+import { entryOf, isKarpenters } from "../../view/groups.js";
+import type { PlaneObjects } from "../../view/objects.js";
+import { withdrawalFromKarpenter } from "../groups/karpenter.js";
 import { withEntry } from "../groups/replicas.js";
 
 /**

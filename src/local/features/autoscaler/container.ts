@@ -8,9 +8,11 @@ import type { Access } from "../../../kube/kubeconfig.js";
 import { launch } from "../../../network/launch.js";
 import { logTail } from "../../../runtime/run.js";
 import type { Container } from "../../../runtime/types.js";
-import type { ClusterName } from "../../view/objects.js";
+import type { Plane } from "../../plane/connect.js";
 import { AUTOSCALER_PART, type Parts } from "../../plane/parts.js";
+import type { ClusterName } from "../../view/find-cluster.js";
 import { kubeconfigText } from "./credentials.js";
+import { removeKubeconfigs } from "./files.js";
 import { autoscalerFlags, SIDES, type Sides } from "./flags.js";
 
 /**
@@ -98,4 +100,14 @@ export async function tendAutoscaler(
     ({ state }) => action !== "start" || state === "exited",
   );
   await allSettled(due.map(({ name }) => parts.runtime[action](name, ctx).catch(ignoring("NotFound"))));
+}
+
+/** Its container and its files. The cluster may be gone already. */
+export async function removeAutoscaler(
+  { session, parts }: Plane,
+  cluster: ClusterName,
+  ctx: Context,
+): Promise<void> {
+  await tendAutoscaler(parts, cluster, "remove", ctx);
+  await removeKubeconfigs(session.home, cluster, ctx);
 }

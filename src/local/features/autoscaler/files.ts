@@ -2,18 +2,15 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Context } from "../../../base/context.js";
 import { CapdError, systemCode } from "../../../base/errors.js";
-import type { Access } from "../../../kube/kubeconfig.js";
-import type { ClusterName } from "../../view/objects.js";
 import { fileError, removeWhole, writeWhole } from "../../../base/files.js";
 import { isLocked, withLock } from "../../../base/lock.js";
+import type { Access } from "../../../kube/kubeconfig.js";
+import { autoscalersDirectory } from "../../host/home.js";
+import type { ClusterName } from "../../view/find-cluster.js";
 import { kubeconfigText } from "./credentials.js";
 import { SIDES, type Sides } from "./flags.js";
 
 /** What an autoscaler that runs on this host keeps in CAPD_HOME. */
-
-export function autoscalersDirectory(home: string): string {
-  return join(home, "autoscalers");
-}
 
 /** Neither name can hold an underscore. */
 function directoryOf(home: string, { name, namespace }: ClusterName): string {

@@ -1,11 +1,11 @@
 import type { Cluster, WorkerGroup } from "../../../api/core.js";
 import type { Context } from "../../../base/context.js";
 import type { KubeClient } from "../../../kube/client.js";
-import { withLatest } from "../../plane/change.js";
-import { groupNameOf, groupsOf } from "../../view/groups.js";
-import type { PlaneObjects } from "../../view/objects.js";
+import { changeCluster } from "../../plane/change.js";
 import { boundsOf, presentBounds, requireGroup } from "../../view/find-group.js";
-import { checkForKarpenter, isKarpenters, offerToKarpenter } from "../groups/karpenter.js";
+import { groupNameOf, groupsOf, isKarpenters } from "../../view/groups.js";
+import type { PlaneObjects } from "../../view/objects.js";
+import { checkForKarpenter, offerToKarpenter } from "../groups/karpenter.js";
 import { setBounds } from "./bounds.js";
 import { grantManagement, grantWorkload, revokeManagement } from "./credentials.js";
 import type { Sides } from "./flags.js";
@@ -20,7 +20,7 @@ export async function prepareAutoscaler(
   request: BoundsRequest,
   ctx: Context,
 ): Promise<Sides<string>> {
-  const plan = await withLatest(
+  const plan = await changeCluster(
     management,
     cluster,
     async (latest, objects) => planBounds(objects, latest, request),
@@ -29,7 +29,7 @@ export async function prepareAutoscaler(
   // First, so that a cluster which does not answer keeps its groups as they are.
   const inWorkload = await grantWorkload(workload, ctx);
   for (const [name, bounds] of plan) await setBounds(management, cluster, name, bounds, ctx);
-  const inManagement = await withLatest(
+  const inManagement = await changeCluster(
     management,
     cluster,
     (latest, objects) =>
@@ -64,11 +64,11 @@ export async function releaseGroups(
       return [name, group];
     });
   };
-  for (const [name, group] of await withLatest(client, cluster, choose, ctx)) {
+  for (const [name, group] of await changeCluster(client, cluster, choose, ctx)) {
     if (boundsOf(group) ?? !karpenter) await setBounds(client, cluster, name, undefined, ctx);
     if (karpenter) await offerToKarpenter(client, cluster, group, ctx);
   }
-  return withLatest(
+  return changeCluster(
     client,
     cluster,
     async (latest, objects) => {

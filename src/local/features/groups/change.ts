@@ -3,16 +3,19 @@ import { uninterruptible, type Context } from "../../../base/context.js";
 import { CapdError } from "../../../base/errors.js";
 import { isDeleting, isKind, ofKind, resourceOf, type KubeObject } from "../../../base/objects.js";
 import type { KubeClient } from "../../../kube/client.js";
-import { withLatest, needsManifests } from "../../plane/change.js";
-import { addedName } from "../../view/groups.js";
+import { changeCluster, needsManifests } from "../../plane/change.js";
 import { checkName } from "../../spec/defaults.js";
-import type { PlaneObjects } from "../../view/objects.js";
+import { parseShapeFlags } from "../../spec/groups/flags.js";
+import type { GroupSpec } from "../../spec/groups/objects.js";
+import { changesShape, reshape, type ShapeChange } from "../../spec/groups/shape.js";
+import type { GroupFlags } from "../../spec/types.js";
 import { findGroup, requireGroup } from "../../view/find-group.js";
-import { objectNameOf, type GroupSpec } from "../../spec/groups/objects.js";
+import { storedShape } from "../../view/group-shape.js";
+import { addedName, objectNameOf } from "../../view/groups.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { familyOf, inheritance, sweepParts } from "./parts.js";
 import { checkReplicas, setReplicas } from "./replicas.js";
 import { checkHost, type Host } from "./room.js";
-import { changesShape, reshape, storedShape, type ShapeChange } from "../../spec/groups/shape.js";
 import { writeGroup } from "./write.js";
 
 export interface GroupChange {
@@ -51,7 +54,7 @@ export function changeGroup(
     checkHost(spec.shape.settings, host);
     return writeGroup(client, spec, existing, existing ? replicas : (replicas ?? 1), uninterruptible(ctx));
   };
-  return withLatest(client, cluster, attempt, ctx);
+  return changeCluster(client, cluster, attempt, ctx);
 }
 
 function specOf(cluster: Cluster, existing: WorkerGroup, called: string): GroupSpec {
@@ -124,5 +127,10 @@ export function removeGroup(
     await sweepParts(client, latest, added, whole);
     return group;
   };
-  return withLatest(client, cluster, attempt, ctx);
+  return changeCluster(client, cluster, attempt, ctx);
+}
+
+export function changeOf(flags: GroupFlags): GroupChange {
+  const { group, replicas, pool } = flags;
+  return { group, replicas, pool, shape: parseShapeFlags(flags) };
 }

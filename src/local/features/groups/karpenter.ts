@@ -6,18 +6,14 @@ import { CapdError } from "../../../base/errors.js";
 import { isKind } from "../../../base/objects.js";
 import { pairs } from "../../../base/text.js";
 import type { KubeClient } from "../../../kube/client.js";
-import { addedName, entryOf, groupNameOf } from "../../view/groups.js";
-import { CAPACITY, GPU, KARPENTER_LABEL } from "../../view/group-labels.js";
 import { nodeLabelsOf } from "../../spec/groups/node-labels.js";
-import { storedShape } from "../../spec/groups/shape.js";
+import { CAPACITY, GPU, KARPENTER_LABEL } from "../../view/group-labels.js";
+import { storedShape } from "../../view/group-shape.js";
+import { addedName, entryOf, groupNameOf } from "../../view/groups.js";
 
 /** Karpenter's provider takes each MachineDeployment with its label for an instance type, and reads no template. */
 
 const PODS_PER_NODE = "110";
-
-export function isKarpenters({ metadata }: WorkerGroup): boolean {
-  return KARPENTER_LABEL in (metadata.labels ?? {});
-}
 
 export function checkForKarpenter(cluster: Cluster, group: WorkerGroup): void {
   const reference = group.spec.template?.spec?.infrastructureRef;

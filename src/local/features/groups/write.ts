@@ -3,11 +3,12 @@ import type { Context } from "../../../base/context.js";
 import { resourceOf } from "../../../base/objects.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { applyChecked } from "../../plane/apply.js";
-import { isKarpenters, offerToKarpenter } from "./karpenter.js";
+import { renderGroup, type GroupObjects, type GroupSpec } from "../../spec/groups/objects.js";
 import { CAPACITY } from "../../view/group-labels.js";
-import { renderGroup, type GroupSpec, type GroupObjects } from "../../spec/groups/objects.js";
+import { storedShape } from "../../view/group-shape.js";
+import { isKarpenters } from "../../view/groups.js";
+import { offerToKarpenter } from "./karpenter.js";
 import { sweepParts } from "./parts.js";
-import { storedShape } from "../../spec/groups/shape.js";
 
 /** Stores a group's objects. Whether that succeeds or not, only the templates that it then uses remain. */
 export async function writeGroup(

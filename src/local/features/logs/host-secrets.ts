@@ -1,12 +1,12 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Context } from "../../../base/context.js";
-import { secretsOfValue, secretsOfVariables, type Secrets } from "../../../bootstrap/redact.js";
-import { providersDirectory } from "../../providers/sources.js";
-import { parseManifests } from "../../../kube/manifests.js";
 import { readTextFile } from "../../../base/text-files.js";
-import type { PlaneState } from "../../host/state.js";
+import { secretsOfValue, secretsOfVariables, type Secrets } from "../../../bootstrap/redact.js";
+import { parseManifests } from "../../../kube/manifests.js";
+import { providersDirectory } from "../../host/home.js";
 import type { Session } from "../../host/session.js";
+import type { PlaneState } from "../../host/state.js";
 import type { Report } from "./report.js";
 import { secretsInObject } from "./secrets.js";
 

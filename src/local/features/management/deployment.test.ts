@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../../../../test/support/context.js";
 import { parseProvider } from "../../providers/provider.js";
-import { hostingVariables } from "./class.js";
+import { hostingVariables } from "../../spec/topology.js";
 import { workloadOf } from "./deployment.js";
 
 const COMPONENTS = `

@@ -6,12 +6,12 @@ import { isKind } from "../../../base/objects.js";
 import { fromBase64, toBase64 } from "../../../base/text.js";
 import { SECRETS, type Secret } from "../../../kube/builtins.js";
 import type { KubeClient } from "../../../kube/client.js";
+import type { Located } from "../../../kube/manifests.js";
+import { applyAll, applyClass } from "../../plane/apply.js";
 import { installObjects } from "../../plane/components/install.js";
 import { objectsFor } from "../../plane/components/objects.js";
 import type { ProviderSource } from "../../providers/sources.js";
-import { applyAll } from "../../plane/apply.js";
-import type { Located } from "../../../kube/manifests.js";
-import { applyClass, CLASS_NAME } from "../../plane/classes.js";
+import { CLASS_NAME } from "../../spec/defaults.js";
 import { workloadOf } from "./deployment.js";
 import { awaitRollout } from "./rollout.js";
 

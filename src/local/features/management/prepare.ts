@@ -1,11 +1,12 @@
-import type { Cluster } from "../../../api/core.js";
+import type { Cluster, WorkerGroup } from "../../../api/core.js";
 import { DOCKER_MACHINES } from "../../../api/kinds.js";
 import { CORE } from "../../../api/names.js";
 import { sleep, type Context } from "../../../base/context.js";
 import { CapdError } from "../../../base/errors.js";
 import { KubeClient } from "../../../kube/client.js";
 import { connectionTo } from "../../../kube/kubeconfig.js";
-import { settle, type Settled } from "../../wait/settle.js";
+import { ensureImages } from "../../host/engine.js";
+import type { Plane } from "../../plane/connect.js";
 import {
   coreProviders,
   lastOfEach,
@@ -13,10 +14,8 @@ import {
   settingOf,
   type ProviderSource,
 } from "../../providers/sources.js";
-import type { Plane } from "../../plane/connect.js";
-import { ensureImages, type Engine } from "../../host/engine.js";
-import type { Session } from "../../host/session.js";
-import type { Hosting } from "./class.js";
+import type { Hosting } from "../../spec/topology.js";
+import { settle, type Settled } from "../../wait/settle.js";
 import { installProviders } from "./install.js";
 import { makerLabel } from "./made.js";
 
@@ -24,24 +23,7 @@ import { makerLabel } from "./made.js";
 export interface Management {
   hosting: Hosting;
   /** In place of the usual `settle`: it also installs the providers, and waits for them. */
-  settle(clusters: readonly Cluster[], waitMs: number): Promise<Settled[]>;
-}
-
-export function checkManagement({ files, cni }: { files: readonly string[]; cni?: string }): void {
-  if (files.length > 0) {
-    throw new CapdError(
-      "Usage",
-      "--management needs a cluster of capd's own class, so it does not go with -f",
-      {
-        remedy: "Leave out -f. Apply your manifests to the management cluster with kubectl once it is up.",
-      },
-    );
-  }
-  if (cni === "none") {
-    throw new CapdError("Usage", "with --cni none, the providers' Pods could not start", {
-      remedy: "Leave out --cni, or give it your pod network's manifest file.",
-    });
-  }
+  settle(clusters: readonly Cluster[], waitMs: number, except: readonly WorkerGroup[]): Promise<Settled[]>;
 }
 
 /** Those of its sidecars too, which only a Pod runs. */
@@ -52,12 +34,11 @@ export function podImages(source: ProviderSource): string[] {
 
 /** `added` run beside the built-in providers, which are of the plane's version of Cluster API. */
 export async function prepareManagement(
-  session: Session,
-  engine: Engine,
   plane: Plane,
   added: readonly ProviderSource[],
   ctx: Context,
 ): Promise<Management> {
+  const { session, engine } = plane;
   const { id, coreVersion, authority } = plane.state;
   const core = await coreProviders(session, coreVersion, ctx);
   const providers = async (label: string): Promise<ProviderSource[]> =>
@@ -71,11 +52,15 @@ export async function prepareManagement(
   const images = Object.values(providerImages).flat();
   await ensureImages(session, engine, images, ctx);
 
-  const finish = async (cluster: Cluster, waitMs: number): Promise<Settled[]> => {
+  const finish = async (
+    cluster: Cluster,
+    waitMs: number,
+    except: readonly WorkerGroup[],
+  ): Promise<Settled[]> => {
     const deadline = ctx.clock.now() + waitMs;
     // Between two steps of a rollout, the cluster looks ready.
     for (let left = waitMs; ; left = deadline - ctx.clock.now()) {
-      const settled = await settle(session, { plane, engine }, [cluster], left, ctx);
+      const settled = await settle(plane, [cluster], left, ctx, except);
       if (waitMs === 0) return settled;
       const access = settled[0]?.access;
       if (!access) throw stillRolling(cluster);
@@ -90,8 +75,8 @@ export async function prepareManagement(
   };
   return {
     hosting: { engineSocket: engine.info.socketMountPath, providerImages },
-    settle: async (clusters, waitMs) =>
-      (await Promise.all(clusters.map((cluster) => finish(cluster, waitMs)))).flat(),
+    settle: async (clusters, waitMs, except) =>
+      (await Promise.all(clusters.map((cluster) => finish(cluster, waitMs, except)))).flat(),
   };
 }
 

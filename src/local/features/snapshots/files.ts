@@ -2,8 +2,9 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Context } from "../../../base/context.js";
 import { CapdError, systemCode } from "../../../base/errors.js";
-import type { ObjectName } from "../../../base/objects.js";
 import { fileError, removeWhole, writeWhole } from "../../../base/files.js";
+import type { ObjectName } from "../../../base/objects.js";
+import { snapshotsDirectory } from "../../host/home.js";
 import type { Saved } from "./rewind.js";
 
 const FORMAT = 1;
@@ -15,10 +16,6 @@ export interface SnapshotFile extends Saved {
   cluster: string;
   /** Its Machines' names, by uid. */
   machines: Record<string, string>;
-}
-
-export function snapshotsDirectory(home: string, cluster?: ObjectName): string {
-  return join(home, "snapshots", cluster ? `${cluster.name}_${cluster.namespace}` : "");
 }
 
 const pathOf = (home: string, cluster: ObjectName, name: string): string =>

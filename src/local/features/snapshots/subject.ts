@@ -2,10 +2,11 @@ import type { Cluster } from "../../../api/core.js";
 import type { Context } from "../../../base/context.js";
 import { CapdError } from "../../../base/errors.js";
 import { isNode, LABEL } from "../../../base/labels.js";
-import type { Held } from "../../plane/change.js";
-import { containersOf } from "../../view/containers.js";
+import { containersOf } from "../../plane/access.js";
+import type { Plane } from "../../plane/connect.js";
+import type { ClusterName } from "../../view/find-cluster.js";
 import { machinesOf } from "../../view/groups.js";
-import type { ClusterName, PlaneObjects } from "../../view/objects.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { Etcd } from "./etcd.js";
 
 export interface SnapshotRequest extends ClusterName {
@@ -21,11 +22,11 @@ export function machineNames(objects: PlaneObjects, cluster: Cluster): Record<st
 
 /** Its nodes, which all have to run, and its etcd. */
 export async function reachNodes(
-  held: Held,
+  plane: Plane,
   cluster: Cluster,
   ctx: Context,
 ): Promise<{ nodes: string[]; etcd: Etcd }> {
-  const containers = (await containersOf(held, cluster, ctx)).filter(isNode);
+  const containers = (await containersOf(plane, cluster, ctx)).filter(isNode);
   const down = containers.find(({ state }) => state !== "running");
   if (down) {
     throw new CapdError("NotRunning", `the node ${down.name} does not run`, {
@@ -34,7 +35,7 @@ export async function reachNodes(
   }
   const leader = containers.find(({ labels }) => labels[LABEL.role] === "control-plane");
   if (leader)
-    return { nodes: containers.map(({ name }) => name), etcd: new Etcd(held.engine.runtime, leader.name) };
+    return { nodes: containers.map(({ name }) => name), etcd: new Etcd(plane.engine.runtime, leader.name) };
   throw new CapdError("Unsupported", `the cluster ${cluster.metadata.name} has no control-plane node`, {
     remedy: "Snapshots need kubeadm's own etcd, on a node of capd's.",
   });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { formatShape, storedShape } from "../../view/group-shape.js";
 import { parseShapeFlags } from "./flags.js";
-import { formatShape, reshape, storedShape } from "./shape.js";
+import { reshape } from "./shape.js";
 
 const EMPTY = { settings: {}, labels: {}, taints: [] };
 const after = (...calls) => calls.reduce((shape, flags) => reshape(shape, parseShapeFlags(flags)), EMPTY);

@@ -2,7 +2,7 @@ import { OURS } from "../../../api/names.js";
 import { sizeLabels, sizeOf } from "../../../api/size.js";
 import type { Taint } from "../../../kube/builtins.js";
 import { GROUP_LABEL, INTERRUPTIBLE_LABEL } from "../../view/group-labels.js";
-import type { Shape } from "./shape.js";
+import type { Shape } from "../../view/group-shape.js";
 
 /** The labels and taints that a group's Nodes get, and how each reaches them. */
 

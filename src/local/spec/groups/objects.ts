@@ -12,8 +12,10 @@ import { machineSpecFor } from "../../../api/settings.js";
 import { groupOf, referenceTo, type Manifest, type Resource } from "../../../base/objects.js";
 import { digest, pairs } from "../../../base/text.js";
 import { CAPACITY, GROUP_LABEL, SHAPE_ANNOTATION } from "../../view/group-labels.js";
+import { formatShape, type Shape } from "../../view/group-shape.js";
+import { objectNameOf } from "../../view/groups.js";
 import { nodeLabelsOf, nodeTaintsOf, routeOf } from "./node-labels.js";
-import { formatShape, formatTaint, type Shape } from "./shape.js";
+import { formatTaint } from "./shape.js";
 
 export interface GroupSpec {
   cluster: Cluster;
@@ -35,10 +37,6 @@ export interface GroupObjects {
   parts: Manifest[];
   /** With no `replicas`, which others may be changing. */
   group: Manifest & { spec: { template: MachineTemplate } };
-}
-
-export function objectNameOf({ metadata }: Cluster, group: string): string {
-  return `${metadata.name}-${group}`;
 }
 
 /** The labels that all of a group's objects have. */

@@ -1,20 +1,10 @@
-import type { WorkerGroup } from "../../../api/core.js";
 import type { NodeSettings } from "../../../api/kinds.js";
 import { CapdError } from "../../../base/errors.js";
-import { isRecord } from "../../../base/objects.js";
 import type { Taint } from "../../../kube/builtins.js";
-import { GPU, SHAPE_ANNOTATION } from "../../view/group-labels.js";
-
-const SHAPE_FORMAT = 1;
+import { GPU } from "../../view/group-labels.js";
+import type { Shape } from "../../view/group-shape.js";
 
 export type Faults = NonNullable<NodeSettings["faults"]>;
-
-/** All that a group's machines are made from. Another shape means other machines. */
-export interface Shape {
-  settings: NodeSettings;
-  labels: Record<string, string>;
-  taints: Taint[];
-}
 
 /** What is absent stays as it is, and what is null goes. */
 export interface ShapeChange {
@@ -80,21 +70,4 @@ function withTaint(taints: readonly Taint[], change: TaintChange): Taint[] {
 
 export function formatTaint({ key, value, effect }: Taint): string {
   return `${key}${value ? `=${value}` : ""}:${effect}`;
-}
-
-export function formatShape(shape: Shape): string {
-  return JSON.stringify({ format: SHAPE_FORMAT, ...shape });
-}
-
-/** Undefined if it has none that this release can read. */
-export function storedShape({ metadata }: WorkerGroup): Shape | undefined {
-  try {
-    const { format, settings, labels, taints } = JSON.parse(
-      metadata.annotations?.[SHAPE_ANNOTATION] ?? "",
-    ) as Shape & { format: unknown };
-    const whole = isRecord(settings) && isRecord(labels) && Array.isArray(taints);
-    return format === SHAPE_FORMAT && whole ? { settings, labels, taints } : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { expect, test } from "vitest";
-import { KIND, requestFor } from "../../../../test/support/configs.js";
+import { KIND, specFor } from "../../../../test/support/configs.js";
 import { formatYaml } from "../../../base/yaml.js";
 
 // One input for each sort of configuration that kind's documentation shows.
 
-const read = (config, flags?) => requestFor(KIND + formatYaml(config), flags);
+const read = (config, flags?) => specFor(KIND + formatYaml(config), flags);
 const patch = (kind, fields) => formatYaml({ kind, ...fields });
 const args = (map) => Object.entries(map).map(([name, value]) => ({ name, value }));
 const labelled = (kind, label) =>
@@ -16,9 +16,9 @@ const certSANs = ["localhost", "127.0.0.1"];
 const DIGEST = `@sha256:${"a".repeat(64)}`;
 
 test("the least configuration is the plain cluster", async () => {
-  const request = JSON.parse(JSON.stringify(await requestFor(KIND)));
-  expect(request).toMatchObject({ controlPlanes: 1, workers: 0 });
-  expect(request.outfit).toEqual({
+  const spec = JSON.parse(JSON.stringify(await specFor(KIND)));
+  expect(spec).toMatchObject({ controlPlanes: 1, workers: 0 });
+  expect(spec.values).toEqual({
     ports: [],
     images: [],
     mounted: [],
@@ -37,14 +37,14 @@ test.each([
   [
     "a version",
     { nodes: [{ image: "kindest/node:v1.32.2" }] },
-    { version: "1.32.2", outfit: { controlPlane: { machine: undefined } } },
+    { version: "v1.32.2", values: { controlPlane: { machine: undefined } } },
   ],
   [
     "an image with its digest",
     { nodes: [LEADER, WORKER].map((node) => ({ ...node, image: `kindest/node:v1.32.2${DIGEST}` })) },
     {
-      version: "1.32.2",
-      outfit: { workers: [{ machine: { customImage: `kindest/node:v1.32.2${DIGEST}` } }] },
+      version: "v1.32.2",
+      values: { workers: [{ machine: { customImage: `kindest/node:v1.32.2${DIGEST}` } }] },
     },
   ],
 ])("%s", async (_, config, expected) => {
@@ -279,8 +279,8 @@ test.each([
     { containerdConfigPatches: ["[debug]\nlevel = 'info'"] },
     { settings: { containerdPatches: ["[debug]\nlevel = 'info'"] } },
   ],
-])("%s", async (_, config, outfit) => {
-  expect((await read(config)).outfit).toMatchObject(outfit);
+])("%s", async (_, config, values) => {
+  expect((await read(config)).values).toMatchObject(values);
 });
 
 test.each([
@@ -335,7 +335,7 @@ test.each([
 });
 
 test("every fault is named at once, and another version of the format is one", async () => {
-  await expect(requestFor("kind: Cluster\napiVersion: kind.sigs.k8s.io/v1alpha3\nnodes: 3")).rejects.toThrow(
+  await expect(specFor("kind: Cluster\napiVersion: kind.sigs.k8s.io/v1alpha3\nnodes: 3")).rejects.toThrow(
     /nodes: must be a list\n {2}apiVersion: must be kind.x-k8s.io\/v1alpha4$/,
   );
 });
@@ -349,7 +349,7 @@ test("flags go on top, where they can", async () => {
   ).toMatchObject({
     version: "v1.33.4",
     workers: 4,
-    outfit: { ports: [{ hostPort: 81 }] },
+    values: { ports: [{ hostPort: 81 }] },
   });
   await expect(
     read({ nodes: [LEADER, WORKER, { ...WORKER, labels: { a: "b" } }] }, { workers: 1 }),

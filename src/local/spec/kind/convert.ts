@@ -6,7 +6,7 @@ import { check, refusal } from "../issues.js";
 import type { ClusterOptions, KubeadmPatch } from "../options.js";
 import { fullPath } from "../paths.js";
 import { splitRanges } from "../ranges.js";
-import type { Description, NodeShape, PortWish } from "../types.js";
+import type { ClusterInput, NodeShape, PortMapping } from "../types.js";
 import { readPatches, type PatchReading } from "./patches.js";
 import { kindConfig, type KindConfig, type KindNode } from "./schema.js";
 
@@ -19,7 +19,7 @@ type PatchedNode = KindNode & PatchReading;
  * A kind configuration in our words. Its relative paths start at the working directory, as they do for kind.
  * What is `given` beside it may set the version, on which it depends which patches count.
  */
-export function fromKind(value: unknown, source: string, given: ClusterOptions): Description {
+export function fromKind(value: unknown, source: string, given: ClusterOptions): ClusterInput {
   const config = check(kindConfig, value, source, REMEDY);
   const listed: KindNode[] = config.nodes?.length ? config.nodes : [{}];
   const version = given.version ?? versionInTag(given.nodeImage ?? listed[0]?.image) ?? DEFAULT_VERSION;
@@ -104,7 +104,7 @@ function nodeFaults(nodes: readonly PatchedNode[], controlPlanes: readonly Patch
   ];
 }
 
-function portsOf({ role, extraPortMappings = [] }: KindNode): PortWish[] {
+function portsOf({ role, extraPortMappings = [] }: KindNode): PortMapping[] {
   return extraPortMappings.map(({ containerPort, hostPort = 0, listenAddress }) => ({
     targetPort: containerPort,
     nodes: role === "worker" ? "Workers" : "ControlPlane",
@@ -123,7 +123,7 @@ function familyFaults({ networking = {} }: KindConfig): string[] {
   );
 }
 
-function rangesOf({ networking = {} }: KindConfig): Pick<Description, "podRanges" | "serviceRanges"> {
+function rangesOf({ networking = {} }: KindConfig): Pick<ClusterInput, "podRanges" | "serviceRanges"> {
   const { ipFamily = "ipv4", podSubnet, serviceSubnet } = networking;
   const ranges = (given: string | undefined, ipv4: string, ipv6: string): string[] | undefined =>
     splitRanges(given) ?? { ipv4: undefined, ipv6: [ipv6], dual: [ipv4, ipv6] }[ipFamily];

@@ -1,35 +1,35 @@
 import { expect, test } from "vitest";
-import { KIND, requestFor } from "../../../../test/support/configs.js";
+import { KIND, specFor } from "../../../../test/support/configs.js";
 
-const gatesOf = ({ outfit }, part) =>
-  outfit.controlPlane.kubeadm.clusterConfiguration[part].extraArgs.find(
+const gatesOf = ({ values }, part) =>
+  values.controlPlane.kubeadm.clusterConfiguration[part].extraArgs.find(
     ({ name }) => name === "feature-gates",
   ).value;
 
 test("a lone control plane's successor has each label once", async () => {
-  const { outfit } = await requestFor(`${KIND}nodes: [{ labels: { a: b, c: d } }]`);
-  expect(outfit.controlPlane.kubeadm.joinConfiguration.nodeRegistration.kubeletExtraArgs).toEqual([
+  const { values } = await specFor(`${KIND}nodes: [{ labels: { a: b, c: d } }]`);
+  expect(values.controlPlane.kubeadm.joinConfiguration.nodeRegistration.kubeletExtraArgs).toEqual([
     { name: "node-labels", value: "a=b,c=d" },
   ]);
-  expect(outfit.warnings).toBeUndefined();
+  expect(values.warnings).toBeUndefined();
 });
 
 test("a gate that is given twice stands once, and is refused if the two differ", async () => {
   const text = "featureGates: { A: true, B: true }\napiServerFlags: { feature-gates: 'C=false, A=VALUE' }";
-  expect(gatesOf(await requestFor(text.replace("VALUE", "true")), "apiServer")).toBe("C=false,A=true,B=true");
-  await expect(requestFor(text.replace("VALUE", "false"))).rejects.toThrow(
+  expect(gatesOf(await specFor(text.replace("VALUE", "true")), "apiServer")).toBe("C=false,A=true,B=true");
+  await expect(specFor(text.replace("VALUE", "false"))).rejects.toThrow(
     'apiServerFlags["feature-gates"]: has A=false, and featureGates has A=true',
   );
 });
 
 test("a patch's item replaces an earlier one, which a warning names", async () => {
-  const request = await requestFor(`featureGates: { A: true, B: true }
+  const spec = await specFor(`featureGates: { A: true, B: true }
 kubeadmPatches: [{ kind: ClusterConfiguration, scheduler: { extraArgs: { feature-gates: A=false } } }]`);
-  expect(["apiServer", "scheduler"].map((part) => gatesOf(request, part))).toEqual([
+  expect(["apiServer", "scheduler"].map((part) => gatesOf(spec, part))).toEqual([
     "A=true,B=true",
     "A=false,B=true",
   ]);
-  expect(request.outfit.warnings).toEqual([
+  expect(spec.values.warnings).toEqual([
     expect.stringMatching(/feature-gates of scheduler .*replaces A=true by A=false$/),
   ]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { KIND, requestFor } from "../../../../test/support/configs.js";
+import { KIND, specFor } from "../../../../test/support/configs.js";
 import { formatYaml } from "../../../base/yaml.js";
-import { readObjects } from "../../operations/from-files.js";
+import { readObjects } from "../manifests.js";
 import { overridesOf, workerGroups } from "../topology.js";
 
 const EDGE = "node-role.kubernetes.io/edge";
@@ -18,28 +18,28 @@ test("a label that a kubelet may not set goes to the Machines, and the others to
     { role: "worker", labels: { [EDGE]: "", ...own } },
     { role: "worker" },
   ];
-  const { outfit } = await requestFor(KIND + formatYaml({ nodes }));
-  expect(overridesOf(outfit.controlPlane).metadata).toEqual({ labels: nodes[0].labels });
-  expect(JSON.stringify(outfit.controlPlane.kubeadm)).not.toMatch(
+  const { values } = await specFor(KIND + formatYaml({ nodes }));
+  expect(overridesOf(values.controlPlane).metadata).toEqual({ labels: nodes[0].labels });
+  expect(JSON.stringify(values.controlPlane.kubeadm)).not.toMatch(
     /node-labels|kubeletExtraArgs|nodeRegistration/,
   );
-  expect(workerGroups(outfit).map(({ metadata }) => metadata)).toEqual([
+  expect(workerGroups(values).map(({ metadata }) => metadata)).toEqual([
     { labels: { [EDGE]: "" } },
     undefined,
   ]);
-  expect(flagOf(outfit.workers[0].kubeadm.joinConfiguration)).toBe(
+  expect(flagOf(values.workers[0].kubeadm.joinConfiguration)).toBe(
     "side=left,kubernetes.io/hostname=a,failure-domain.beta.kubernetes.io/zone=z",
   );
 });
 
 test("one in a patch for joining nodes goes to the workers, and not to a lone control plane", async () => {
-  const { outfit } = await requestFor(
+  const { values } = await specFor(
     formatYaml({ kubeadmPatches: [labelled("JoinConfiguration", `a=b,${EDGE}`)] }),
   );
-  expect(outfit.workers[0].labels).toEqual({ [EDGE]: "" });
-  expect(outfit.controlPlane.labels).toBeUndefined();
+  expect(values.workers[0].labels).toEqual({ [EDGE]: "" });
+  expect(values.controlPlane.labels).toBeUndefined();
   expect(
-    [outfit.workers[0], outfit.controlPlane].map(({ kubeadm }) => flagOf(kubeadm.joinConfiguration)),
+    [values.workers[0], values.controlPlane].map(({ kubeadm }) => flagOf(kubeadm.joinConfiguration)),
   ).toEqual(["a=b", "a=b"]);
 });
 
@@ -61,7 +61,7 @@ test.each([
     `kubeadmPatches: the label ${EDGE} can go to all control planes or to none`,
   ],
 ])("%j is refused", async (text, fault) => {
-  await expect(requestFor(text)).rejects.toThrow(fault);
+  await expect(specFor(text)).rejects.toThrow(fault);
 });
 
 test("in the user's own manifests it is refused, with its place", () => {

@@ -3,7 +3,7 @@ import { pairs } from "../../../base/text.js";
 import { formatYaml } from "../../../base/yaml.js";
 import type { KubeadmPatch } from "../options.js";
 import { FLAG_FIELDS, mergeFlags, type Flag } from "./flags.js";
-import type { Description, NodeShape } from "../types.js";
+import type { ClusterInput, NodeShape } from "../types.js";
 
 /** Patches to kubeadm's documents, as the fields that Cluster API and our provider have for them. */
 
@@ -45,8 +45,8 @@ function ofKind(patches: readonly KubeadmPatch[], wanted: KubeadmPatch["kind"]):
 }
 
 /** All that applies to nodes of this shape, in order. */
-export function patchesFor(description: Description, { labels, patches }: NodeShape): KubeadmPatch[] {
-  const { featureGates = {}, apiServerFlags = {}, kubeadmPatches = [] } = description;
+export function patchesFor(input: ClusterInput, { labels, patches }: NodeShape): KubeadmPatch[] {
+  const { featureGates = {}, apiServerFlags = {}, kubeadmPatches = [] } = input;
   const implied: KubeadmPatch[] = [
     { kind: "ClusterConfiguration", apiServer: { extraArgs: apiServerFlags } },
   ];

@@ -4,11 +4,11 @@ import { sleep, type Context } from "../../../base/context.js";
 import { keyOf } from "../../../base/objects.js";
 import { NODES } from "../../../kube/builtins.js";
 import { KubeClient } from "../../../kube/client.js";
-import { connectionTo } from "../../../kube/kubeconfig.js";
 import { isMirror, PODS } from "../../../kube/pods.js";
-import { hostAccess } from "../../plane/access.js";
-import type { Held } from "../../plane/change.js";
-import { listClusters, requireCluster } from "../../view/objects.js";
+import { workloadClient } from "../../plane/access.js";
+import type { Plane } from "../../plane/connect.js";
+import { requireCluster } from "../../view/find-cluster.js";
+import { listClusters } from "../../view/objects.js";
 import { isNodeReady } from "./nodes.js";
 import { isLive, isPodReady, notReady } from "./pods.js";
 import { awaitStep, type Problem } from "./steps.js";
@@ -20,14 +20,14 @@ const EVERY_MS = 2000;
  * pod network of the user's is among them: the Node would wait for it for ever, and say only that it has none.
  */
 export async function failureOfNetworkAddOn(
-  { plane, engine }: Held,
+  plane: Plane,
   { metadata }: Cluster,
   ctx: Context,
 ): Promise<never> {
   const connect = async (): Promise<KubeClient> => {
     await sleep(EVERY_MS, ctx);
     const cluster = requireCluster(await listClusters(plane, ctx), metadata);
-    return new KubeClient(connectionTo(await hostAccess(plane, engine.runtime, cluster, ctx)));
+    return await workloadClient(plane, cluster, ctx);
   };
   using client = await eventually(
     connect,

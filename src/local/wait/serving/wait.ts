@@ -9,10 +9,10 @@ import { KubeClient } from "../../../kube/client.js";
 import { connectionTo } from "../../../kube/kubeconfig.js";
 import { THIS_HOST } from "../../../runtime/remote/host.js";
 import { hostAccess } from "../../plane/access.js";
-import type { Held } from "../../plane/change.js";
+import type { Plane } from "../../plane/connect.js";
+import { clusterView, podNetworkOf, type ClusterView } from "../../view/cluster.js";
 import type { MachineView } from "../../view/machine.js";
 import { listObjects } from "../../view/objects.js";
-import { clusterView, podNetworkOf, type ClusterView } from "../../view/cluster.js";
 import { hostPortsOf, leadsOn } from "./published.js";
 import type { Route } from "./services.js";
 import { awaitStep, type Deadline, type Problem } from "./steps.js";
@@ -35,17 +35,17 @@ const BALANCER_MS = 10_000;
  * needs to know of no stop or restore. Machines with a deliberate fault are left out.
  */
 export async function awaitServing(
-  held: Held,
+  plane: Plane,
   cluster: Cluster,
   goal: ServingGoal,
   ctx: Context,
 ): Promise<void> {
-  const { plane, engine } = held;
+  const { engine } = plane;
   const deadline = { cluster: cluster.metadata.name, began: ctx.clock.now(), timeoutMs: goal.timeoutMs };
   const [objects, containers, access] = await Promise.all([
     listObjects(plane.client, ctx),
     engine.runtime.list({ [LABEL.cluster]: true }, ctx),
-    hostAccess(plane, engine.runtime, cluster, ctx),
+    hostAccess(plane, cluster, ctx),
   ]);
   const view = clusterView(objects, cluster);
   const isAway = ({ container, waitingFor }: MachineView): boolean =>

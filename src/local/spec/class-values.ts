@@ -12,34 +12,24 @@ import { componentText, controlPlaneSpec, networkingOf, patchesFor, workerSpec }
 import { controlPlaneLabelFaults, routeLabels } from "./kubeadm/labels.js";
 import { parseMount, parsePort } from "./parse.js";
 import { rangeFaults, splitRanges } from "./ranges.js";
-import type { Description, HostMount, NodeShape, NodeVariables, Outfit, PortWish } from "./types.js";
+import type { ClusterInput, HostMount, NodeShape, NodeVariables, ClassValues, PortMapping } from "./types.js";
 
 const PLAIN: NodeShape = { labels: {}, mounts: [], patches: [] };
 
-export const NO_OUTFIT: Outfit = {
-  ports: [],
-  images: [],
-  mounted: [],
-  settings: {},
-  network: {},
-  controlPlane: {},
-  workers: [{}],
-};
-
-export async function outfitOf(description: Description): Promise<Outfit> {
-  const { layout, source, registry: wanted, controlPlanes = 1 } = description;
-  const mounts = (description.mounts ?? []).map(parseMount);
-  const ports = [...(layout?.ports ?? []), ...(description.ports ?? []).map(parsePort)];
+export async function classValuesOf(input: ClusterInput): Promise<ClassValues> {
+  const { layout, source, registry: wanted, controlPlanes = 1 } = input;
+  const mounts = (input.mounts ?? []).map(parseMount);
+  const ports = [...(layout?.ports ?? []), ...(input.ports ?? []).map(parsePort)];
   const registry = wanted === true ? DEFAULT_REGISTRY_PORT : wanted || undefined;
   const leader = layout?.controlPlane ?? PLAIN;
   const groups = layout?.workers.length ? layout.workers : [{ shape: PLAIN, replicas: 0 }];
-  const patches = patchesFor(description, leader);
+  const patches = patchesFor(input, leader);
   const kubeadm = controlPlaneSpec(patches, controlPlanes === 1);
-  const { network, faults: networkFaults } = networkOf(description, patches);
+  const { network, faults: networkFaults } = networkOf(input, patches);
   const settings = {
-    registryMirrors: nonEmpty(description.registryMirrors),
-    caCertificates: nonEmpty(await readRoots(description.caCerts ?? [])),
-    containerdPatches: nonEmpty(description.containerdPatches),
+    registryMirrors: nonEmpty(input.registryMirrors),
+    caCertificates: nonEmpty(await readRoots(input.caCerts ?? [])),
+    containerdPatches: nonEmpty(input.containerdPatches),
     kubeletConfiguration: componentText(patches, "KubeletConfiguration"),
     kubeProxyConfiguration: componentText(patches, "KubeProxyConfiguration"),
   };
@@ -48,7 +38,7 @@ export async function outfitOf(description: Description): Promise<Outfit> {
       fault.replace("spec.", ""),
     ),
     ...networkFaults,
-    ...gateFaults(description),
+    ...gateFaults(input),
     ...(controlPlanes > 1 ? controlPlaneLabelFaults(kubeadm) : []),
     ...portFaults(ports, registry),
     ...new Set(
@@ -56,35 +46,35 @@ export async function outfitOf(description: Description): Promise<Outfit> {
         mountFaults([...shape.mounts, ...mounts]),
       ),
     ),
-    ...(groups.length > 1 && description.workers !== undefined
+    ...(groups.length > 1 && input.workers !== undefined
       ? [`nodes: has ${groups.length} sorts of workers, so --workers cannot say how many of each`]
       : []),
   ];
   if (faults.length > 0)
     throw refusal(
       source ?? "the cluster",
-      faults.map((fault) => inKindsWords(description, fault)),
+      faults.map((fault) => inKindsWords(input, fault)),
       "Correct that.",
     );
 
   const overridden = [leader, ...groups.map(({ shape }) => shape)].flatMap((shape) =>
-    overriddenItems(patchesFor(description, shape)),
+    overriddenItems(patchesFor(input, shape)),
   );
-  const warnings = [...new Set([...(description.warnings ?? []), ...overridden])];
+  const warnings = [...new Set([...(input.warnings ?? []), ...overridden])];
   const machine = (shape: NodeShape): NodeVariables["machine"] =>
-    machineOf(description, [...shape.mounts, ...mounts]);
+    machineOf(input, [...shape.mounts, ...mounts]);
   return {
     ports,
-    images: [...new Set(description.images)],
+    images: [...new Set(input.images)],
     registry,
-    storage: description.storage,
+    storage: input.storage,
     mounted: mounts.map(({ hostPath }) => hostPath),
     settings,
     network,
     controlPlane: { machine: machine(leader), ...routeLabels(kubeadm, "initConfiguration") },
     workers: groups.map(({ shape, replicas }) => ({
       machine: machine(shape),
-      ...routeLabels(workerSpec(patchesFor(description, shape)), "joinConfiguration"),
+      ...routeLabels(workerSpec(patchesFor(input, shape)), "joinConfiguration"),
       replicas: groups.length > 1 ? replicas : undefined,
     })),
     warnings: nonEmpty(warnings.map((warning) => (source ? `${source}: ${warning}` : warning))),
@@ -95,7 +85,7 @@ function nonEmpty<T>(list: T[] | undefined): T[] | undefined {
   return list?.length ? list : undefined;
 }
 
-function inKindsWords({ layout }: Description, fault: string): string {
+function inKindsWords({ layout }: ClusterInput, fault: string): string {
   if (!layout) return fault;
   return fault
     .replace(/^(containerd|kubeadm)Patches/, "$1ConfigPatches")
@@ -105,7 +95,7 @@ function inKindsWords({ layout }: Description, fault: string): string {
 }
 
 function machineOf(
-  { nodeImage: image, timeouts }: Description,
+  { nodeImage: image, timeouts }: ClusterInput,
   mounts: HostMount[],
 ): NodeVariables["machine"] {
   // The published image is left to follow the version, so that an upgrade changes it.
@@ -135,14 +125,14 @@ async function readRoots(paths: readonly string[]): Promise<string[]> {
 
 /** A patch's ranges replace those of the fields, as they do for kind. */
 function networkOf(
-  description: Description,
+  input: ClusterInput,
   patches: readonly KubeadmPatch[],
-): { network: Outfit["network"]; faults: string[] } {
+): { network: ClassValues["network"]; faults: string[] } {
   const { dnsDomain, podSubnet, serviceSubnet, flags } = networkingOf(patches);
-  const pods = splitRanges(podSubnet) ?? description.podRanges;
-  const services = splitRanges(serviceSubnet) ?? description.serviceRanges;
+  const pods = splitRanges(podSubnet) ?? input.podRanges;
+  const services = splitRanges(serviceSubnet) ?? input.serviceRanges;
   // With no range and no file, this may be about a cluster that exists and has a wider one.
-  const counted = (pods ?? description.source) && (description.cni ?? "builtin") === "builtin";
+  const counted = (pods ?? input.source) && (input.cni ?? "builtin") === "builtin";
   return {
     network: {
       pods: pods && { cidrBlocks: pods },
@@ -158,24 +148,24 @@ function networkOf(
         field: serviceSubnet ? "kubeadmPatches: networking.serviceSubnet" : "serviceRanges",
         ranges: services ?? [SERVICE_RANGE],
       },
-      { flags, nodes: counted ? nodeCountOf(description) : 1 },
+      { flags, nodes: counted ? nodeCountOf(input) : 1 },
     ),
   };
 }
 
-function nodeCountOf({ controlPlanes = 1, workers, layout, groups = [] }: Description): number {
+function nodeCountOf({ controlPlanes = 1, workers, layout, groups = [] }: ClusterInput): number {
   const sizes = [...(workers === undefined ? (layout?.workers ?? []) : [{ replicas: workers }]), ...groups];
   return sizes.reduce((sum, { replicas = 1 }) => sum + replicas, controlPlanes);
 }
 
-function gateFaults({ featureGates = {}, apiServerFlags = {} }: Description): string[] {
+function gateFaults({ featureGates = {}, apiServerFlags = {} }: ClusterInput): string[] {
   return clashes(pairs(featureGates), String(apiServerFlags["feature-gates"] ?? "")).map(
     ([gate, flag]) =>
       `apiServerFlags["feature-gates"]: has ${flag}, and featureGates has ${gate}: leave out one`,
   );
 }
 
-function portFaults(ports: readonly PortWish[], registry: number | undefined): string[] {
+function portFaults(ports: readonly PortMapping[], registry: number | undefined): string[] {
   const taken = ports.flatMap(({ hostIP = "127.0.0.1", hostPort }) =>
     hostPort ? [{ hostIP, hostPort }] : [],
   );

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { noSuchCluster } from "./objects.js";
+import { noSuchCluster } from "./find-cluster.js";
 
 const clusters = ["default/dev", "default/web-1", "default/web-2", "team/staging"].map((key) => {
   const [namespace, name] = key.split("/");

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { DOCKER_CLUSTERS } from "../../api/kinds.js";
-import { OURS } from "../../api/names.js";
-import { clusterLabels, LABEL } from "../../base/labels.js";
-import { leftoversAmong } from "./prune.js";
+import { DOCKER_CLUSTERS } from "../../../api/kinds.js";
+import { OURS } from "../../../api/names.js";
+import { clusterLabels, LABEL } from "../../../base/labels.js";
+import { leftoversAmong } from "./leftovers.js";
 
 const node = (name, id, plane, state = "running") => ({
   name,

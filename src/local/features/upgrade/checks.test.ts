@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkStep } from "./upgrade.js";
+import { checkStep } from "./checks.js";
 
 test.each(["v1.32.2", "v1.32.10", "v1.33.0"])("v1.32.2 may go to %s", (version) => {
   expect(() => checkStep("v1.32.2", version)).not.toThrow();

@@ -4,7 +4,8 @@ import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { scratch } from "../../../test/support/context.js";
 import { readTextFiles } from "../../base/text-files.js";
-import { readObjects, recipeFromFiles } from "./from-files.js";
+import { readObjects } from "./manifests.js";
+import { nodeImagesOf } from "./render.js";
 
 const CLUSTER =
   "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata:\n  name: dev\nnote: |\n  é\n  two\n";
@@ -77,10 +78,15 @@ test("node images are fetched beforehand only where the files leave no doubt", (
   const object = (kind, spec) =>
     `---\n${JSON.stringify({ apiVersion: "x/v1", kind, metadata: { name: "a" }, spec })}\n`;
   const images = (spec) =>
-    recipeFromFiles(
-      inline(CLUSTER + object("Machine", { version: "v1.2.3" }) + object("DockerMachine", spec)),
-      {},
-      {},
-    ).images([]);
+    nodeImagesOf(
+      {
+        manifests: readObjects(
+          inline(CLUSTER + object("Machine", { version: "v1.2.3" }) + object("DockerMachine", spec)),
+          {},
+          {},
+        ),
+      },
+      [],
+    );
   expect([images({}), images({ customImage: "mine" })]).toEqual([["kindest/node:v1.2.3"], []]);
 });

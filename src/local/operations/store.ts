@@ -1,0 +1,92 @@
+import { CLUSTERS, type Cluster, type WorkerGroup } from "../../api/core.js";
+import { uninterruptible, type Context } from "../../base/context.js";
+import { ofKind } from "../../base/objects.js";
+import type { Located } from "../../kube/manifests.js";
+import { addPorts, checkFree } from "../features/application/ports.js";
+import { ensureRegistry, resumeRegistry } from "../features/application/registry.js";
+import { changeGroup, changeOf } from "../features/groups/change.js";
+import { resize } from "../features/groups/resize.js";
+import { updateHosting } from "../features/management/class.js";
+import { applyChecked, applyClass } from "../plane/apply.js";
+import type { Plane } from "../plane/connect.js";
+import { DEFAULT_NAME, MANAGEMENT_CLASS } from "../spec/defaults.js";
+import { alreadyExists, checkExisting, differences, otherVersion } from "../spec/existing.js";
+import { renderCluster, renderManifests } from "../spec/render.js";
+import type { Hosting } from "../spec/topology.js";
+import type { ClusterSpec } from "../spec/types.js";
+import { readView } from "../view/cluster.js";
+import { findCluster } from "../view/find-cluster.js";
+import { listClusters } from "../view/objects.js";
+import { waitForClusters } from "../wait/clusters.js";
+
+/** Stores the spec's objects, and resolves to its Clusters. `hosting` is given for a management cluster. */
+export async function storeClusters(
+  plane: Plane,
+  spec: ClusterSpec,
+  ctx: Context,
+  hosting?: Hosting,
+): Promise<Cluster[]> {
+  const { name = DEFAULT_NAME, namespace, manifests, values } = spec;
+  const { client } = plane;
+  const all = await listClusters(plane, ctx);
+  const apply = async (objects: readonly Located[]): Promise<Cluster[]> =>
+    ofKind(await applyChecked(client, objects, namespace ?? "default", ctx), CLUSTERS);
+  if (manifests) return apply(renderManifests(spec, all));
+  const existing = findCluster(all, { name, namespace });
+  if (existing) return converge(plane, existing, spec, hosting, ctx).then(() => [existing]);
+
+  await checkFree(plane.engine, values.ports);
+  if (hosting) await applyClass(client, MANAGEMENT_CLASS, ctx);
+  const registry = values.registry ? await ensureRegistry(plane, { port: values.registry }, ctx) : undefined;
+  try {
+    return await apply([
+      { object: renderCluster(spec, { mirror: registry?.mirror, hosting }), where: "capd up" },
+    ]);
+  } catch (error) {
+    await registry?.undo(uninterruptible(ctx));
+    throw error;
+  }
+}
+
+/** Only its numbers and ports change, as far as they are given. */
+async function converge(
+  plane: Plane,
+  cluster: Cluster,
+  spec: ClusterSpec,
+  hosting: Hosting | undefined,
+  ctx: Context,
+): Promise<void> {
+  const { client } = plane;
+  checkExisting(cluster, spec);
+  const { version } = await readView(client, cluster.metadata, ctx);
+  if (spec.version && spec.version !== version) throw otherVersion(cluster, version, spec.version);
+  const other = differences(cluster, spec.values);
+  if (other.length > 0)
+    throw alreadyExists(cluster, `exists, and was not made with what is asked for: ${other.join(", ")}`);
+  await addPorts(plane, cluster, spec.values.ports, ctx);
+  if (hosting) await updateHosting(client, cluster, hosting, ctx);
+  if (spec.workers !== undefined || spec.controlPlanes !== undefined)
+    await resize(client, cluster, spec, ctx);
+  await resumeRegistry(plane, cluster, ctx);
+}
+
+/** Long enough for Cluster API to make a topology's objects, even if the user wants no wait. */
+const RECONCILE_MS = 30_000;
+
+/** Stores the spec's groups for each cluster. Their machines come when Cluster API can make them, whoever waits. */
+export async function storeGroups(
+  plane: Plane,
+  clusters: readonly Cluster[],
+  { groups, waitMs }: ClusterSpec,
+  ctx: Context,
+): Promise<WorkerGroup[]> {
+  if (groups.length === 0) return [];
+  // A group takes its version and image from the control plane.
+  const goal = { clusters, until: "reconciled", timeoutMs: Math.max(waitMs, RECONCILE_MS) } as const;
+  await waitForClusters(plane, goal, plane.session.progress, ctx);
+  const stored = [];
+  for (const cluster of clusters)
+    for (const flags of groups)
+      stored.push(await changeGroup(plane.client, cluster, changeOf(flags), plane.engine.info, ctx));
+  return stored;
+}

@@ -1,0 +1,57 @@
+/** The removal of what tests have made. */
+import { CLUSTERS } from "../../api/core.js";
+import { eventually } from "../../base/async.js";
+import type { Context } from "../../base/context.js";
+import { ignoring } from "../../base/errors.js";
+import { connectEngine } from "../host/engine.js";
+import type { Session } from "../host/session.js";
+import { readState, type PlaneState } from "../host/state.js";
+import { withPlane } from "../plane/open.js";
+import { removePlane } from "../plane/remove.js";
+import { findCluster, type ClusterName } from "../view/find-cluster.js";
+import { listClusters } from "../view/objects.js";
+import { down } from "./down.js";
+
+/** Deletes a test's cluster, even one that the test has paused. */
+export async function destroy(
+  session: Session,
+  wanted: ClusterName,
+  waitMs: number,
+  ctx: Context,
+): Promise<void> {
+  // A plane that was never complete holds none, and others may be starting it.
+  if (!(await hasPlane(session))) return;
+  const unpause = (): Promise<unknown> =>
+    withPlane(
+      session,
+      "repair",
+      async (plane) => {
+        const cluster = findCluster(await listClusters(plane, ctx), wanted);
+        return (
+          cluster?.spec?.paused && plane?.client.patch(CLUSTERS, cluster, { spec: { paused: null } }, ctx)
+        );
+      },
+      ctx,
+    );
+  await eventually(unpause, { codes: ["Conflict"], timeoutMs: waitMs }, ctx).catch(ignoring("PlaneFailed"));
+  await down(session, { ...wanted, waitMs }, ctx);
+}
+
+export async function hasPlane({ home }: Session): Promise<boolean> {
+  return (await readState(home))?.used === true;
+}
+
+/** Removes a plane that the library made, if it has no user and no cluster. `hasUsers` is asked under its lock. */
+export async function retirePlane(
+  session: Session,
+  hasUsers: () => Promise<boolean>,
+  ctx: Context,
+): Promise<void> {
+  const isWanted = async (state: PlaneState): Promise<boolean> => {
+    if (!state.temporary || (await hasUsers())) return true;
+    if (!state.used || state.removing) return false;
+    return (await withPlane(session, "as-is", listClusters, ctx)).length > 0;
+  };
+  if ((await readState(session.home))?.temporary)
+    await removePlane(session, await connectEngine(session, ctx), ctx, { unless: isWanted });
+}

@@ -1,0 +1,7 @@
+/** Where this host reaches something in the cluster. */
+export interface Endpoint {
+  host: string;
+  port: number;
+  /** `http://HOST:PORT`. */
+  url: string;
+}

@@ -1,0 +1,8 @@
+import { storeClusters } from "../../src/local/operations/store.js";
+import { checkSpec } from "../../src/local/spec/check.js";
+import type { HostPlane } from "./host-plane.js";
+
+/** Stores what `capd up` would for this input, or for these manifests, and resolves to the Clusters. */
+export async function store({ client, ctx }: HostPlane, input = {}) {
+  return storeClusters({ client, engine: {} }, await checkSpec(input, {}), ctx);
+}
