@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { MACHINES } from "../../../src/api/core.js";
 import { parseYaml } from "../../../src/base/yaml.js";
 import { KIND } from "../../support/configs.js";
-import { testContext } from "../../support/context.js";
+import { testContext, until } from "../../support/context.js";
 
 export function configurationCases({ plane, capd }) {
   const { engine } = plane;
@@ -113,5 +113,18 @@ nodes:
       expect.objectContaining({ name: "many", ready: 2, resources: { cpu: "8" } }),
     );
     expect(engine.imports.get(view.machines[0].container)).toEqual(["tool:1"]);
+  });
+
+  test("groups come though nobody waits, and one that is meant to fail holds up no `up`", async () => {
+    const path = join(capd.home, "early.yaml");
+    const groups =
+      "[{ name: many, replicas: 2, simulated: true }, { name: none, simulated: true, faults: [out-of-capacity=0] }]";
+    writeFileSync(path, `name: early\ngroups: ${groups}`);
+    onTestFinished(() => capd.run("down early"));
+    await capd.run(`up --config ${path} --wait 0`);
+    const readyOf = ({ groups }) => groups.map(({ name, ready, desired }) => `${name} ${ready}/${desired}`);
+    const wanted = ["many 2/2", "none 0/1", "worker 0/0"];
+    await until(async () => expect(readyOf(await capd.json("status early"))).toEqual(wanted), 90_000, 500);
+    expect(readyOf((await capd.json(`up --config ${path}`))[0])).toEqual(wanted);
   });
 }
