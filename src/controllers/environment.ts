@@ -6,7 +6,7 @@ import {
   type Machine,
   type MachinePool,
 } from "../api/core.js";
-import { kindsOf, REMEDIATIONS, type Family, type Objects, type Remediation } from "../api/kinds.js";
+import { kindsOf, REMEDIATIONS, type Objects, type Remediation } from "../api/kinds.js";
 import { CORE } from "../api/names.js";
 import { Limiter } from "../base/async.js";
 import type { Context } from "../base/context.js";
@@ -111,16 +111,3 @@ export class Environment {
     await Promise.all(sources.flatMap((source) => source?.start(ctx) ?? []));
   }
 }
-
-export interface Controller {
-  readonly kind: string;
-  /** The keys of all its objects, for a resync. */
-  keys(): string[];
-  /** Decides from the present state and never waits: what takes time runs beside it as an operation. */
-  reconcile(key: string, ctx: Context): Promise<void>;
-  /** Resolves when the operations that it started have ended. Their context must have ended first. */
-  settled?(): Promise<void>;
-}
-
-/** Each is made once for each family. `wake` queues the object with that key for a reconcile. */
-export type ControllerFactory = (env: Environment, family: Family, wake: (key: string) => void) => Controller;

@@ -1,22 +1,16 @@
 import { FAMILIES } from "../api/kinds.js";
 import { clusterController } from "./cluster/controller.js";
-import type { Controller, Environment } from "./environment.js";
+import type { Controller, Enqueue } from "./controller.js";
+import type { Environment } from "./environment.js";
 import { machineController } from "./machine/controller.js";
 import { poolController } from "./pool/controller.js";
 import { remediationController } from "./remediation/controller.js";
 import { templateController } from "./template/controller.js";
 
-type Start = (env: Environment, wake: (key: string) => void) => Controller;
+type Start = (env: Environment, enqueue: Enqueue) => Controller;
 
 const OF_EACH_FAMILY = [clusterController, machineController, poolController, templateController];
 
-export const CONTROLLERS: readonly Start[] = [
-  ...FAMILIES.flatMap((family) =>
-    OF_EACH_FAMILY.map(
-      (create): Start =>
-        (env, wake) =>
-          create(env, family, wake),
-    ),
-  ),
-  remediationController,
-];
+export const CONTROLLERS: readonly Start[] = FAMILIES.flatMap((family) =>
+  OF_EACH_FAMILY.map<Start>((create) => (env, enqueue) => create(env, family, enqueue)),
+).concat(remediationController);

@@ -6,7 +6,7 @@ import { CapdError } from "../base/errors.js";
 import { fromBase64 } from "../base/text.js";
 import { SECRETS } from "../kube/builtins.js";
 import { parseLogins, type Login } from "../runtime/credentials.js";
-import { Environment } from "./environment.js";
+import type { Environment } from "./environment.js";
 
 /** Those of the cluster's imagePullSecrets, read when they are needed. */
 export async function loginsOf(

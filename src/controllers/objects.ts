@@ -5,13 +5,21 @@ import { roleOf } from "../api/kinds.js";
 import { CORE, ENGINE_UNAVAILABLE, OBJECT_FORMAT, OURS, STUCK_REASON } from "../api/names.js";
 import { timestamp } from "../base/clock.js";
 import type { Context } from "../base/context.js";
-import { explain, type CapdError } from "../base/errors.js";
+import { explain, type CapdError, type ErrorCode } from "../base/errors.js";
 import { isDeleting, resourceOf, type KubeObject } from "../base/objects.js";
-import type { Verdict, WithConditions } from "../kube/conditions.js";
+import {
+  conditionOf,
+  faulted,
+  met,
+  readyFrom,
+  unmet,
+  withVerdicts,
+  type Verdict,
+  type WithConditions,
+} from "../kube/conditions.js";
 import { recordEvent } from "../kube/events.js";
 import type { Environment } from "./environment.js";
 import type { Progress } from "./operations.js";
-import * as conditions from "../kube/conditions.js";
 
 /** What Cluster API's contract asks of every kind, and the writes that all controllers make alike. */
 
@@ -23,39 +31,45 @@ export function isPaused(object: KubeObject, cluster: Cluster | undefined): bool
   return cluster?.spec?.paused === true || CORE.paused in (object.metadata.annotations ?? {});
 }
 
-export function pausedVerdict(paused: boolean): Verdict {
-  return paused ? conditions.met("Paused", "Paused") : conditions.unmet("Paused", "NotPaused");
+export const NOT_PAUSED = unmet("Paused", "NotPaused");
+
+/** What an object that is not paused reports: its own conditions, and `Ready`, which sums them up unless it is given. */
+export function withReady(parts: readonly Verdict[], ready = readyFrom(parts)): Verdict[] {
+  return [...parts, ready, NOT_PAUSED];
 }
 
 /** What is asked first of any object. */
-export interface Standing {
+export interface Lifecycle {
   /** Its owners in core exist. Until they do, core is still writing to it. */
   owned: boolean;
   paused: boolean;
   deleting: boolean;
   hasFinalizer: boolean;
+  /** It has the id that its containers carry. */
+  hasId: boolean;
 }
 
-export function standingOf(
+export function lifecycleOf(
   object: KubeObject,
   cluster: Cluster | undefined,
   finalizer: string,
   owned: boolean,
-): Standing {
+): Lifecycle {
   const hasFinalizer = object.metadata.finalizers?.includes(finalizer) ?? false;
-  return { owned, paused: isPaused(object, cluster), deleting: isDeleting(object), hasFinalizer };
+  const hasId = OURS.id in (object.metadata.annotations ?? {});
+  return { owned, paused: isPaused(object, cluster), deleting: isDeleting(object), hasFinalizer, hasId };
 }
 
-export type Hold = "ignore" | "pause";
+export type Skip = "ignore" | "pause";
 
 /** Why nothing is to be done about an object, not even its deletion. */
-export function heldBy({ owned, paused, deleting, hasFinalizer }: Standing): Hold | undefined {
+export function skipOf({ owned, paused, deleting, hasFinalizer }: Lifecycle): Skip | undefined {
   if (deleting ? !hasFinalizer : !owned) return "ignore";
   return paused ? "pause" : undefined;
 }
 
-export async function hold(env: Environment, object: WithConditions, why: Hold, ctx: Context): Promise<void> {
-  if (why === "pause") await writeStatus(env, object, { verdicts: [pausedVerdict(true)] }, ctx);
+export async function skip(env: Environment, object: WithConditions, why: Skip, ctx: Context): Promise<void> {
+  if (why === "pause") await writeStatus(env, object, { conditions: [met("Paused", "Paused")] }, ctx);
 }
 
 /** Adds the finalizer and the id in one write, which comes before any container. */
@@ -85,47 +99,49 @@ export async function release(
   await env.client.patch(resourceOf(object), object, { metadata: { finalizers } }, ctx);
 }
 
-/** Whether this change of an object asks for another try of what has failed. */
-export function asksForRetry(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
-  return before?.metadata.annotations?.[OURS.retry] !== after?.metadata.annotations?.[OURS.retry];
-}
-
 /** An operation as a condition. `message` serves while it says nothing itself. */
-export function progressVerdict(
+export function progressCondition(
   type: string,
   progress: Progress | undefined,
   reason: string,
   message: string,
 ): Verdict {
   return progress?.error
-    ? failureVerdict(type, progress.error, progress.repeating ? STUCK_REASON.keepsFailing : reason)
-    : conditions.unmet(type, reason, progress?.message ?? message);
+    ? failureCondition(type, progress.error, progress.repeating ? STUCK_REASON.keepsFailing : reason)
+    : unmet(type, reason, progress?.message ?? message);
 }
 
+const REASON_OF: Partial<Record<ErrorCode, string>> = {
+  ImageUnavailable: STUCK_REASON.imageUnavailable,
+  BootFailed: STUCK_REASON.bootFailed,
+};
+
 /** An operation's failure as a condition. `reason` serves for failures that have none of their own. */
-export function failureVerdict(type: string, error: CapdError, reason: string): Verdict {
-  const own = { ImageUnavailable: STUCK_REASON.imageUnavailable, BootFailed: STUCK_REASON.bootFailed };
-  const named = (own as Partial<Record<string, string>>)[error.code];
-  return conditions.faulted(type, named ?? (error.retryable ? reason : STUCK_REASON.invalid), explain(error));
+export function failureCondition(type: string, error: CapdError, reason: string): Verdict {
+  return faulted(
+    type,
+    REASON_OF[error.code] ?? (error.retryable ? reason : STUCK_REASON.invalid),
+    explain(error),
+  );
 }
 
 /** Unknown rather than false: the containers may well be running, and a health check should not replace them. */
-export function engineVerdict(type: string, error: CapdError): Verdict {
-  return { ...conditions.faulted(type, ENGINE_UNAVAILABLE, explain(error)), status: "Unknown" };
+export function engineCondition(type: string, error: CapdError): Verdict {
+  return { ...faulted(type, ENGINE_UNAVAILABLE, explain(error)), status: "Unknown" };
 }
 
 /**
- * Writes the verdicts and the other fields into the status, if that changes it, then files an Event for each
+ * Writes the conditions and the other fields into the status, if that changes it, then files an Event for each
  * step that was completed or went wrong. An undefined field is left as it is, and a null one is removed.
  */
 export async function writeStatus(
   env: Environment,
   object: WithConditions,
-  { verdicts, ...fields }: { verdicts?: readonly Verdict[] } & Record<string, unknown>,
+  { conditions, ...fields }: { conditions?: readonly Verdict[] } & Record<string, unknown>,
   ctx: Context,
 ): Promise<void> {
   const stored: Record<string, unknown> = object.status ?? {};
-  const dated = verdicts && conditions.withVerdicts(object, verdicts, timestamp(ctx.clock));
+  const dated = conditions && withVerdicts(object, conditions, timestamp(ctx.clock));
   // Through JSON, which drops undefined fields at every depth.
   const wanted = JSON.parse(
     JSON.stringify({
@@ -140,8 +156,8 @@ export async function writeStatus(
   if (changed.length === 0) return;
   await env.client.patchStatus(resourceOf(object), object, Object.fromEntries(changed), ctx);
 
-  for (const { type, status, reason, message, fault } of verdicts ?? []) {
-    const before = conditions.conditionOf(object, type);
+  for (const { type, status, reason, message, fault } of conditions ?? []) {
+    const before = conditionOf(object, type);
     if (before?.status === status && before.reason === reason) continue;
     if (fault)
       recordEvent(env.client, object, { type: "Warning", reason, message: `${type}: ${message}` }, ctx);

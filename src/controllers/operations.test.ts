@@ -3,24 +3,24 @@ import { FakeClock, testContext } from "../../test/support/context.js";
 import { isStuck } from "../api/names.js";
 import { sleep, uninterruptible } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
-import { progressVerdict } from "./objects.js";
+import { progressCondition } from "./objects.js";
 import { Operations } from "./operations.js";
 
-test("a failure stays in view while it is retried ever more slowly, and each outcome wakes the object", async () => {
+test("a failure stays in view while it is retried ever more slowly, and each outcome enqueues the object", async () => {
   const clock = new FakeClock();
   const ctx = testContext(clock);
   const began = clock.now();
-  const wakes = [];
-  const operations = new Operations(() => wakes.push(clock.now() - began));
+  const enqueued = [];
+  const operations = new Operations(() => enqueued.push(clock.now() - began));
   const task = {
     name: "pull",
-    work: async () => (wakes.length < 3 ? Promise.reject(new Error("no image")) : "pulled"),
+    work: async () => (enqueued.length < 3 ? Promise.reject(new Error("no image")) : "pulled"),
   };
   operations.run("a", task, ctx);
   await clock.advance(1000);
   expect(operations.run("a", task, ctx).error.message).toBe("no image");
   await clock.advance(1000);
-  expect([wakes, operations.result("a", task)]).toEqual([[0, 250, 750, 1750], { value: "pulled" }]);
+  expect([enqueued, operations.result("a", task)]).toEqual([[0, 250, 750, 1750], { value: "pulled" }]);
   expect(operations.result("a", { ...task, input: "another" })).toBeUndefined();
 });
 
@@ -48,7 +48,7 @@ function failing(work) {
   const ctx = testContext(clock);
   const operations = new Operations(() => {});
   const reason = () =>
-    progressVerdict("Made", operations.run("a", { name: "create", work }, ctx), "NotYet", "").reason;
+    progressCondition("Made", operations.run("a", { name: "create", work }, ctx), "NotYet", "").reason;
   reason();
   return { clock, operations, reason };
 }

@@ -1,6 +1,7 @@
 import { backoffDelay } from "../base/async.js";
 import { pause, scope, type Context, type Scope } from "../base/context.js";
 import { toCapdError, type CapdError } from "../base/errors.js";
+import type { Enqueue } from "./controller.js";
 import { repeats, type Failure } from "./repeats.js";
 
 /**
@@ -37,22 +38,22 @@ const EARLY_RETRY = { ...RETRY, longestMs: 8000 };
 const FAILURES_KEPT = 32;
 
 /**
- * Slow work for objects, run beside the queue. It wakes its object whenever there is news. A failure is
+ * Slow work for objects, run beside the queue. It enqueues its object whenever there is news. A failure is
  * tried again at growing intervals. All of this is memory only: nothing may depend on it across a restart.
  */
 export class Operations {
-  readonly #wake: (key: string) => void;
+  readonly #enqueue: Enqueue;
   readonly #byKey = new Map<string, Map<string, Operation>>();
   readonly #unsettled = new Map<Operation, { key: string; done: Promise<void> }>();
 
-  constructor(wake: (key: string) => void) {
-    this.#wake = wake;
+  constructor(enqueue: Enqueue) {
+    this.#enqueue = enqueue;
   }
 
   /** What the task gave, if it has succeeded with this input. */
-  result<T>(key: string, task: Task<T>): { value: T } | undefined {
-    const operation = this.#byKey.get(key)?.get(task.name);
-    return operation?.input === task.input ? (operation?.result as { value: T } | undefined) : undefined;
+  result<T>(key: string, task: Task<T> | undefined): { value: T } | undefined {
+    const operation = task && this.#byKey.get(key)?.get(task.name);
+    return operation?.input === task?.input ? (operation?.result as { value: T } | undefined) : undefined;
   }
 
   /** Starts the task unless it is under way. One that has succeeded starts again: ask `result` first. */
@@ -118,12 +119,12 @@ export class Operations {
       const news = message !== operation.message || error?.message !== operation.error?.message;
       if (seen) [run, operation.repeating] = [[], error !== undefined];
       [operation.message, operation.error] = [message, error];
-      if (news) this.#wake(key);
+      if (news) this.#enqueue(key);
     };
     for (let failures = 1; !life.signal.aborted; failures++) {
       try {
         operation.result = { value: await task.work(life, report) };
-        this.#wake(key);
+        this.#enqueue(key);
         return;
       } catch (error) {
         if (life.signal.aborted) return;
@@ -133,7 +134,7 @@ export class Operations {
         // A Node that has just registered has several writers.
         const level = operation.error.code === "Conflict" && failures < 5 ? "debug" : "warn";
         life.log[level]({ err: error, operation: task.name, failures }, "operation failed");
-        this.#wake(key);
+        this.#enqueue(key);
         if (!operation.error.retryable) return;
       }
       await pause(backoffDelay(operation.repeating ? RETRY : EARLY_RETRY, failures), life);

@@ -1,5 +1,13 @@
 import { belongsTo } from "../api/cluster-facts.js";
-import { MACHINES, type Cluster, type Machine, type Reference } from "../api/core.js";
+import {
+  CLUSTERS,
+  MACHINE_POOLS,
+  MACHINES,
+  type MachinePool,
+  type Cluster,
+  type Machine,
+  type Reference,
+} from "../api/core.js";
 import { GROUP, kindIn, type InfraCluster, type InfraMachine } from "../api/kinds.js";
 import { CORE, OURS } from "../api/names.js";
 import { isContainerOf, isLoadBalancerOf } from "../api/ownership.js";
@@ -35,8 +43,25 @@ export function infraMachineOf(env: Environment, machine: Machine): InfraMachine
   return kind && env.infra(kind).get(siblingKey(machine, reference.name));
 }
 
-export function machineOf(env: Environment, infraMachine: InfraMachine): Machine | undefined {
-  return env.machines.get(siblingKey(infraMachine, ownerOf(infraMachine, MACHINES)?.name ?? ""));
+function ownerKey(object: KubeObject, kind: Resource): string {
+  return siblingKey(object, ownerOf(object, kind)?.name ?? "");
+}
+
+export function ownerMachine(env: Environment, infraMachine: InfraMachine): Machine | undefined {
+  return env.machines.get(ownerKey(infraMachine, MACHINES));
+}
+
+export function ownerCluster(env: Environment, object: KubeObject): Cluster | undefined {
+  return env.clusters.get(ownerKey(object, CLUSTERS));
+}
+
+export function ownerMachinePool(env: Environment, object: KubeObject): MachinePool | undefined {
+  return env.machinePools.get(ownerKey(object, MACHINE_POOLS));
+}
+
+/** The Cluster that a spec names. */
+export function clusterNamedBy(env: Environment, object: Machine | MachinePool): Cluster | undefined {
+  return env.clusters.get(siblingKey(object, object.spec.clusterName));
 }
 
 export function machinesOf(env: Environment, cluster: Cluster): Machine[] {

@@ -19,7 +19,7 @@ import { serveWebhooks } from "./webhooks.js";
 /** Reconciles never wait, so this only bounds the requests that we have open to the API server. */
 const RECONCILES_AT_ONCE = 20;
 
-export interface Surroundings {
+export interface Dependencies {
   api: FoundConnection;
   runtime: ContainerRuntime;
   host: EngineHost;
@@ -29,7 +29,7 @@ export interface Surroundings {
 /** Serves webhooks, health and metrics, and runs the controllers, until `ctx` ends or the Lease is lost. */
 export async function runManager(
   options: ManagerOptions,
-  { api, runtime, host, env }: Surroundings,
+  { api, runtime, host, env }: Dependencies,
   ctx: Context,
 ): Promise<void> {
   if (options.leaderElectRenewDeadline >= options.leaderElectLeaseDuration) {
@@ -96,7 +96,7 @@ async function runControllers(
     queue.run({ ...ctx, log: ctx.log.child({ kind: controller.kind }) }),
   );
   for (await pause(syncPeriodMs, ctx); !ctx.signal.aborted; await pause(syncPeriodMs, ctx)) {
-    for (const { controller, queue } of loops) controller.keys().forEach(queue.add);
+    for (const { controller } of loops) controller.enqueueAll();
   }
   await Promise.all(running);
   for (const { controller } of loops) await controller.settled?.();

@@ -89,8 +89,8 @@ async function answer(path: string, request: IncomingMessage, topology: boolean)
   const read = requestIn<AdmissionRequest>(body);
   if (!read.object?.metadata) return { status: 400, body: "expected an AdmissionReview with an object\n" };
   const review = read as AdmissionRequest;
-  const verdict = mutating ? mutate(admission, review) : validate(admission, review, topology);
-  return reviewed("admission.k8s.io/v1", "AdmissionReview", { uid: review.uid, ...verdict });
+  const response = mutating ? mutate(admission, review) : validate(admission, review, topology);
+  return reviewed("admission.k8s.io/v1", "AdmissionReview", { uid: review.uid, ...response });
 }
 
 export async function serveWebhooks(options: ManagerOptions, ctx: Context): Promise<void> {

@@ -1,6 +1,4 @@
 import { familiesOf } from "../../api/cluster-facts.js";
-import type { Cluster } from "../../api/core.js";
-import type { InfraCluster } from "../../api/kinds.js";
 import { FINALIZER, OURS } from "../../api/names.js";
 import { isLoadBalancerOf } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
@@ -16,20 +14,16 @@ import type { PortRequest } from "../../network/ports.js";
 import { loadBalancerName, suffixFor } from "../../runtime/names.js";
 import type { Container, Network } from "../../runtime/types.js";
 import { createContainer, ensureClusterNetwork, nameTaken, refuseInMemory } from "../containers.js";
-import { Environment } from "../environment.js";
+import type { Environment } from "../environment.js";
 import { loginsOf } from "../logins.js";
 import { claim } from "../objects.js";
 import type { Task } from "../operations.js";
 import { loadBalancerOf } from "../relations.js";
-import { balancingOf, endpointOf, publicationsOf, publishes } from "./observe.js";
+import { balancingOf, endpointOf, publicationsOf, publishes, type ClusterScope } from "./observe.js";
 
 /** Makes the load balancer, or makes it again: a container's published ports cannot change. */
-export function createTask(
-  env: Environment,
-  infraCluster: InfraCluster,
-  cluster: Cluster,
-  identity: ClusterIdentity,
-): Task {
+export function createTask(scope: ClusterScope, identity: ClusterIdentity): Task {
+  const { env, infraCluster, cluster } = scope;
   const { loadBalancer } = clusterSettings(infraCluster.spec);
   const image = loadBalancerImage(loadBalancer);
   const name = loadBalancerName(identity);
@@ -39,24 +33,15 @@ export function createTask(
     async work(ctx, report) {
       refuseInMemory(infraCluster);
       const network = await ensureClusterNetwork(env, infraCluster, cluster, ctx);
-      const wanted = publicationsOf(env, infraCluster, cluster);
+      const wanted = publicationsOf(scope);
+      const custom = Boolean(loadBalancer?.customHAProxyConfigTemplateRef?.name);
       const launch = (
         publish: readonly PortRequest[],
         within: Context,
-        address = endpointOf(infraCluster, cluster).host,
+        address = endpointOf(scope).host,
       ): Promise<Container> => {
-        const balancing = balancingOf(env, infraCluster, cluster);
-        const custom = Boolean(loadBalancer?.customHAProxyConfigTemplateRef?.name);
-        const request = {
-          cluster: identity,
-          image,
-          network: network.name,
-          balancing,
-          address,
-          publish,
-          custom,
-        };
-        return launchLoadBalancer(env.runtime, request, within);
+        const request = { cluster: identity, image, network: network.name, address, publish, custom };
+        return launchLoadBalancer(env.runtime, { ...request, balancing: balancingOf(scope) }, within);
       };
       const logins = await loginsOf(env, infraCluster, ctx);
       const running = loadBalancerOf(env, infraCluster);
@@ -69,23 +54,12 @@ export function createTask(
         return republish(env, running, wanted, (ports) => launch(ports, whole, address), whole);
       }
       const isOurs = (container: Container): boolean => isLoadBalancerOf(infraCluster, container);
-      if (
-        await createContainer(
-          env,
-          { name, image, logins, isOurs, launch: () => launch(wanted, ctx) },
-          report,
-          ctx,
-        )
-      )
-        return;
+      const creation = { name, image, logins, isOurs, launch: () => launch(wanted, ctx) };
+      if (await createContainer(env, creation, report, ctx)) return;
       if (identity.suffix) throw nameTaken(name);
       const latest = env.infra(resourceOf(infraCluster)).get(keyOf(infraCluster.metadata)) ?? infraCluster;
-      await claim(
-        env,
-        latest,
-        { finalizer: FINALIZER.cluster, id: identity.id, suffix: suffixFor(identity.id) },
-        ctx,
-      );
+      const mark = { finalizer: FINALIZER.cluster, id: identity.id, suffix: suffixFor(identity.id) };
+      await claim(env, latest, mark, ctx);
     },
   };
 }

@@ -1,9 +1,8 @@
 import type { Backend } from "../../loadbalancer/config.js";
 import type { Container } from "../../runtime/types.js";
-import { heldBy, type Hold, type Standing } from "../objects.js";
+import { skipOf, type Skip, type Lifecycle } from "../objects.js";
 
-export interface Observed extends Standing {
-  hasId: boolean;
+export interface Observed extends Lifecycle {
   engineDown: boolean;
   /** The removal of its container has succeeded. */
   removed: boolean;
@@ -15,7 +14,7 @@ export interface Observed extends Standing {
   /** The making of the load balancer has not ended. */
   creating?: boolean;
   /** It has been started again, and is not yet known to stay up. */
-  reviving?: boolean;
+  restarting?: boolean;
   /** The load balancer publishes other ports than it is to. */
   otherPorts?: boolean;
   hasEndpoint: boolean;
@@ -26,36 +25,36 @@ export interface Observed extends Standing {
 }
 
 export type Step =
-  | Hold
+  | Skip
   | "awaitEngine"
   | "remove"
   | "release"
   | "claim"
   | "connect"
   | "create"
-  | "revive"
+  | "restart"
   | "publish"
   | "moved"
   | "configure"
-  | "rest";
+  | "idle";
 
 export function decide(seen: Observed): Step {
-  const held = heldBy(seen);
-  if (held) return held;
+  const skip = skipOf(seen);
+  if (skip) return skip;
   if (seen.deleting && (seen.removed || (!seen.hasId && !seen.hasEndpoint))) return "release";
   if (seen.engineDown) return "awaitEngine";
   if (seen.deleting) return "remove";
   if (!seen.hasFinalizer || !seen.hasId) return "claim";
   if (seen.outOfReach) return "connect";
-  if (seen.disabled) return "rest";
+  if (seen.disabled) return "idle";
   if (seen.loadBalancer === undefined || seen.loadBalancer === "created") return "create";
   // An engine may show a container that failed to start as exited, until the creation has removed it.
   if (seen.loadBalancer === "exited" && seen.creating) return "create";
-  if (seen.loadBalancer !== "running" || seen.reviving) return "revive";
+  if (seen.loadBalancer !== "running" || seen.restarting) return "restart";
   if (!seen.hasEndpoint) return "publish";
   if (seen.moved) return "moved";
   if (seen.otherPorts) return "create";
-  return seen.configured ? "rest" : "configure";
+  return seen.configured ? "idle" : "configure";
 }
 
 export interface Member {

@@ -17,27 +17,28 @@ import type { Environment } from "../environment.js";
 import { containerOf, infraMachineOf, machinesOf } from "../relations.js";
 import { backendsOf, type Member } from "./decide.js";
 
+/** An infra cluster that has its Cluster. */
+export interface ClusterScope {
+  env: Environment;
+  infraCluster: InfraCluster;
+  cluster: Cluster;
+}
+
 /** The Cluster's copy of the endpoint never changes once it is set, so it comes first. */
-export function endpointOf(infraCluster: InfraCluster, cluster: Cluster): { host?: string; port: number } {
+export function endpointOf({ infraCluster, cluster }: ClusterScope): { host?: string; port: number } {
   const [settled, own] = [cluster.spec?.controlPlaneEndpoint, infraCluster.spec?.controlPlaneEndpoint];
   return { host: settled?.host ?? own?.host, port: settled?.port ?? own?.port ?? DEFAULT_API_PORT };
 }
 
 /** An endpoint that the user gave may be anywhere, so only one that we filled in can tell. */
-export function hasMoved(loadBalancer: Container, infraCluster: InfraCluster, cluster: Cluster): boolean {
-  const address = infraCluster.metadata.annotations?.[OURS.address];
-  return (
-    address !== undefined &&
-    address === endpointOf(infraCluster, cluster).host &&
-    !serves(loadBalancer, address)
-  );
+export function hasMoved(loadBalancer: Container, scope: ClusterScope): boolean {
+  const address = scope.infraCluster.metadata.annotations?.[OURS.address];
+  return address !== undefined && address === endpointOf(scope).host && !serves(loadBalancer, address);
 }
 
 /** The cluster's nodes as backends, each with its role. */
 export function nodesOf(
-  env: Environment,
-  infraCluster: InfraCluster,
-  cluster: Cluster,
+  { env, infraCluster, cluster }: ClusterScope,
   family = familiesOf(cluster)[0],
 ): (Member & { controlPlane: boolean })[] {
   const id = infraCluster.metadata.annotations?.[OURS.id];
@@ -65,17 +66,17 @@ export function nodesOf(
   });
 }
 
-export function balancingOf(env: Environment, infraCluster: InfraCluster, cluster: Cluster): Balancing {
-  const All = nodesOf(env, infraCluster, cluster);
+export function balancingOf(scope: ClusterScope): Balancing {
+  const All = nodesOf(scope);
   const groups = {
     All,
     ControlPlane: All.filter((node) => node.controlPlane),
     Workers: All.filter((node) => !node.controlPlane),
   };
-  const { ports = [] } = clusterSettings(infraCluster.spec).loadBalancer ?? {};
+  const { ports = [] } = clusterSettings(scope.infraCluster.spec).loadBalancer ?? {};
   return {
-    port: endpointOf(infraCluster, cluster).port,
-    ipv6: familiesOf(cluster)[0] === "ipv6",
+    port: endpointOf(scope).port,
+    ipv6: familiesOf(scope.cluster)[0] === "ipv6",
     backends: backendsOf(groups.ControlPlane),
     listeners: ports.map(({ port, targetPort = port, nodes = "All" }) => ({
       port,
@@ -86,14 +87,10 @@ export function balancingOf(env: Environment, infraCluster: InfraCluster, cluste
 }
 
 /** The API's port first. */
-export function publicationsOf(
-  env: Environment,
-  infraCluster: InfraCluster,
-  cluster: Cluster,
-): PortRequest[] {
-  const { ports = [] } = clusterSettings(infraCluster.spec).loadBalancer ?? {};
+export function publicationsOf(scope: ClusterScope): PortRequest[] {
+  const { ports = [] } = clusterSettings(scope.infraCluster.spec).loadBalancer ?? {};
   return [
-    { containerPort: endpointOf(infraCluster, cluster).port, hostIP: env.settings.publishAddress },
+    { containerPort: endpointOf(scope).port, hostIP: scope.env.settings.publishAddress },
     ...ports.map(({ port, hostPort, hostIP }) => ({ containerPort: port, hostPort, hostIP })),
   ];
 }
@@ -124,24 +121,16 @@ export function publishes({ ports, labels }: Container, [api, ...wanted]: readon
  * The id and name suffix to record. Objects may have been recreated over running containers, so the load
  * balancer that serves the endpoint gives both. Otherwise any container under this cluster's name is another's.
  */
-export function identityToClaim(
-  env: Environment,
-  infraCluster: InfraCluster,
-  cluster: Cluster,
-): { id: string; suffix?: string } {
+export function identityToClaim(scope: ClusterScope): { id: string; suffix?: string } {
+  const { env, infraCluster, cluster } = scope;
   const recorded = infraCluster.metadata.annotations?.[OURS.id];
   if (recorded) return { id: recorded };
   const { name, namespace } = cluster.metadata;
+  const { host } = endpointOf(scope);
   const containers = env.inventory.list();
   for (const container of containers) {
-    const {
-      [LABEL.id]: id,
-      [LABEL.role]: role,
-      [LABEL.cluster]: label,
-      [LABEL.namespace]: home,
-    } = container.labels;
-    if (role !== "external-load-balancer" || !serves(container, endpointOf(infraCluster, cluster).host))
-      continue;
+    const { [LABEL.id]: id, [LABEL.cluster]: label, [LABEL.namespace]: home } = container.labels;
+    if (container.labels[LABEL.role] !== "external-load-balancer" || !serves(container, host)) continue;
     if (home !== undefined && home !== namespace) continue;
     if (label === name) return { id: id ?? randomId() };
     if (id && label === `${name}-${suffixFor(id)}`) return { id, suffix: suffixFor(id) };

@@ -1,24 +1,23 @@
 import { familiesOf } from "../../api/cluster-facts.js";
-import { CLUSTERS } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
 import { FINALIZER, LOAD_BALANCER_CONDITION as TYPE, OURS, STUCK_REASON } from "../../api/names.js";
 import { serves } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
-import { keyOf, ownerOf, resourceOf, siblingKey } from "../../base/objects.js";
-import { faulted, isTrue, met, readyFrom, type Verdict } from "../../kube/conditions.js";
-import { Environment } from "../environment.js";
-import { Operations, type Task } from "../operations.js";
-import { clusterOf, identityOf, loadBalancerOf } from "../relations.js";
+import { keyOf, resourceOf } from "../../base/objects.js";
+import { faulted, isTrue, met, type Verdict } from "../../kube/conditions.js";
+import type { Environment } from "../environment.js";
+import type { Operations, Task } from "../operations.js";
+import { clusterOf, identityOf, loadBalancerOf, ownerCluster } from "../relations.js";
 import type { ServiceBalancers } from "../services/balancers.js";
 import { createTask } from "./create.js";
 import { decide, type Step } from "./decide.js";
 import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishedBy, publishes } from "./observe.js";
-import { configureTask, connectTask, removeTask, reviveTask } from "./tasks.js";
-import { Templates } from "./templates.js";
+import { configureTask, connectTask, removeTask, restartTask } from "./tasks.js";
+import type { Templates } from "./templates.js";
 import * as objects from "../objects.js";
 
-export interface Tools {
+interface ClusterReconciler {
   env: Environment;
   operations: Operations;
   templates: Templates;
@@ -26,12 +25,13 @@ export interface Tools {
 }
 
 export async function reconcile(
-  { env, operations, templates, balancers }: Tools,
+  { env, operations, templates, balancers }: ClusterReconciler,
   infraCluster: InfraCluster,
   ctx: Context,
 ): Promise<void> {
   const key = keyOf(infraCluster.metadata);
-  const cluster = env.clusters.get(siblingKey(infraCluster, ownerOf(infraCluster, CLUSTERS)?.name ?? ""));
+  const cluster = ownerCluster(env, infraCluster);
+  const scope = cluster && { env, infraCluster, cluster };
   const identity = cluster && identityOf(env, cluster, infraCluster);
   const container = loadBalancerOf(env, infraCluster);
   const { loadBalancer, failureDomains = null } = clusterSettings(infraCluster.spec);
@@ -39,33 +39,24 @@ export async function reconcile(
   const tasks: Partial<Record<Step, Task>> = {
     remove: removeTask(env, infraCluster, () => balancers.settled(key)),
     connect: connectTask(env, infraCluster),
-    create: identity && createTask(env, infraCluster, cluster, identity),
-    revive: container && reviveTask(env, container),
-    configure:
-      container &&
-      cluster &&
-      configureTask(env, infraCluster, cluster, container, templates.of(infraCluster, ctx)),
+    create: scope && identity && createTask(scope, identity),
+    restart: container && restartTask(env, container),
+    configure: container && scope && configureTask(scope, container, templates.of(infraCluster, ctx)),
   };
-  const done = (task: Task | undefined): boolean =>
-    task !== undefined && operations.result(key, task) !== undefined;
+  const done = (task: Task | undefined): boolean => operations.result(key, task) !== undefined;
+  const pausedBy = cluster ?? clusterOf(env, infraCluster);
   const step = decide({
-    ...objects.standingOf(
-      infraCluster,
-      cluster ?? clusterOf(env, infraCluster),
-      FINALIZER.cluster,
-      cluster !== undefined,
-    ),
-    hasId: OURS.id in (infraCluster.metadata.annotations ?? {}),
+    ...objects.lifecycleOf(infraCluster, pausedBy, FINALIZER.cluster, cluster !== undefined),
     engineDown: env.inventory.error !== undefined,
     removed: done(tasks.remove),
     outOfReach: tasks.connect !== undefined,
     disabled: loadBalancer?.disabled,
     loadBalancer: container?.state,
     creating: operations.isUnderWay(key, "create"),
-    reviving: operations.isUnderWay(key, "revive"),
-    otherPorts: container && cluster && !publishes(container, publicationsOf(env, infraCluster, cluster)),
+    restarting: operations.isUnderWay(key, "restart"),
+    otherPorts: container && scope && !publishes(container, publicationsOf(scope)),
     hasEndpoint,
-    moved: container && cluster && hasMoved(container, infraCluster, cluster),
+    moved: container && scope && hasMoved(container, scope),
     configured: done(tasks.configure),
   });
   const task = tasks[step];
@@ -76,55 +67,48 @@ export async function reconcile(
   if (serving && tasks.configure && !done(tasks.configure)) operations.run(key, tasks.configure, ctx);
 
   if (["ignore", "pause", "remove", "release"].includes(step)) balancers.forget(key);
-  const settled = serving || step === "configure" || step === "rest";
-  const services = settled && cluster ? balancers.follow(infraCluster, cluster, ctx) : undefined;
+  const settled = serving || step === "configure" || step === "idle";
+  const services = settled && scope ? balancers.follow(scope, ctx) : undefined;
   const listeners = (container ? publishedBy(container) : []).filter((published) =>
     loadBalancer?.ports?.some(({ port }) => port === published.port),
   );
   const fields = { failureDomains, services, ports: listeners.length > 0 ? listeners : null };
 
-  const report = (verdict: Verdict): Promise<void> => {
-    const verdicts = [verdict, readyFrom([verdict]), objects.pausedVerdict(false)];
-    const provisioned = step === "rest" || (hasEndpoint && container?.state === "running");
+  const report = (condition: Verdict): Promise<void> => {
+    const conditions = objects.withReady([condition]);
+    const provisioned = step === "idle" || (hasEndpoint && container?.state === "running");
     const initialization = provisioned ? { provisioned } : undefined;
-    return objects.writeStatus(env, infraCluster, { verdicts, initialization, ...fields }, ctx);
+    return objects.writeStatus(env, infraCluster, { conditions, initialization, ...fields }, ctx);
   };
   const underWay = (reason: string, message: string): Verdict =>
-    objects.progressVerdict(TYPE, progress, reason, message);
+    objects.progressCondition(TYPE, progress, reason, message);
   const available = met(TYPE, loadBalancer?.disabled ? "Disabled" : "Available");
 
   switch (step) {
     case "ignore":
     case "pause":
-      return objects.hold(env, infraCluster, step, ctx);
+      return objects.skip(env, infraCluster, step, ctx);
     case "awaitEngine":
-      return env.inventory.error && report(objects.engineVerdict(TYPE, env.inventory.error));
+      return env.inventory.error && report(objects.engineCondition(TYPE, env.inventory.error));
     case "remove":
       return report(underWay("Deleting", "Removing the load balancer"));
     case "release":
       return objects.release(env, infraCluster, FINALIZER.cluster, ctx);
     case "claim": {
-      const mark = cluster && {
-        finalizer: FINALIZER.cluster,
-        ...identityToClaim(env, infraCluster, cluster),
-      };
-      return mark && objects.claim(env, infraCluster, mark, ctx);
+      const identified = scope && identityToClaim(scope);
+      return (
+        identified && objects.claim(env, infraCluster, { finalizer: FINALIZER.cluster, ...identified }, ctx)
+      );
     }
     case "create":
-    case "revive":
+    case "restart":
       return report(underWay("NotAvailable", "Starting the load balancer"));
     case "publish": {
-      if (!cluster || !container) return;
-      const { host = container.addresses[familiesOf(cluster)[0]], port } = endpointOf(infraCluster, cluster);
-      await env.client.patch(
-        resourceOf(infraCluster),
-        infraCluster,
-        {
-          metadata: { annotations: { [OURS.address]: serves(container, host) ? host : undefined } },
-          spec: { controlPlaneEndpoint: { host, port } },
-        },
-        ctx,
-      );
+      if (!scope || !container) return;
+      const { host = container.addresses[familiesOf(scope.cluster)[0]], port } = endpointOf(scope);
+      const metadata = { annotations: { [OURS.address]: serves(container, host) ? host : undefined } };
+      const spec = { controlPlaneEndpoint: { host, port } };
+      await env.client.patch(resourceOf(infraCluster), infraCluster, { metadata, spec }, ctx);
       return;
     }
     case "moved": {
@@ -136,7 +120,7 @@ export async function reconcile(
       // It goes on serving meanwhile.
       if (!progress?.error && isTrue(infraCluster, TYPE)) return report(available);
       return report(underWay("NotAvailable", "Configuring the load balancer"));
-    case "rest":
+    case "idle":
       return report(available);
   }
 }

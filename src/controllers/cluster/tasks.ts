@@ -1,4 +1,3 @@
-import type { Cluster } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
 import { isLoadBalancerOf, isServiceBalancerOf } from "../../api/ownership.js";
 import { sleep, uninterruptible, untilAborted } from "../../base/context.js";
@@ -13,7 +12,7 @@ import { bootOf, removeContainers } from "../containers.js";
 import type { Environment } from "../environment.js";
 import type { Task } from "../operations.js";
 import { networkOf } from "../relations.js";
-import { balancingOf } from "./observe.js";
+import { balancingOf, type ClusterScope } from "./observe.js";
 import type { TemplateState } from "./templates.js";
 
 /** The engine keeps networks apart, and Cluster API's controllers have to reach the cluster. Undefined if they do. */
@@ -46,9 +45,9 @@ const STEADY_MS = 2000;
  * Unlike a node, a load balancer that has stopped is started again: no one tests a health check with it. The work
  * succeeds only if it stays up, so one that ends after every start is one failure that repeats.
  */
-export function reviveTask(env: Environment, { id, name, state }: Container): Task {
+export function restartTask(env: Environment, { id, name, state }: Container): Task {
   return {
-    name: "revive",
+    name: "restart",
     input: digest([id, state === "paused"]),
     async work(ctx) {
       if (state === "paused") {
@@ -72,13 +71,11 @@ export function reviveTask(env: Environment, { id, name, state }: Container): Ta
 }
 
 export function configureTask(
-  env: Environment,
-  infraCluster: InfraCluster,
-  cluster: Cluster,
+  scope: ClusterScope,
   container: Container,
   template: TemplateState | undefined,
 ): Task {
-  const balancing = balancingOf(env, infraCluster, cluster);
+  const balancing = balancingOf(scope);
   return {
     name: "configure",
     input: digest([bootOf(container), balancing, template]),
@@ -88,12 +85,8 @@ export function configureTask(
       if (template && !template.known) return untilAborted(ctx);
       const custom = template && { source: `the ConfigMap ${template.name}`, text: textOf(template) };
       // To its end, or the next one could take this reload's log line for its own.
-      await configureLoadBalancer(
-        env.runtime,
-        container.name,
-        { ...balancing, custom },
-        uninterruptible(ctx),
-      );
+      const whole = uninterruptible(ctx);
+      await configureLoadBalancer(scope.env.runtime, container.name, { ...balancing, custom }, whole);
     },
   };
 }

@@ -1,24 +1,25 @@
 import type { InfraCluster } from "../../api/kinds.js";
 import { clusterSettings } from "../../api/settings.js";
 import { scope, type Context, type Scope } from "../../base/context.js";
-import { CapdError } from "../../base/errors.js";
+import type { CapdError } from "../../base/errors.js";
 import { keyOf, siblingKey } from "../../base/objects.js";
 import { CONFIG_MAPS, type ConfigMap } from "../../kube/builtins.js";
-import { KubeClient } from "../../kube/client.js";
+import type { KubeClient } from "../../kube/client.js";
 import { Informer } from "../../kube/informer.js";
+import type { Enqueue } from "../controller.js";
 
 /** The ConfigMaps that hold clusters' HAProxy templates, each under a watch of its own: a cluster may have thousands. */
 export class Templates {
   readonly #client: KubeClient;
-  readonly #wake: (key: string) => void;
+  readonly #enqueue: Enqueue;
   readonly #watches = new Map<string, { name: string; informer: Informer<ConfigMap>; life: Scope }>();
 
-  constructor(client: KubeClient, wake: (key: string) => void) {
+  constructor(client: KubeClient, enqueue: Enqueue) {
     this.#client = client;
-    this.#wake = wake;
+    this.#enqueue = enqueue;
   }
 
-  /** Undefined if the cluster names none. From now on, a change of it wakes the cluster. */
+  /** Undefined if the cluster names none. From now on, a change of it enqueues the cluster. */
   of(infraCluster: InfraCluster, ctx: Context): TemplateState | undefined {
     const key = keyOf(infraCluster.metadata);
     const name = clusterSettings(infraCluster.spec).loadBalancer?.customHAProxyConfigTemplateRef?.name;
@@ -40,10 +41,10 @@ export class Templates {
       namespace: metadata.namespace,
       fieldSelector,
     });
-    const [life, wake] = [scope(ctx), (): void => this.#wake(keyOf(metadata))];
-    informer.onChange(wake);
-    informer.onError(wake);
-    void informer.start(life).then(wake);
+    const [life, enqueue] = [scope(ctx), (): void => this.#enqueue(keyOf(metadata))];
+    informer.onChange(enqueue);
+    informer.onError(enqueue);
+    void informer.start(life).then(enqueue);
     this.#watches.set(keyOf(metadata), { name, informer, life });
     return informer;
   }

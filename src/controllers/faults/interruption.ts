@@ -1,32 +1,24 @@
 import { MACHINES } from "../../api/core.js";
 import { FAULT_CONDITION as TYPE, OURS } from "../../api/names.js";
 import { sleep, type Context } from "../../base/context.js";
-import { isDeleting, keyOf } from "../../base/objects.js";
+import { isDeleting } from "../../base/objects.js";
 import { NODES } from "../../kube/builtins.js";
 import type { Verdict } from "../../kube/conditions.js";
-import type { Subject } from "../machine/subject.js";
-import type { Tools } from "../machine/tools.js";
-import { nodeOf } from "../workload/connections.js";
+import type { MachineScope } from "../machine/scope.js";
+import { nodeOf } from "../workload/nodes.js";
 
 export const INTERRUPTION_OPERATIONS = ["notice", "evict"];
 /** How long the Machine's deletion waits for the taint, so that a cluster whose API is down does not hold it up. */
 const NOTICE_MS = 2000;
 
-export interface Interruption {
-  verdict: Verdict;
-  /** The deadline has come: the machine goes, however far its drain has got. */
-  over: boolean;
-}
-
-/** The annotation `interrupt-at`: taints the Node and deletes the Machine. Undefined for a machine that has none. */
-export function interruption(tools: Tools, subject: Subject, ctx: Context): Interruption | undefined {
-  const { env, operations, alarms, workloads } = tools;
-  const { infraMachine, machine, cluster } = subject;
-  const deadline = infraMachine.metadata.annotations?.[OURS.interruptAt] ?? "";
-  if (Number.isNaN(Date.parse(deadline))) return undefined;
-  const key = keyOf(infraMachine.metadata);
-
-  const workload = cluster && workloads.get(cluster);
+/** The annotation `interrupt-at`: taints the Node and deletes the Machine. Undefined for a machine with no deadline. */
+export function interrupt(
+  { env, operations, workloadClusters, key, infraMachine, machine, cluster }: MachineScope,
+  deadline: string | undefined,
+  ctx: Context,
+): Verdict | undefined {
+  if (deadline === undefined) return undefined;
+  const workload = cluster && workloadClusters.get(cluster);
   const lacking = (): ReturnType<typeof nodeOf> => {
     const node = workload && nodeOf(workload, infraMachine);
     return node?.spec?.taints?.some((taint) => taint.key === OURS.interrupted) ? undefined : node;
@@ -53,8 +45,5 @@ export function interruption(tools: Tools, subject: Subject, ctx: Context): Inte
     if (!operations.result(key, evict)) operations.run(key, evict, ctx);
   }
   const message = `Deliberately interrupted: it is drained, and goes at ${deadline} at the latest`;
-  return {
-    verdict: { type: TYPE, status: "True", reason: "Interrupted", message },
-    over: alarms.passed(key, Date.parse(deadline), ctx),
-  };
+  return { type: TYPE, status: "True", reason: "Interrupted", message };
 }

@@ -2,15 +2,13 @@ import type { InfraMachine } from "../../api/kinds.js";
 import { FAULT_CONDITION as TYPE, LIVE_FAULTS, OURS, type LiveFault } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, explain } from "../../base/errors.js";
-import { keyOf } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
 import { conditionOf, faulted, unmet, type Verdict } from "../../kube/conditions.js";
 import { setCutOff } from "../../node/cut.js";
 import type { Container } from "../../runtime/types.js";
 import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
-import type { Subject } from "../machine/subject.js";
-import type { Tools } from "../machine/tools.js";
+import type { MachineScope } from "../machine/scope.js";
 
 /** The annotation `fault`, which holds for as long as it is there. */
 
@@ -35,8 +33,7 @@ export function simulatedFault(infraMachine: InfraMachine): Verdict | undefined 
 
 /** Brings the container to what the annotation asks. Undefined if there is nothing to say. */
 export function containerFault(
-  { env, operations }: Tools,
-  { infraMachine, container }: Subject,
+  { env, operations, key, infraMachine, container }: MachineScope,
   ctx: Context,
 ): Verdict | undefined {
   const [fault, stored] = [liveFaultOf(infraMachine), conditionOf(infraMachine, TYPE)];
@@ -47,7 +44,6 @@ export function containerFault(
   // Noted before it is done, or a crash in between could leave a fault that nobody heals.
   if (untouched) return pending;
 
-  const key = keyOf(infraMachine.metadata);
   const task = {
     name: FAULT_OPERATION,
     input: digest([fault ?? "", bootOf(container), container.state]),

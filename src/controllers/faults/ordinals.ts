@@ -3,7 +3,7 @@ import type { InfraMachine } from "../../api/kinds.js";
 import { CORE, OURS } from "../../api/names.js";
 import { keyOf } from "../../base/objects.js";
 import type { Environment } from "../environment.js";
-import { machineOf } from "../relations.js";
+import { ownerMachine } from "../relations.js";
 
 const GROUP_LABELS = [CORE.deploymentName, CORE.poolName, CORE.setName, CORE.controlPlane];
 
@@ -70,7 +70,7 @@ export class Ordinals {
       .each("machines")
       .flatMap((informer) => informer.list())
       .filter((other) => {
-        const machine = machineOf(this.#env, other);
+        const machine = ownerMachine(this.#env, other);
         return machine && groupOf(machine) === group;
       });
   }

@@ -13,17 +13,16 @@ import { SECRETS } from "../../kube/builtins.js";
 import { recordEvent } from "../../kube/events.js";
 import { bootstrapNode, type BootstrapResult } from "../../node/bootstrap.js";
 import { bootOf } from "../containers.js";
-import type { Environment } from "../environment.js";
 import type { Task } from "../operations.js";
-import { dataSecretOf, type Complete, type Subject } from "./subject.js";
+import { dataSecretOf, type ContainerScope, type MachineScope } from "./scope.js";
 
 const DEFAULT_BOOTSTRAP_TIMEOUT_MS = 300_000;
 
-export function bootstrapTask(env: Environment, subject: Complete): Task<BootstrapResult> {
-  const { infraMachine, container } = subject;
+export function bootstrapTask(scope: ContainerScope): Task<BootstrapResult> {
+  const { env, infraMachine, container } = scope;
   return {
     name: "bootstrap",
-    input: digest([bootOf(container), dataSecretOf(subject)]),
+    input: digest([bootOf(container), dataSecretOf(scope)]),
     async work(ctx, report) {
       // Upstream's provider leaves no record, so for its containers we go by what kubeadm left.
       const adopted = !(LABEL.id in container.labels);
@@ -32,19 +31,13 @@ export function bootstrapTask(env: Environment, subject: Complete): Task<Bootstr
       }
       const run = {
         container: container.name,
-        plan: async () => readPlan(env, subject, await factsOf(env, subject, ctx), ctx),
+        plan: async () => readPlan(scope, await factsOf(scope, ctx), ctx),
         timeoutMs:
           parseDuration(machineSettings(infraMachine.spec).bootstrapTimeout ?? "") ||
           DEFAULT_BOOTSTRAP_TIMEOUT_MS,
         onStart({ skipped }: BootstrapPlan): void {
-          for (const message of skipped) {
-            recordEvent(
-              env.client,
-              infraMachine,
-              { type: "Warning", reason: "BootstrapDataSkipped", message },
-              ctx,
-            );
-          }
+          const warning = { type: "Warning", reason: "BootstrapDataSkipped" } as const;
+          for (const message of skipped) recordEvent(env.client, infraMachine, { ...warning, message }, ctx);
         },
         onProgress: report,
         env: env.settings.env,
@@ -54,11 +47,11 @@ export function bootstrapTask(env: Environment, subject: Complete): Task<Bootstr
   };
 }
 
-async function factsOf(env: Environment, subject: Complete, ctx: Context): Promise<NodeFacts> {
-  const { infraMachine, cluster, container } = subject;
+async function factsOf(scope: ContainerScope, ctx: Context): Promise<NodeFacts> {
+  const { env, infraMachine, cluster, container } = scope;
   const host = await env.engineInfo(ctx);
   const { cpus = host.cpus, memoryBytes = host.memoryBytes } = sizeOf(machineSettings(infraMachine.spec));
-  const { kubeletConfiguration, kubeProxyConfiguration } = clusterSettings(subject.infraCluster?.spec);
+  const { kubeletConfiguration, kubeProxyConfiguration } = clusterSettings(scope.infraCluster?.spec);
   return {
     kubeletConfiguration,
     kubeProxyConfiguration,
@@ -75,15 +68,9 @@ async function factsOf(env: Environment, subject: Complete, ctx: Context): Promi
 }
 
 /** From the server and not the cache: a hand-made Secret may lack our label, and a join token is short-lived. */
-export async function readPlan(
-  env: Environment,
-  subject: Subject,
-  facts: NodeFacts,
-  ctx: Context,
-): Promise<BootstrapPlan> {
-  const name = dataSecretOf(subject) ?? "";
-  const { data } =
-    (await env.client.get(SECRETS, { name, namespace: subject.infraMachine.metadata.namespace }, ctx)) ?? {};
+export async function readPlan(scope: MachineScope, facts: NodeFacts, ctx: Context): Promise<BootstrapPlan> {
+  const [name, { namespace }] = [dataSecretOf(scope) ?? "", scope.infraMachine.metadata];
+  const { data } = (await scope.env.client.get(SECRETS, { name, namespace }, ctx)) ?? {};
   if (data?.value === undefined) {
     throw new CapdError("NotFound", `there is no Secret ${name} with the key "value"`, {
       remedy: "Create it, or correct the Machine's spec.bootstrap.dataSecretName.",

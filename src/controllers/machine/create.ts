@@ -19,7 +19,7 @@ import { createContainer, ensureClusterNetwork, nameTaken, refuseInMemory } from
 import type { Environment } from "../environment.js";
 import { loginsOf } from "../logins.js";
 import type { Task } from "../operations.js";
-import { failureDomainOf, type Subject } from "./subject.js";
+import { failureDomainOf, type MachineScope } from "./scope.js";
 
 function imageOf(infraMachine: InfraMachine, machine: Machine): string {
   const image =
@@ -66,25 +66,25 @@ function poolLabels(infraMachine: InfraMachine): Labels {
   );
 }
 
-export function createTask(env: Environment, subject: Subject): Task | undefined {
-  const { infraMachine, machine, cluster, infraCluster, identity } = subject;
+export function createTask(scope: MachineScope): Task | undefined {
+  const { env, infraMachine, machine, cluster, infraCluster, identity } = scope;
   if (!machine || !cluster || !infraCluster || !identity) return undefined;
   const { extraMounts = [], ports = [] } = machineSettings(infraMachine.spec);
   const { registryMirrors, imagePullSecrets, caCertificates, containerdPatches } = clusterSettings(
     infraCluster.spec,
   );
-  const furnishing = { mirrors: registryMirrors, roots: caCertificates, containerdPatches };
+  const registries = { mirrors: registryMirrors, roots: caCertificates, containerdPatches };
   const retry = infraMachine.metadata.annotations?.[OURS.retry];
   return {
     name: "create",
-    input: digest([machine.spec.version, infraMachine.spec, furnishing, imagePullSecrets, retry]),
+    input: digest([machine.spec.version, infraMachine.spec, registries, imagePullSecrets, retry]),
     async work(ctx, report) {
       refuseInMemory(infraMachine);
       const request = {
         owner: infraMachine.metadata.name,
         image: imageOf(infraMachine, machine),
         controlPlane: isControlPlane(machine),
-        failureDomain: failureDomainOf(subject),
+        failureDomain: failureDomainOf(scope),
         ipv6: familiesOf(cluster).includes("ipv6"),
         extraMounts,
         limits: await limitsOf(env, infraMachine, ctx),
@@ -93,7 +93,7 @@ export function createTask(env: Environment, subject: Subject): Task | undefined
           protocol: port.protocol === "UDP" ? "udp" : "tcp",
         })),
         labels: poolLabels(infraMachine),
-        ...furnishing,
+        ...registries,
         internal: internalNames(cluster),
         logins: await loginsOf(env, infraCluster, ctx),
         network: await ensureClusterNetwork(env, infraCluster, cluster, ctx),

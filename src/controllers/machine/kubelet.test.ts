@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { FakeClock, testContext } from "../../../test/support/context.js";
 import { toBase64 } from "../../base/text.js";
 import { Operations } from "../operations.js";
-import { kubeletVerdict } from "./kubelet.js";
+import { kubeletCondition } from "./kubelet.js";
 
 const END = `99.1 n kubelet[9]: "Failed to start ContainerManager" err=swordfish hun@ter
 99.2 n systemd[1]: kubelet.service: Failed with result 'exit-code'.\n`;
@@ -19,15 +19,17 @@ function bootstrapped() {
   const value = toBase64("#cloud-config\nwrite_files: [{ path: /word, content: swordfish }]\nruncmd: [join]");
   const settings = { env: { HTTPS_PROXY: "bob:hun@ter@proxy:3128" } };
   const env = { settings, runtime: { exec }, client: { get: async () => ({ data: { value } }) } };
-  const tools = { env, operations: new Operations(() => {}) };
-  const subject = {
+  const scope = {
+    env,
+    operations: new Operations(() => {}),
+    key: "m",
     infraMachine: { metadata: { name: "m" } },
     container: { id: "1", name: "n", addresses: {} },
   };
   const after = async (ms) => {
-    kubeletVerdict(tools, subject, ctx);
+    kubeletCondition(scope, ctx);
     await clock.advance(ms);
-    return kubeletVerdict(tools, subject, ctx);
+    return kubeletCondition(scope, ctx);
   };
   return { node, exec, after };
 }

@@ -5,7 +5,7 @@ import { isSimulated, machineSettings } from "../../api/settings.js";
 import { sizeLabels, sizeOf } from "../../api/size.js";
 import type { Context } from "../../base/context.js";
 import { toCapdError } from "../../base/errors.js";
-import { isDeleting, keyOf } from "../../base/objects.js";
+import { isDeleting } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
 import { NODES, type Node } from "../../kube/builtins.js";
 import { faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions.js";
@@ -13,14 +13,13 @@ import { applyPodNetwork, type Member } from "../../network/pod-network.js";
 import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
 import { advertised } from "../faults/declared.js";
-import { failureVerdict, progressVerdict } from "../objects.js";
+import { failureCondition, progressCondition } from "../objects.js";
 import { infraMachineOf, machinesOf } from "../relations.js";
-import { nodeOf, type Workload } from "../workload/connections.js";
+import { nodeOf, type WorkloadCluster } from "../workload/nodes.js";
 import { nodeChanges, type NodeChanges } from "../workload/node-changes.js";
-import { addressesOf, failureDomainOf, type Complete } from "./subject.js";
-import type { Tools } from "./tools.js";
+import { addressesOf, failureDomainOf, type ContainerScope } from "./scope.js";
 
-/** What a machine does for its Node in the workload cluster: the hand-off, and the built-in pod network. */
+/** What a machine does for its Node in the workload cluster: its initialization, and the built-in pod network. */
 
 export const NODE_OPERATIONS = ["node", "pod-network"];
 const TYPE = MACHINE_CONDITION.podNetwork;
@@ -30,23 +29,23 @@ export function hasBuiltinNetwork(env: Environment, cluster: Cluster): boolean {
 }
 
 /**
- * Starts whatever the Node needs, and returns the pod network's verdict, which counts only where that is ours.
+ * Starts whatever the Node needs, and returns the pod network's condition, which counts only where that is ours.
  * The first member's bootstrap is what brings the cluster's API up, so only a finished one opens the connection.
  */
-export function serveNode(tools: Tools, subject: Complete, bootstrapped: boolean, ctx: Context): Verdict {
-  const { env, workloads } = tools;
-  let workload: Workload | undefined;
+export function serveNode(scope: ContainerScope, bootstrapped: boolean, ctx: Context): Verdict {
+  const { env, workloadClusters, infraMachine, cluster } = scope;
+  let workload: WorkloadCluster | undefined;
   try {
-    workload = bootstrapped ? workloads.open(subject.cluster, ctx) : workloads.get(subject.cluster);
+    workload = bootstrapped ? workloadClusters.open(cluster, ctx) : workloadClusters.get(cluster);
   } catch (error) {
-    return failureVerdict(TYPE, toCapdError(error), "NotReady");
+    return failureCondition(TYPE, toCapdError(error), "NotReady");
   }
-  const node = workload && nodeOf(workload, subject.infraMachine);
+  const node = workload && nodeOf(workload, infraMachine);
   if (workload && node) {
-    if (bootstrapped) handOff(tools, workload, subject, ctx);
-    if (hasBuiltinNetwork(env, subject.cluster)) return connect(tools, workload, subject, node, ctx);
+    if (bootstrapped) initializeNode(scope, workload, ctx);
+    if (hasBuiltinNetwork(env, cluster)) return joinPodNetwork(scope, workload, node, ctx);
   }
-  if (!workload?.nodes.synced && isTrue(subject.infraMachine, TYPE)) return met(TYPE, "Ready");
+  if (!workload?.nodes.synced && isTrue(infraMachine, TYPE)) return met(TYPE, "Ready");
   const error = workload?.nodes.error;
   return unmet(
     TYPE,
@@ -55,7 +54,7 @@ export function serveNode(tools: Tools, subject: Complete, bootstrapped: boolean
   );
 }
 
-function takesPods(env: Environment, { cluster, machine }: Complete): boolean | undefined {
+function takesPods({ env, cluster, machine }: ContainerScope): boolean | undefined {
   if (!isControlPlane(machine) || cluster.metadata.annotations?.[OURS.controlPlanePods] !== "without-workers")
     return undefined;
   // A worker that is leaving or simulated does not count: real Pods need somewhere to go.
@@ -64,21 +63,21 @@ function takesPods(env: Environment, { cluster, machine }: Complete): boolean | 
   );
 }
 
-function handOff(tools: Tools, workload: Workload, subject: Complete, ctx: Context): void {
-  const { env, operations } = tools;
-  const size = sizeOf(machineSettings(subject.infraMachine.spec));
-  const providerID = subject.infraMachine.spec?.providerID ?? providerIdOf(subject.container.name);
+function initializeNode(scope: ContainerScope, workload: WorkloadCluster, ctx: Context): void {
+  const { operations, key, infraMachine, container } = scope;
+  const size = sizeOf(machineSettings(infraMachine.spec));
+  const providerID = infraMachine.spec?.providerID ?? providerIdOf(container.name);
   const pending = (): (NodeChanges & { node: Node }) | undefined => {
-    const node = nodeOf(workload, subject.infraMachine);
+    const node = nodeOf(workload, infraMachine);
     const changes =
       node &&
       nodeChanges(node, {
         providerID,
-        addresses: addressesOf(subject),
-        takesPods: takesPods(env, subject),
-        zone: failureDomainOf(subject),
+        addresses: addressesOf(scope),
+        takesPods: takesPods(scope),
+        zone: failureDomainOf(scope),
         labels: sizeLabels(size),
-        extended: advertised(tools, subject.infraMachine, size.extended, node, ctx),
+        extended: advertised(scope, size.extended, node, ctx),
       });
     return changes && { ...changes, node };
   };
@@ -89,17 +88,16 @@ function handOff(tools: Tools, workload: Workload, subject: Complete, ctx: Conte
     const reported = status ? await workload.client.patchStatus(NODES, node, status, within) : node;
     if (patch) await workload.client.patch(NODES, reported, patch, within);
   };
-  operations.run(keyOf(subject.infraMachine.metadata), { name: "node", input: workload.revision, work }, ctx);
+  operations.run(key, { name: "node", input: workload.revision, work }, ctx);
 }
 
-function connect(
-  { env, operations }: Tools,
-  { nodes }: Workload,
-  subject: Complete,
+function joinPodNetwork(
+  scope: ContainerScope,
+  { nodes }: WorkloadCluster,
   node: Node,
   ctx: Context,
 ): Verdict {
-  const { infraMachine, cluster, container } = subject;
+  const { env, operations, key, infraMachine, cluster, container } = scope;
   if (podRanges(cluster).length === 0) {
     const message =
       "The built-in pod network needs the Cluster's spec.clusterNetwork.pods.cidrBlocks. Set it, then create the cluster again.";
@@ -121,11 +119,10 @@ function connect(
     input: digest([bootOf(container), network]),
     work: (within: Context) => applyPodNetwork(env.runtime, container.name, network, within),
   };
-  const key = keyOf(infraMachine.metadata);
   if (operations.result(key, task)) return met(TYPE, "Ready");
   const progress = operations.run(key, task, ctx);
   // It goes on working while it learns of another node.
   return isTrue(infraMachine, TYPE) && !progress.error
     ? met(TYPE, "Ready")
-    : progressVerdict(TYPE, progress, "NotReady", "Setting up the pod network");
+    : progressCondition(TYPE, progress, "NotReady", "Setting up the pod network");
 }

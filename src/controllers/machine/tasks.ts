@@ -5,14 +5,42 @@ import { hasCode } from "../../base/errors.js";
 import { digest } from "../../base/text.js";
 import { recordEvent } from "../../kube/events.js";
 import { waitForBoot } from "../../node/boot.js";
+import type { BootstrapResult } from "../../node/bootstrap.js";
 import { preloadImage } from "../../node/preload.js";
 import { bootOf, removeContainers } from "../containers.js";
-import type { Environment } from "../environment.js";
 import { loginsOf } from "../logins.js";
 import type { Task } from "../operations.js";
-import type { Complete, Subject } from "./subject.js";
+import { bootstrapTask } from "./bootstrap.js";
+import { createTask } from "./create.js";
+import { hasContainer, type ContainerScope, type MachineScope } from "./scope.js";
 
-export function bootTask(env: Environment, { container }: Complete): Task {
+/** The work of the steps that take time. One is absent while the machine lacks what it needs, or has no need of it. */
+export interface Tasks {
+  remove: Task;
+  terminate: Task;
+  create?: Task;
+  boot?: Task;
+  preload?: Task;
+  bootstrap?: Task<BootstrapResult>;
+}
+
+export function tasksOf(scope: MachineScope): Tasks {
+  const { env, infraMachine } = scope;
+  const remove: Task["work"] = (ctx) =>
+    removeContainers(env, (container) => isContainerOf(infraMachine, container), ctx);
+  return {
+    remove: { name: "remove", work: remove },
+    terminate: { name: "terminate", work: remove },
+    create: createTask(scope),
+    ...(hasContainer(scope) && {
+      boot: bootTask(scope),
+      preload: preloadTask(scope),
+      bootstrap: bootstrapTask(scope),
+    }),
+  };
+}
+
+function bootTask({ env, container }: ContainerScope): Task {
   return {
     name: "boot",
     input: bootOf(container),
@@ -20,10 +48,7 @@ export function bootTask(env: Environment, { container }: Complete): Task {
   };
 }
 
-export function preloadTask(
-  env: Environment,
-  { infraMachine, infraCluster, container }: Complete,
-): Task | undefined {
+function preloadTask({ env, infraMachine, infraCluster, container }: ContainerScope): Task | undefined {
   const required = machineSettings(infraMachine.spec).preLoadImages ?? [];
   const images = [...new Set([...required, ...(clusterSettings(infraCluster?.spec).preLoadImages ?? [])])];
   if (images.length === 0) return undefined;
@@ -42,12 +67,5 @@ export function preloadTask(
         });
       }
     },
-  };
-}
-
-export function removeTask(env: Environment, { infraMachine }: Subject): Task {
-  return {
-    name: "remove",
-    work: (ctx) => removeContainers(env, (container) => isContainerOf(infraMachine, container), ctx),
   };
 }

@@ -1,4 +1,4 @@
-export interface Member {
+export interface ObservedMember {
   name: string;
   /** Made from the pool's present image, settings and bootstrap configuration. */
   current: boolean;
@@ -17,7 +17,7 @@ export interface Change {
   remove: string[];
 }
 
-function bestFirst(a: Member, b: Member): number {
+function bestFirst(a: ObservedMember, b: ObservedMember): number {
   return (
     Number(a.marked ?? false) - Number(b.marked ?? false) ||
     Number(b.ready) - Number(a.ready) ||
@@ -29,7 +29,7 @@ function bestFirst(a: Member, b: Member): number {
  * What brings a pool to `desired` current members. All replacements are made at once, and an outdated member
  * goes only as one of them turns ready. Members that are leaving count for nothing, so no pass removes too many.
  */
-export function decide(members: readonly Member[], desired: number): Change {
+export function decide(members: readonly ObservedMember[], desired: number): Change {
   const staying = members.filter(({ leaving }) => !leaving);
   const usable = staying.filter(({ lost }) => !lost).toSorted(bestFirst);
   const count = (key: "ready" | "current"): number => usable.filter((member) => member[key]).length;

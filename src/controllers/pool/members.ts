@@ -8,21 +8,20 @@ import { isDeleting, referenceTo, sameContent, type Metadata } from "../../base/
 import { randomId } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
 import { nodeImage } from "../../node/spec.js";
-import { Environment } from "../environment.js";
 import { containerOf } from "../relations.js";
-import type { Member } from "./decide.js";
-import { memberLabels, type Entry, type OwnedPool } from "./roster.js";
+import type { ObservedMember } from "./decide.js";
+import { memberLabels, type Member, type OwnedPoolScope } from "./scope.js";
 
 /** What a pool wants of its members, and how each of them measures up. */
 
-export function desiredSize({ infraPool, machinePool }: OwnedPool): number {
+export function desiredSize({ infraPool, machinePool }: OwnedPoolScope): number {
   return (
     (isSizedFromOutside(machinePool) ? infraPool.spec?.replicas : undefined) ?? machinePool.spec.replicas ?? 1
   );
 }
 
 /** With the image spelt out: a member's Machine has no version, and the MachinePool's may move on. */
-export function memberSettings({ infraPool, machinePool }: OwnedPool): NodeSettings {
+export function memberSettings({ infraPool, machinePool }: OwnedPoolScope): NodeSettings {
   const settings = poolSettings(infraPool.spec);
   const version = machinePool.spec.template?.spec?.version;
   return { ...settings, customImage: settings.customImage || (version && nodeImage(version)) };
@@ -35,7 +34,7 @@ function bootstrapOf({ spec }: MachinePool): string {
 }
 
 export function newMember(
-  pool: OwnedPool,
+  pool: OwnedPoolScope,
   failureDomain: string | undefined,
 ): { metadata: Metadata; spec: MachineSpec } {
   const { family, infraPool, machinePool } = pool;
@@ -68,11 +67,11 @@ function shapeOf(settings: NodeSettings): object {
 }
 
 /** Upstream's members name no image and have none of our annotations. What is not known is no reason to replace one. */
-export function isCurrent(env: Environment, pool: OwnedPool, infraMachine: InfraMachine): boolean {
+export function isCurrent(pool: OwnedPoolScope, infraMachine: InfraMachine): boolean {
   const wanted = memberSettings(pool);
   const settings = machineSettings(infraMachine.spec);
   const { customImage } = settings;
-  const image = customImage || containerOf(env, infraMachine)?.image;
+  const image = customImage || containerOf(pool.env, infraMachine)?.image;
   // Upstream adds a digest to the images that it knows.
   const sameImage =
     !image || image === wanted.customImage || (!customImage && image.startsWith(`${wanted.customImage}@`));
@@ -87,26 +86,26 @@ export function isCurrent(env: Environment, pool: OwnedPool, infraMachine: Infra
   );
 }
 
-export function isLeaving({ infraMachine, machine }: Entry): boolean {
+export function isLeaving({ infraMachine, machine }: Member): boolean {
   return isDeleting(machine ?? infraMachine);
 }
 
-export function membersOf(env: Environment, pool: OwnedPool, entries: readonly Entry[]): Member[] {
+export function observeMembers(pool: OwnedPoolScope, members: readonly Member[]): ObservedMember[] {
   // Where no Node is Ready, as in a cluster with no pod network yet, having joined is all that we can wait for.
-  const readyNodes = entries.some(({ machine }) => isTrue(machine, "NodeReady"));
-  return entries.map((entry) => {
-    const { infraMachine, machine } = entry;
+  const readyNodes = members.some(({ machine }) => isTrue(machine, "NodeReady"));
+  return members.map((member) => {
+    const { infraMachine, machine } = member;
     const joined = isTrue(infraMachine, "Ready") && machine?.status?.nodeRef !== undefined;
     return {
       name: infraMachine.metadata.name,
-      current: isCurrent(env, pool, infraMachine),
+      current: isCurrent(pool, infraMachine),
       ready: joined && (!readyNodes || isTrue(machine, "NodeReady")),
       marked: CORE.deleteMachine in (machine?.metadata.annotations ?? {}),
       lost:
         isDeleting(infraMachine) ||
         conditionOf(infraMachine, MACHINE_CONDITION.container)?.reason === STUCK_REASON.missing ||
         conditionOf(machine, "OwnerRemediated")?.status === "False",
-      leaving: isLeaving(entry),
+      leaving: isLeaving(member),
       createdAt: infraMachine.metadata.creationTimestamp,
     };
   });

@@ -3,22 +3,21 @@ import { MACHINE_CONDITION, POOL_CONDITION as TYPE, STUCK_REASON } from "../../a
 import { settingsPath } from "../../api/settings.js";
 import { plural } from "../../base/text.js";
 import { conditionOf, faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions.js";
-import { Environment } from "../environment.js";
-import { desiredSize, isCurrent, isLeaving, memberSettings, membersOf } from "./members.js";
-import type { Entry, OwnedPool, Roster } from "./roster.js";
+import { desiredSize, isCurrent, isLeaving, memberSettings, observeMembers } from "./members.js";
+import type { Member, OwnedPoolScope, Membership } from "./scope.js";
 
-export function replicasVerdict(env: Environment, pool: OwnedPool, { entries }: Roster): Verdict {
+export function replicasCondition(pool: OwnedPoolScope, { members }: Membership): Verdict {
   if (!memberSettings(pool).customImage) {
     const remedy = `Set the MachinePool's spec.template.spec.version, or ${settingsPath(pool.infraPool.kind)}.customImage.`;
     return faulted(TYPE, STUCK_REASON.invalid, `There is no node image to use. ${remedy}`);
   }
   const desired = desiredSize(pool);
-  const members = membersOf(env, pool, entries);
-  const done = members.filter(({ current, ready, leaving }) => current && ready && !leaving).length;
-  if (done === desired && members.length === desired) return met(TYPE, "Ready");
-  const outdated = members.filter(({ current }) => !current).length;
-  const waits = entries.flatMap((entry, index) =>
-    members[index]?.ready && !isLeaving(entry) ? [] : [waitOf(entry)],
+  const seen = observeMembers(pool, members);
+  const done = seen.filter(({ current, ready, leaving }) => current && ready && !leaving).length;
+  if (done === desired && seen.length === desired) return met(TYPE, "Ready");
+  const outdated = seen.filter(({ current }) => !current).length;
+  const waits = members.flatMap((member, index) =>
+    seen[index]?.ready && !isLeaving(member) ? [] : [waitOf(member)],
   );
   const lines = [
     `${done} of ${plural(desired, "member")} ready${outdated > 0 ? `, and ${outdated} to be replaced` : ""}`,
@@ -26,17 +25,17 @@ export function replicasVerdict(env: Environment, pool: OwnedPool, { entries }: 
   ];
   return unmet(
     TYPE,
-    outdated > 0 ? "RollingOut" : members.length > desired ? "ScalingDown" : "ScalingUp",
+    outdated > 0 ? "RollingOut" : seen.length > desired ? "ScalingDown" : "ScalingUp",
     lines.join("\n"),
   );
 }
 
-function waitOf(entry: Entry): string {
-  const { infraMachine, machine } = entry;
+function waitOf(member: Member): string {
+  const { infraMachine, machine } = member;
   const own = isTrue(infraMachine, "Ready")
     ? "Waiting for its Node"
     : conditionOf(infraMachine, "Ready")?.message;
-  const what = isLeaving(entry)
+  const what = isLeaving(member)
     ? "Being drained and removed"
     : machine
       ? (own ?? "Starting")
@@ -44,17 +43,15 @@ function waitOf(entry: Entry): string {
   return `* ${infraMachine.metadata.name}: ${what.replace(/^\* /, "").split("\n")[0]}`;
 }
 
-export function statusFields(env: Environment, pool: OwnedPool, { entries }: Roster): InfraPool["status"] {
+export function statusFields(pool: OwnedPoolScope, { members }: Membership): InfraPool["status"] {
   const { family, infraPool, machinePool } = pool;
-  const provisioned = entries.filter(({ infraMachine }) => infraMachine.spec?.providerID).length;
+  const provisioned = members.filter(({ infraMachine }) => infraMachine.spec?.providerID).length;
   // Core follows the members only while this is true, so it never goes back.
   const ready = infraPool.status?.ready === true || provisioned >= desiredSize(pool);
-  const instances = entries.map(({ infraMachine, machine }) => ({
+  const instances = members.map(({ infraMachine, machine }) => ({
     instanceName: infraMachine.metadata.name,
     providerID: infraMachine.spec?.providerID,
-    version: isCurrent(env, pool, infraMachine)
-      ? machinePool.spec.template?.spec?.version
-      : machine?.spec.version,
+    version: isCurrent(pool, infraMachine) ? machinePool.spec.template?.spec?.version : machine?.spec.version,
     ready: isTrue(infraMachine, "Ready"),
     bootstrapped: isTrue(infraMachine, MACHINE_CONDITION.bootstrap),
     addresses: infraMachine.status?.addresses,
@@ -62,7 +59,7 @@ export function statusFields(env: Environment, pool: OwnedPool, { entries }: Ros
   return {
     ready,
     initialization: { provisioned: ready },
-    replicas: entries.length,
+    replicas: members.length,
     instances,
     infrastructureMachineKind: family.machines.kind,
     observedGeneration: infraPool.metadata.generation,

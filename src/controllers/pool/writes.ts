@@ -4,16 +4,15 @@ import { OURS } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { isDeleting, isKind, referenceTo, sameContent } from "../../base/objects.js";
 import { recordEvent } from "../../kube/events.js";
-import { Environment } from "../environment.js";
 import { decide, spread } from "./decide.js";
-import { desiredSize, isLeaving, memberSettings, membersOf, newMember } from "./members.js";
-import type { Entry, OwnedPool, Pool, Roster } from "./roster.js";
+import { desiredSize, isLeaving, memberSettings, observeMembers, newMember } from "./members.js";
+import type { Member, OwnedPoolScope, PoolScope, Membership } from "./scope.js";
 
 /** One request to the API server that is yet to be made. */
 export type Write = (ctx: Context) => Promise<unknown>;
 
 /** Through the Machine, so that its Node is drained. One that has no Machine has never had a container of ours. */
-function removal(env: Environment, { family, infraPool }: Pool, { infraMachine, machine }: Entry): Write {
+function removal({ env, family, infraPool }: PoolScope, { infraMachine, machine }: Member): Write {
   return async (ctx) => {
     await env.client.delete(machine ? MACHINES : family.machines, (machine ?? infraMachine).metadata, ctx);
     const message = `Removing the member ${infraMachine.metadata.name}`;
@@ -21,21 +20,22 @@ function removal(env: Environment, { family, infraPool }: Pool, { infraMachine, 
   };
 }
 
-function strayRemovals(env: Environment, { strays }: Roster): Write[] {
-  return strays.map((stray) => (ctx) => env.client.delete(MACHINES, stray.metadata, ctx));
+function orphanRemovals({ env }: PoolScope, { orphans }: Membership): Write[] {
+  return orphans.map((orphan) => (ctx) => env.client.delete(MACHINES, orphan.metadata, ctx));
 }
 
-export function emptyingWrites(env: Environment, pool: Pool, roster: Roster): Write[] {
-  const staying = roster.entries.filter((entry) => !isLeaving(entry));
-  return [...staying.map((entry) => removal(env, pool, entry)), ...strayRemovals(env, roster)];
+export function emptyingWrites(pool: PoolScope, membership: Membership): Write[] {
+  const staying = membership.members.filter((member) => !isLeaving(member));
+  return [...staying.map((member) => removal(pool, member)), ...orphanRemovals(pool, membership)];
 }
 
-function resizing(env: Environment, pool: OwnedPool, { entries }: Roster): Write[] {
-  const members = membersOf(env, pool, entries);
-  const { create, remove } = decide(members, desiredSize(pool));
-  const goes = ({ infraMachine }: Entry): boolean => remove.includes(infraMachine.metadata.name);
-  const used = entries
-    .filter((entry, index) => members[index]?.current && !isLeaving(entry) && !goes(entry))
+function resizing(pool: OwnedPoolScope, { members }: Membership): Write[] {
+  const { env } = pool;
+  const seen = observeMembers(pool, members);
+  const { create, remove } = decide(seen, desiredSize(pool));
+  const goes = ({ infraMachine }: Member): boolean => remove.includes(infraMachine.metadata.name);
+  const used = members
+    .filter((member, index) => seen[index]?.current && !isLeaving(member) && !goes(member))
     .map(
       ({ infraMachine }) =>
         infraMachine.metadata.annotations?.[OURS.failureDomain] ?? infraMachine.status?.failureDomain,
@@ -48,13 +48,13 @@ function resizing(env: Environment, pool: OwnedPool, { entries }: Roster): Write
         recordEvent(env.client, pool.infraPool, { type: "Normal", reason: "MemberCreated", message }, ctx);
       },
   );
-  return [...creations, ...entries.filter(goes).map((entry) => removal(env, pool, entry))];
+  return [...creations, ...members.filter(goes).map((member) => removal(pool, member))];
 }
 
 /** A backup may come back without owners, and a MachinePool may have been given another infra pool. */
-function adoptions(env: Environment, { family, infraPool }: OwnedPool, { entries }: Roster): Write[] {
+function adoptions({ env, family, infraPool }: OwnedPoolScope, { members }: Membership): Write[] {
   const owner = referenceTo(infraPool);
-  return entries.flatMap(({ infraMachine }): Write[] => {
+  return members.flatMap(({ infraMachine }): Write[] => {
     const owners = infraMachine.metadata.ownerReferences ?? [];
     const owned = owners.some(({ uid, apiVersion }) => uid === owner.uid && apiVersion === owner.apiVersion);
     if (owned || isDeleting(infraMachine)) return [];
@@ -64,11 +64,11 @@ function adoptions(env: Environment, { family, infraPool }: OwnedPool, { entries
 }
 
 /** Core deletes the Node of a providerID that leaves the list, with no drain. So a member stays in it to its end. */
-function publication({ client }: Environment, pool: OwnedPool, { entries }: Roster): Write[] {
-  const { family, infraPool, machinePool, cluster } = pool;
+function publication(pool: OwnedPoolScope, { members }: Membership): Write[] {
+  const { env, family, infraPool, machinePool, cluster } = pool;
   const [outside, replicas] = [isSizedFromOutside(machinePool), desiredSize(pool)];
   const providerID = `${family.name.toLowerCase()}:////${cluster.metadata.name}-dmp-${infraPool.metadata.name}`;
-  const providerIDList = entries
+  const providerIDList = members
     .flatMap(({ infraMachine }) => infraMachine.spec?.providerID ?? [])
     .toSorted();
   const stored = infraPool.spec ?? {};
@@ -83,19 +83,19 @@ function publication({ client }: Environment, pool: OwnedPool, { entries }: Rost
       providerIDList: providerIDList.length > 0 ? providerIDList : null,
       ...(outside && { replicas }),
     };
-    writes.push((ctx) => client.patch(family.pools, infraPool, { spec }, ctx));
+    writes.push((ctx) => env.client.patch(family.pools, infraPool, { spec }, ctx));
   }
   if (outside && machinePool.spec.replicas !== replicas)
-    writes.push((ctx) => client.patch(MACHINE_POOLS, machinePool, { spec: { replicas } }, ctx));
+    writes.push((ctx) => env.client.patch(MACHINE_POOLS, machinePool, { spec: { replicas } }, ctx));
   return writes;
 }
 
-/** All that stands between the roster and what the pool asks for. */
-export function convergingWrites(env: Environment, pool: OwnedPool, roster: Roster): Write[] {
+/** All that stands between the membership and what the pool asks for. */
+export function convergingWrites(pool: OwnedPoolScope, membership: Membership): Write[] {
   return [
-    ...(memberSettings(pool).customImage ? resizing(env, pool, roster) : []),
-    ...strayRemovals(env, roster),
-    ...adoptions(env, pool, roster),
-    ...publication(env, pool, roster),
+    ...(memberSettings(pool).customImage ? resizing(pool, membership) : []),
+    ...orphanRemovals(pool, membership),
+    ...adoptions(pool, membership),
+    ...publication(pool, membership),
   ];
 }

@@ -11,7 +11,7 @@ test.each([
   ["release", { ...rebooting, deleting: true, rebootOver: true }],
   ["awaitEngine", { ...rebooting, deleting: true, engineDown: true }],
   ["awaitEngine", { ...due, hasContainer: false, engineDown: true }],
-  ["callOff", { ...rebooting, deleting: true, machineLeaving: true }],
+  ["cancel", { ...rebooting, deleting: true, machineLeaving: true }],
   ["ignore", { ...rebooting, machineLeaving: true }],
   ["ignore", { owned: true, machineLeaving: true }],
   ["claim", { owned: true }],

@@ -1,16 +1,14 @@
 import type { Cluster } from "../../api/core.js";
 import type { Remediation } from "../../api/kinds.js";
 import { eventually } from "../../base/async.js";
-import { sleep, uninterruptible, type Context } from "../../base/context.js";
+import { scope, sleep, uninterruptible, type Context } from "../../base/context.js";
 import { explain, hasCode, ignoring } from "../../base/errors.js";
-import { KubeClient } from "../../kube/client.js";
-import { connectionTo } from "../../kube/kubeconfig.js";
 import { MAINTENANCE_NAMESPACE, MaintenanceLease } from "../../kube/maintenance-lease.js";
 import { waitForBoot } from "../../node/boot.js";
 import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
 import type { Report, Task } from "../operations.js";
-import { workloadAccess } from "../workload/connections.js";
+import { connect } from "../workload/connection.js";
 
 /** Longer than a stop and a boot may take, so it needs no renewal. */
 const LEASE_SECONDS = 360;
@@ -18,7 +16,8 @@ const LOOK_AGAIN_MS = 1000;
 /** A lone control-plane node takes the API with it. */
 const API_RETURN_MS = 60_000;
 
-export interface Target {
+export interface RebootTarget {
+  env: Environment;
   remediation: Remediation;
   cluster: Cluster;
   container: string;
@@ -26,16 +25,16 @@ export interface Target {
 }
 
 /** Gives the reason if the node did not come back. That reboot counts too, or its Machine would never be replaced. */
-export function rebootTask(env: Environment, target: Target): Task<string | undefined> {
+export function rebootTask(target: RebootTarget): Task<string | undefined> {
   const { rebootingFrom, reboots = 0 } = target.remediation.status ?? {};
   return {
     name: "reboot",
     input: `${reboots} ${rebootingFrom}`,
     work: (ctx, report) =>
-      withLease(env, target, async (lease) => {
+      withLease(target, ctx, async (lease) => {
         const held = lease && (await awaitLease(lease, target.node, report, ctx));
         report(held ? "Rebooting" : "Rebooting without the Lease, since the cluster's API is down");
-        const failure = await reboot(env, target.container, rebootingFrom, ctx);
+        const failure = await reboot(target.env, target.container, rebootingFrom, ctx);
         if (held) await release(lease, API_RETURN_MS, ctx);
         return failure;
       }),
@@ -43,27 +42,28 @@ export function rebootTask(env: Environment, target: Target): Task<string | unde
 }
 
 /** For a request that is deleted in the middle: the node must not stay stopped, nor the Lease held. */
-export function callOffTask(env: Environment, target: Target): Task {
+export function cancelTask(target: RebootTarget): Task {
   return {
-    name: "callOff",
+    name: "cancel",
     async work(ctx) {
-      await env.runtime.start(target.container, ctx).catch((error: unknown) => {
+      await target.env.runtime.start(target.container, ctx).catch((error: unknown) => {
         if (ctx.signal.aborted || hasCode(error, "EngineUnavailable")) throw error;
         ctx.log.warn({ err: error }, "cannot start the node again");
       });
-      await withLease(env, target, async (lease) => lease && release(lease, 0, ctx));
+      await withLease(target, ctx, async (lease) => lease && release(lease, 0, ctx));
     },
   };
 }
 
 /** A cluster that has no kubeconfig yet has no API, and so no Lease. */
 async function withLease<T>(
-  env: Environment,
-  { remediation, cluster, node }: Target,
+  { env, remediation, cluster, node }: RebootTarget,
+  ctx: Context,
   work: (lease: MaintenanceLease | undefined) => Promise<T>,
 ): Promise<T> {
-  const access = workloadAccess(env, cluster);
-  using client = access && new KubeClient(connectionTo(access));
+  // Not a cached connection: the load balancer may have led its sockets to the very node that is unhealthy.
+  using life = scope(ctx);
+  const client = connect(env, cluster, life)?.client;
   return await work(
     client && new MaintenanceLease(client, node, `capd-remediation-${remediation.metadata.uid}`),
   );

@@ -1,5 +1,3 @@
-import type { Cluster } from "../../api/core.js";
-import type { InfraCluster } from "../../api/kinds.js";
 import { OURS } from "../../api/names.js";
 import { isServiceBalancerOf } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
@@ -19,19 +17,16 @@ import {
 import { serviceBalancerName } from "../../runtime/names.js";
 import type { Container } from "../../runtime/types.js";
 import { backendsOf } from "../cluster/decide.js";
-import { nodesOf } from "../cluster/observe.js";
-import { reviveTask } from "../cluster/tasks.js";
+import { nodesOf, type ClusterScope } from "../cluster/observe.js";
+import { restartTask } from "../cluster/tasks.js";
 import { bootOf, createContainer, nameTaken, removeContainers } from "../containers.js";
-import type { Environment } from "../environment.js";
 import { loginsOf } from "../logins.js";
 import type { Task } from "../operations.js";
 import { networkOf } from "../relations.js";
 import type { ServicePlan } from "./plan.js";
 
 /** One Service and its load balancer, either of which may be missing. */
-export interface Served {
-  infraCluster: InfraCluster;
-  cluster: Cluster;
+export interface ServiceScope extends ClusterScope {
   identity: ClusterIdentity;
   /** Of the workload cluster. */
   client: KubeClient;
@@ -44,51 +39,45 @@ export interface Served {
 }
 
 /** All that is still to do for it, in order. The container goes last, since it is what leads us to the Service. */
-export function tasksFor(env: Environment, served: Served): Task[] {
-  const { infraCluster, cluster, container, plan } = served;
-  const warning = plan?.problem ? [warnTask(served, plan.problem)] : [];
+export function tasksFor(scope: ServiceScope): Task[] {
+  const { env, container, plan } = scope;
+  const warning = plan?.problem ? [warnTask(scope, plan.problem)] : [];
   if (!plan?.ports.length)
-    return [...warning, ...addressTasks(served, undefined), ...(container ? [removeTask(env, served)] : [])];
-  const backends = backendsOf(nodesOf(env, infraCluster, cluster, plan.family));
+    return [...warning, ...addressTasks(scope, undefined), ...(container ? [removeTask(scope)] : [])];
+  const backends = backendsOf(nodesOf(scope, plan.family));
   const listeners = plan.ports.map((port) => ({ ...port, backends }));
   const balancing = { ipv6: plan.family === "ipv6", backends: [], listeners };
   const wanted = plan.ports.map(({ port }) => port);
   const published = container?.ports.map(({ containerPort }) => containerPort) ?? [];
   const fits = wanted.length === published.length && wanted.every((port) => published.includes(port));
-  if (!container || container.state === "created")
-    return [...warning, createTask(env, served, balancing, wanted)];
+  if (!container || container.state === "created") return [...warning, createTask(scope, balancing, wanted)];
   // A container's published ports cannot change.
-  if (!fits) return [removeTask(env, served)];
-  if (container.state !== "running") return [reviveTask(env, container)];
+  if (!fits) return [removeTask(scope)];
+  if (container.state !== "running") return [restartTask(env, container)];
   const configure: Task = {
     name: "configure",
     input: digest([bootOf(container), balancing]),
     work: (ctx) => configureLoadBalancer(env.runtime, container.name, balancing, uninterruptible(ctx)),
   };
-  return [...warning, configure, ...addressTasks(served, container.addresses[plan.family])];
+  return [...warning, configure, ...addressTasks(scope, container.addresses[plan.family])];
 }
 
-function owns({ infraCluster, key }: Served): (container: Container) => boolean {
+function owns({ infraCluster, key }: ServiceScope): (container: Container) => boolean {
   return (container) =>
     isServiceBalancerOf(infraCluster, container) && container.labels[LABEL.service] === key;
 }
 
-function removeTask(env: Environment, served: Served): Task {
+function removeTask(scope: ServiceScope): Task {
   return {
     name: "remove",
-    input: served.container?.id,
-    work: (ctx) => removeContainers(env, owns(served), ctx),
+    input: scope.container?.id,
+    work: (ctx) => removeContainers(scope.env, owns(scope), ctx),
   };
 }
 
 /** One that is made again asks for the old address. Its host ports follow from its name. */
-function createTask(
-  env: Environment,
-  served: Served,
-  balancing: Balancing,
-  publish: readonly number[],
-): Task {
-  const { infraCluster, identity, key, service, plan } = served;
+function createTask(scope: ServiceScope, balancing: Balancing, publish: readonly number[]): Task {
+  const { env, infraCluster, identity, key, service, plan } = scope;
   const name = serviceBalancerName(identity, key);
   const image = loadBalancerImage(clusterSettings(infraCluster.spec).loadBalancer);
   const launch = async (ctx: Context): Promise<Container> => {
@@ -105,14 +94,14 @@ function createTask(
     input: digest([image, publish]),
     async work(ctx, report) {
       const logins = await loginsOf(env, infraCluster, ctx);
-      const creation = { name, image, logins, isOurs: owns(served), launch: () => launch(ctx) };
+      const creation = { name, image, logins, isOurs: owns(scope), launch: () => launch(ctx) };
       if (!(await createContainer(env, creation, report, ctx))) throw nameTaken(name);
     },
   };
 }
 
 /** The annotation says that the address is ours, so the two are written together. Another's address stays. */
-function addressTasks({ client, service }: Served, address: string | undefined): Task[] {
+function addressTasks({ client, service }: ServiceScope, address: string | undefined): Task[] {
   if (!service) return [];
   const { annotations, resourceVersion } = service.metadata;
   const [noted, shown] = [annotations?.[OURS.address], service.status?.loadBalancer?.ingress?.[0]?.ip];
@@ -134,7 +123,7 @@ function addressTasks({ client, service }: Served, address: string | undefined):
   ];
 }
 
-function warnTask({ client, service }: Served, message: string): Task {
+function warnTask({ client, service }: ServiceScope, message: string): Task {
   const occurrence = { type: "Warning", reason: "UnsupportedByLoadBalancer", message } as const;
   return {
     name: "warn",

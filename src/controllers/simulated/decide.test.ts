@@ -7,18 +7,18 @@ const provisioned = { ...claimed, hasProviderId: true };
 test.each([
   ["ignore", {}],
   ["pause", { ...provisioned, paused: true, deleting: true }],
-  ["release", { ...provisioned, deleting: true, controlPlane: true, takenAway: true }],
+  ["release", { ...provisioned, deleting: true, controlPlane: true, terminated: true }],
   ["refuse", { owned: true, controlPlane: true }],
   ["awaitCluster", { owned: true }],
   ["awaitCluster", { ...claimed, clusterHasId: false }],
-  ["claim", { ...claimed, hasId: false, takenAway: true }],
+  ["claim", { ...claimed, hasId: false, terminated: true }],
   ["claim", { ...provisioned, hasFinalizer: false }],
-  ["missing", { ...claimed, takenAway: true }],
-  ["missing", { ...provisioned, joined: true, takenAway: true }],
+  ["terminated", { ...claimed, terminated: true }],
+  ["terminated", { ...provisioned, joined: true, terminated: true }],
   ["publish", { ...claimed, hasBootstrapData: true }],
   ["awaitData", provisioned],
   ["bootstrap", { ...provisioned, hasBootstrapData: true }],
-  ["rest", { ...provisioned, joined: true, clusterHasId: false }],
+  ["idle", { ...provisioned, joined: true, clusterHasId: false }],
 ])("%s when %j", (step, seen) => {
   expect(decide(seen)).toBe(step);
 });

@@ -1,38 +1,33 @@
-import { heldBy, type Hold, type Standing } from "../objects.js";
+import type { ObservedMachine } from "../machine/common.js";
+import { skipOf, type Skip } from "../objects.js";
 
-export interface Observed extends Standing {
-  hasId: boolean;
-  clusterHasId: boolean;
+export interface Observed extends ObservedMachine {
   controlPlane: boolean;
-  hasProviderId: boolean;
-  hasBootstrapData: boolean;
   /** Its Node has registered, now or under an earlier manager. */
   joined: boolean;
-  /** The deadline of an interruption has come. */
-  takenAway: boolean;
 }
 
 export type Step =
-  | Hold
+  | Skip
   | "release"
   | "refuse"
   | "awaitCluster"
   | "claim"
-  | "missing"
+  | "terminated"
   | "publish"
   | "awaitData"
   | "bootstrap"
-  | "rest";
+  | "idle";
 
 export function decide(seen: Observed): Step {
-  const held = heldBy(seen);
-  if (held) return held;
+  const skip = skipOf(seen);
+  if (skip) return skip;
   if (seen.deleting) return "release";
   if (seen.controlPlane) return "refuse";
   if (!seen.hasProviderId && !seen.clusterHasId) return "awaitCluster";
   if (!seen.hasFinalizer || !seen.hasId) return "claim";
-  if (seen.takenAway) return "missing";
+  if (seen.terminated) return "terminated";
   if (!seen.hasProviderId) return "publish";
-  if (seen.joined) return "rest";
+  if (seen.joined) return "idle";
   return seen.hasBootstrapData ? "bootstrap" : "awaitData";
 }

@@ -6,49 +6,46 @@ import { isLabelValue } from "../../base/objects.js";
 import { registrationOf, type Registration } from "../../bootstrap/registration.js";
 import type { Node } from "../../kube/builtins.js";
 import type { NodeDescription } from "../../simulated/fleet.js";
-import type { Environment } from "../environment.js";
+import { SIMULATED_ARCHITECTURE } from "../capacity.js";
 import { advertised } from "../faults/declared.js";
 import { liveFaultOf } from "../faults/live.js";
 import { readPlan } from "../machine/bootstrap.js";
-import { dataSecretOf, failureDomainOf, type Subject } from "../machine/subject.js";
-import type { Tools } from "../machine/tools.js";
-import { SIMULATED_ARCHITECTURE } from "../offer.js";
+import { dataSecretOf, failureDomainOf, type MachineScope } from "../machine/scope.js";
 import type { Task } from "../operations.js";
 import { ZONE } from "../workload/node-changes.js";
 
-export function nodeNameOf({ infraMachine }: Subject): string {
+export function nodeNameOf({ infraMachine }: MachineScope): string {
   return simulatedNameOf(infraMachine.spec?.providerID) ?? "";
 }
 
-export function registrationTask(env: Environment, subject: Subject): Task<Registration> {
+export function registrationTask(scope: MachineScope): Task<Registration> {
   const facts = {
-    hostname: nodeNameOf(subject),
-    providerID: subject.infraMachine.spec?.providerID ?? "",
+    hostname: nodeNameOf(scope),
+    providerID: scope.infraMachine.spec?.providerID ?? "",
     rootless: false,
   };
   return {
     name: "bootstrap",
-    input: dataSecretOf(subject),
-    work: async (ctx) => registrationOf(await readPlan(env, subject, facts, ctx)),
+    input: dataSecretOf(scope),
+    work: async (ctx) => registrationOf(await readPlan(scope, facts, ctx)),
   };
 }
 
 /** Once the Node is there, `registration` counts for nothing, and what it said is read from the Node. */
 export function describeNode(
-  tools: Tools,
-  subject: Subject,
+  scope: MachineScope,
   { registration, node }: { registration?: Registration; node?: Node },
   ctx: Context,
 ): NodeDescription {
-  const { infraMachine, machine, machinePool } = subject;
+  const { infraMachine, machine, machinePool } = scope;
   const settings = machineSettings(infraMachine.spec);
   const size = sizeOf(settings);
-  const zone = failureDomainOf(subject);
-  const extended = advertised(tools, infraMachine, size.extended, node, ctx);
+  const zone = failureDomainOf(scope);
+  const extended = advertised(scope, size.extended, node, ctx);
   const pods = node?.status?.capacity?.pods ?? registration?.maxPods;
   const taint = { key: OURS.simulated, value: "true", effect: "NoSchedule" };
   return {
-    name: nodeNameOf(subject),
+    name: nodeNameOf(scope),
     providerID: infraMachine.spec?.providerID ?? "",
     // A pool's version may move on, and its members stay what they were.
     version:

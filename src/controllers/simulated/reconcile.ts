@@ -1,27 +1,23 @@
 import { isControlPlane } from "../../api/cluster-facts.js";
-import type { InfraMachine } from "../../api/kinds.js";
 import {
   FINALIZER,
   MACHINE_CONDITION as TYPE,
-  OURS,
   REFUSED,
   simulatedIdOf,
   STUCK_REASON,
 } from "../../api/names.js";
-import { machineSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { hasCode, toCapdError } from "../../base/errors.js";
-import { keyOf, resourceOf } from "../../base/objects.js";
-import { faulted, isTrue, met, readyFrom, unmet, type Verdict } from "../../kube/conditions.js";
+import { faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions.js";
 import { nodeName } from "../../runtime/names.js";
 import { beforeBootstrap, beforeCreation, beforeRemoval } from "../faults/declared.js";
-import { interruption, INTERRUPTION_OPERATIONS } from "../faults/interruption.js";
+import { interrupt, INTERRUPTION_OPERATIONS } from "../faults/interruption.js";
 import { simulatedFault } from "../faults/live.js";
-import { claimMachine } from "../machine/claim.js";
-import { dataSecretOf, failureDomainOf, subjectOf, type Subject } from "../machine/subject.js";
-import type { Tools } from "../machine/tools.js";
-import { AWAITING_CLUSTER, awaitedForData, TAKEN_AWAY } from "../machine/verdicts.js";
+import { claimMachine, observeMachine, setProviderId, statusFields } from "../machine/common.js";
+import { AWAITING_CLUSTER, awaitingData, TERMINATED } from "../machine/conditions.js";
+import type { MachineScope } from "../machine/scope.js";
 import * as objects from "../objects.js";
+import type { Progress } from "../operations.js";
 import { decide } from "./decide.js";
 import { describeNode, nodeNameOf, registrationTask } from "./node.js";
 
@@ -29,49 +25,33 @@ const MADE = met(TYPE.container, "Simulated");
 const JOINED = met(TYPE.bootstrap, "Completed");
 
 /** A machine with no container. It does nothing on the engine, and goes on while that is down. */
-export async function reconcileSimulated(
-  tools: Tools,
-  infraMachine: InfraMachine,
-  ctx: Context,
-): Promise<void> {
-  const { env, operations } = tools;
-  const subject = subjectOf(env, infraMachine);
-  const { machine, cluster, identity } = subject;
-  const standing = objects.standingOf(infraMachine, cluster, FINALIZER.machine, Boolean(machine && cluster));
-  const interrupted = objects.heldBy(standing) ? undefined : interruption(tools, subject, ctx);
+export async function reconcileSimulated(scope: MachineScope, ctx: Context): Promise<void> {
+  const { env, operations, workloadClusters, key, infraMachine, machine, identity } = scope;
+  const seen = observeMachine(scope, ctx);
   const joined = isTrue(infraMachine, TYPE.bootstrap);
-  const step = decide({
-    ...standing,
-    hasId: OURS.id in (infraMachine.metadata.annotations ?? {}),
-    clusterHasId: identity !== undefined,
-    controlPlane: machine !== undefined && isControlPlane(machine),
-    hasProviderId: infraMachine.spec?.providerID !== undefined,
-    hasBootstrapData: dataSecretOf(subject) !== undefined,
-    joined,
-    takenAway: interrupted?.over ?? false,
-  });
-  operations.stopAllBut(keyOf(infraMachine.metadata), [
-    step,
-    ...(interrupted ? INTERRUPTION_OPERATIONS : []),
-  ]);
+  const step = decide({ ...seen, joined, controlPlane: machine !== undefined && isControlPlane(machine) });
+
+  const interruption = interrupt(scope, seen.interruptAt, ctx);
+  operations.stopAllBut(key, [step, ...(interruption ? INTERRUPTION_OPERATIONS : [])]);
   const report = (container: Verdict, bootstrap?: Verdict): Promise<void> => {
     const parts = [container, bootstrap ?? (joined ? JOINED : unmet(TYPE.bootstrap, "WaitingForContainer"))];
-    const fault = interrupted?.verdict ?? simulatedFault(infraMachine);
-    const verdicts = [...parts, readyFrom(parts), objects.pausedVerdict(false), ...(fault ? [fault] : [])];
-    return objects.writeStatus(env, infraMachine, { verdicts, ...statusFields(subject) }, ctx);
+    const fault = interruption ?? simulatedFault(infraMachine);
+    const conditions = objects.withReady(parts).concat(fault ?? []);
+    const fields = infraMachine.spec?.providerID ? statusFields(scope, nodeNameOf(scope)) : {};
+    return objects.writeStatus(env, infraMachine, { conditions, ...fields }, ctx);
   };
 
   switch (step) {
     case "ignore":
     case "pause":
       // A pause stops controllers, not kubelets.
-      if (step === "pause" && joined) serve(tools, subject, ctx);
-      return objects.hold(env, infraMachine, step, ctx);
+      if (step === "pause" && joined) serve(scope, ctx);
+      return objects.skip(env, infraMachine, step, ctx);
     case "release": {
-      const held = interrupted?.over ? undefined : beforeRemoval(tools, subject, ctx);
-      if (held && joined) serve(tools, subject, ctx);
+      const held = seen.terminated ? undefined : beforeRemoval(scope, ctx);
+      if (held && joined) serve(scope, ctx);
       if (held) return report(held);
-      tools.workloads.dismiss(infraMachine);
+      workloadClusters.forget(key);
       return objects.release(env, infraMachine, FINALIZER.machine, ctx);
     }
     case "refuse": {
@@ -81,78 +61,52 @@ export async function reconcileSimulated(
     case "awaitCluster":
       return report(AWAITING_CLUSTER);
     case "claim":
-      return claimMachine(tools, subject, ctx);
-    case "missing":
-      tools.workloads.dismiss(infraMachine);
-      return report(TAKEN_AWAY);
+      return claimMachine(scope, ctx);
+    case "terminated":
+      workloadClusters.forget(key);
+      return report(TERMINATED);
     case "publish": {
-      const held = beforeCreation(tools, subject, ctx);
+      const held = beforeCreation(scope, ctx);
       if (held || !identity || !machine) return report(held ?? AWAITING_CLUSTER);
-      const spec = { providerID: simulatedIdOf(nodeName(identity, machine.metadata.name)) };
-      await env.client.patch(resourceOf(infraMachine), infraMachine, { spec }, ctx);
-      return;
+      return setProviderId(scope, simulatedIdOf(nodeName(identity, machine.metadata.name)), ctx);
     }
     case "awaitData":
-      return report(MADE, awaitedForData(subject));
+      return report(MADE, awaitingData(scope));
     case "bootstrap":
-      return report(MADE, beforeBootstrap(subject) ?? join(tools, subject, ctx));
-    case "rest":
-      serve(tools, subject, ctx);
+      return report(MADE, beforeBootstrap(scope) ?? join(scope, ctx));
+    case "idle":
+      serve(scope, ctx);
       return report(MADE);
   }
 }
 
-function join(tools: Tools, subject: Subject, ctx: Context): Verdict {
-  const { env, operations, workloads } = tools;
-  const { infraMachine, cluster } = subject;
-  const [key, task] = [keyOf(infraMachine.metadata), registrationTask(env, subject)];
-  const waiting = (error?: unknown): Verdict =>
-    error
-      ? objects.failureVerdict(
-          TYPE.bootstrap,
-          toCapdError(error),
-          hasCode(error, "ApiError", "Forbidden") ? REFUSED : "NotReady",
-        )
-      : unmet(TYPE.bootstrap, "NotReady", "Registering the Node");
+function join(scope: MachineScope, ctx: Context): Verdict {
+  const { operations, workloadClusters, key, cluster } = scope;
+  const task = registrationTask(scope);
+  const registering = (progress?: Progress): Verdict =>
+    objects.progressCondition(TYPE.bootstrap, progress, "NotReady", "Registering the Node");
+  const failed = (error: unknown): Verdict => {
+    const reason = hasCode(error, "ApiError", "Forbidden") ? REFUSED : "NotReady";
+    return objects.failureCondition(TYPE.bootstrap, toCapdError(error), reason);
+  };
   const registration = operations.result(key, task)?.value;
-  if (!registration)
-    return objects.progressVerdict(
-      TYPE.bootstrap,
-      operations.run(key, task, ctx),
-      "NotReady",
-      "Registering the Node",
-    );
+  if (!registration) return registering(operations.run(key, task, ctx));
   try {
-    const workload = cluster && workloads.open(cluster, ctx);
+    const workload = cluster && workloadClusters.open(cluster, ctx);
     if (!workload) return unmet(TYPE.bootstrap, "NotReady", "Waiting for the cluster's kubeconfig");
-    const name = nodeNameOf(subject);
-    const node = workload.nodes.get(name);
-    const { registered, error } = workloads.simulate(
-      workload,
-      infraMachine,
-      describeNode(tools, subject, { registration, node }, ctx),
-    );
-    return registered ? JOINED : waiting(error ?? workload.nodes.error);
+    const node = describeNode(scope, { registration, node: workload.nodes.get(nodeNameOf(scope)) }, ctx);
+    const { registered, error = workload.nodes.error } = workloadClusters.simulate(workload, key, node);
+    if (registered) return JOINED;
+    return error ? failed(error) : registering();
   } catch (error) {
-    return waiting(error);
+    return failed(error);
   }
 }
 
 /** Keeps up the Node of a machine that has joined. One that was deleted stays so, as it does under a kubelet. */
-function serve(tools: Tools, subject: Subject, ctx: Context): void {
-  const workload = subject.cluster && tools.workloads.open(subject.cluster, ctx);
-  const node = workload?.nodes.get(nodeNameOf(subject));
-  if (workload && node)
-    tools.workloads.simulate(workload, subject.infraMachine, describeNode(tools, subject, { node }, ctx));
-}
-
-function statusFields(subject: Subject): InfraMachine["status"] {
-  const { spec } = subject.infraMachine;
-  if (!spec?.providerID) return {};
-  return {
-    addresses: [{ type: "Hostname", address: nodeNameOf(subject) }],
-    failureDomain: failureDomainOf(subject),
-    initialization: { provisioned: true },
-    interruptible: machineSettings(spec).interruptible,
-  };
+function serve(scope: MachineScope, ctx: Context): void {
+  const { workloadClusters, key, cluster } = scope;
+  const workload = cluster && workloadClusters.open(cluster, ctx);
+  const node = workload?.nodes.get(nodeNameOf(scope));
+  if (workload && node) workloadClusters.simulate(workload, key, describeNode(scope, { node }, ctx));
 }

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { nodeChanges } from "./node-changes.js";
 
-const wishes = { providerID: "ours", addresses: ["127.0.0.2", "fd00::2"] };
+const desired = { providerID: "ours", addresses: ["127.0.0.2", "fd00::2"] };
 
 test("a Node's own providerID stays, and so does a taint that the user took off", () => {
   expect(
-    nodeChanges({ metadata: {}, spec: { providerID: "theirs" } }, { ...wishes, takesPods: false }),
+    nodeChanges({ metadata: {}, spec: { providerID: "theirs" } }, { ...desired, takesPods: false }),
   ).toBeUndefined();
 });
 
@@ -17,7 +17,7 @@ test("missing addresses go after those that the kubelet gave, and core's own tai
     spec: { taints: [core, { key: "node.cloudprovider.kubernetes.io/uninitialized" }] },
     status: { addresses: [given] },
   };
-  expect(nodeChanges(node, wishes)).toEqual({
+  expect(nodeChanges(node, desired)).toEqual({
     status: { addresses: [given, { type: "InternalIP", address: "127.0.0.2" }] },
     patch: { metadata: {}, spec: { providerID: "ours", taints: [core] } },
   });
@@ -25,7 +25,7 @@ test("missing addresses go after those that the kubelet gave, and core's own tai
 
 test("the failure domain becomes the zone, unless the Node has one or no label can hold it", () => {
   const zoneOf = (zone, labels = {}) =>
-    nodeChanges({ metadata: { labels }, spec: { providerID: "p" } }, { ...wishes, zone })?.patch.metadata
+    nodeChanges({ metadata: { labels }, spec: { providerID: "p" } }, { ...desired, zone })?.patch.metadata
       .labels;
   expect(zoneOf("fd1")).toEqual({ "topology.kubernetes.io/zone": "fd1" });
   expect([zoneOf("a/b"), zoneOf("fd1", { "topology.kubernetes.io/zone": "mine" })]).toEqual([
@@ -39,7 +39,7 @@ test("extended resources are written until the Node has them, however it spells 
   const changesAt = (count) =>
     nodeChanges(
       { metadata: {}, spec: { providerID: "p" }, status: { capacity: { "example.com/token": count } } },
-      { ...wishes, extended },
+      { ...desired, extended },
     );
   const write = { status: { capacity: extended, allocatable: extended } };
   expect([undefined, "0", "2k"].map(changesAt)).toEqual([write, write, undefined]);

@@ -3,7 +3,7 @@ import { isLabelValue } from "../../base/objects.js";
 import { parseQuantity } from "../../base/quantity.js";
 import type { Node, Taint } from "../../kube/builtins.js";
 
-export interface NodeWishes {
+export interface DesiredNode {
   providerID: string;
   addresses: readonly string[];
   /** For a control-plane Node whose cluster leaves that to us: whether ordinary Pods may run on it. */
@@ -28,21 +28,21 @@ export const ZONE = "topology.kubernetes.io/zone";
 const CONTROL_PLANE: Taint = { key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" };
 
 /** What to write to a machine's Node, or undefined if it is as it should be. */
-export function nodeChanges(node: Node, wishes: NodeWishes): NodeChanges | undefined {
+export function nodeChanges(node: Node, desired: DesiredNode): NodeChanges | undefined {
   const stored = node.spec?.taints ?? [];
   const isControlPlaneTaint = ({ key, effect }: Taint): boolean =>
     key === CONTROL_PLANE.key && effect === CONTROL_PLANE.effect;
   const tainted = stored.some(isControlPlaneTaint);
   const initialize = stored.some(({ key }) => key === UNINITIALIZED);
-  const untaint = wishes.takesPods === true && tainted;
+  const untaint = desired.takesPods === true && tainted;
   // Only what we took off is put back: the user may have removed the taint for good.
-  const retaint = wishes.takesPods === false && OURS.untainted in (node.metadata.annotations ?? {});
+  const retaint = desired.takesPods === false && OURS.untainted in (node.metadata.annotations ?? {});
   // A zone that the user gave the kubelet stands, and a failure domain may have a name that no label can.
-  const zone = wishes.zone && isLabelValue(wishes.zone) && { [ZONE]: wishes.zone };
-  const labels = Object.entries({ ...zone, ...wishes.labels }).filter(
+  const zone = desired.zone && isLabelValue(desired.zone) && { [ZONE]: desired.zone };
+  const labels = Object.entries({ ...zone, ...desired.labels }).filter(
     ([key]) => !(key in (node.metadata.labels ?? {})),
   );
-  const status = statusChanges(node, wishes, initialize);
+  const status = statusChanges(node, desired, initialize);
   if (node.spec?.providerID && !initialize && !untaint && !retaint && labels.length === 0)
     return status && { status };
 
@@ -50,7 +50,7 @@ export function nodeChanges(node: Node, wishes: NodeWishes): NodeChanges | undef
     (taint) => taint.key !== UNINITIALIZED && !(untaint && isControlPlaneTaint(taint)),
   );
   if (retaint && !tainted) taints.push(CONTROL_PLANE);
-  const spec = { providerID: node.spec?.providerID || wishes.providerID, taints };
+  const spec = { providerID: node.spec?.providerID || desired.providerID, taints };
   const metadata = {
     ...((untaint || retaint) && { annotations: { [OURS.untainted]: untaint ? "true" : null } }),
     ...(labels.length > 0 && { labels: Object.fromEntries(labels) }),
@@ -58,12 +58,12 @@ export function nodeChanges(node: Node, wishes: NodeWishes): NodeChanges | undef
   return { ...(status && { status }), patch: { metadata, spec } };
 }
 
-function statusChanges({ status = {} }: Node, wishes: NodeWishes, initialize: boolean): object | undefined {
+function statusChanges({ status = {} }: Node, desired: DesiredNode, initialize: boolean): object | undefined {
   const { addresses: listed = [], capacity = {} } = status;
-  const missing = wishes.addresses
+  const missing = desired.addresses
     .filter((address) => !listed.some((entry) => entry.type === "InternalIP" && entry.address === address))
     .map((address) => ({ type: "InternalIP", address }));
-  const { extended = {} } = wishes;
+  const { extended = {} } = desired;
   const lacking = Object.entries(extended).some(
     ([name, count]) => parseQuantity(capacity[name] ?? "") !== Number(count),
   );

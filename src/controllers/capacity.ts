@@ -12,7 +12,7 @@ export const SIMULATED_ARCHITECTURE = process.arch === "x64" ? "amd64" : process
  * hold gives no Node, and so no offer. While the engine does not answer, what is stored stands. `others` go into the
  * capacity beside ours.
  */
-export async function offerOf(
+export async function capacityStatus(
   env: Environment,
   settings: NodeSettings,
   others: Record<string, unknown> | undefined,

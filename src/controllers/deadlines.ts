@@ -1,18 +1,19 @@
 import { onAbort, type Context } from "../base/context.js";
+import type { Enqueue } from "./controller.js";
 
-/** A timer cannot be set for much longer. One that rings early is simply set again. */
+/** A timer cannot be set for much longer. One that fires early is simply set again. */
 const LONGEST_MS = 86_400_000;
 
-/** Wakes objects at times that follow from their stored fields, so a restart loses none. */
-export class Alarms {
-  readonly #wake: (key: string) => void;
+/** Enqueues objects at times that follow from their stored fields, so a restart loses none. */
+export class Deadlines {
+  readonly #enqueue: Enqueue;
   readonly #set = new Map<string, { at: number; cancel(): void }>();
 
-  constructor(wake: (key: string) => void) {
-    this.#wake = wake;
+  constructor(enqueue: Enqueue) {
+    this.#enqueue = enqueue;
   }
 
-  /** Whether that time has come. If it has not, the object is woken when it does, or sooner. */
+  /** Whether that time has come. If it has not, the object is enqueued when it does, or sooner. */
   passed(key: string, time: number, ctx: Context): boolean {
     const now = ctx.clock.now();
     if (now >= time) return true;
@@ -21,7 +22,7 @@ export class Alarms {
     this.forget(key);
     const stop = ctx.clock.after(at - now, () => {
       this.forget(key);
-      this.#wake(key);
+      this.#enqueue(key);
     });
     const unlink = onAbort(ctx.signal, stop);
     const cancel = (): void => {
