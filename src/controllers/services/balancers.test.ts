@@ -66,3 +66,10 @@ test("Services are watched once, across a new kubeconfig, and not during a pause
   await controller.change(given.PAUSED);
   expect(controller.watches("services")).toBe(0);
 });
+
+test("an unusable kubeconfig does not keep the cluster from reporting on its own load balancer", async () => {
+  const controller = await run({});
+  await controller.change(given.secret("c-kubeconfig", "{}"), "secrets");
+  await controller.change({ spec: { loadBalancer: { customHAProxyConfigTemplateRef: { name: "gone" } } } });
+  expect(controller.conditions().LoadBalancerAvailable).toBe("False InvalidConfiguration");
+});

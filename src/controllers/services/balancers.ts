@@ -55,7 +55,7 @@ export class ServiceBalancers {
     }
     const identity = identityOf(env, cluster, infraCluster);
     const watch = isInitialized(cluster)
-      ? this.#watches.open(keyOf(infraCluster.metadata), cluster, ctx)
+      ? this.#watches.tryOpen(keyOf(infraCluster.metadata), cluster, ctx)
       : undefined;
     if (!identity || !watch?.services.synced) return undefined;
 

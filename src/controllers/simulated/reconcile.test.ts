@@ -77,3 +77,9 @@ test("a live fault is in force at once, and then healed", async () => {
   }
   expect(seen).toEqual([undefined, "True Stopped", "False Healed"]);
 });
+
+test("an unusable kubeconfig does not keep a machine that has joined from reporting a pause", async () => {
+  const own = [given.having({ BootstrapCompleted: "True Completed" }), PAUSED];
+  const controller = await run({ own, more: [given.secret("c-kubeconfig", "{}")] });
+  expect(controller.conditions().Paused).toBe("True Paused");
+});

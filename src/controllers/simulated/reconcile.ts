@@ -106,7 +106,7 @@ function join(scope: MachineScope, ctx: Context): Verdict {
 /** Keeps up the Node of a machine that has joined. One that was deleted stays so, as it does under a kubelet. */
 function serve(scope: MachineScope, ctx: Context): void {
   const { workloadClusters, key, cluster } = scope;
-  const workload = cluster && workloadClusters.open(cluster, ctx);
+  const workload = cluster && workloadClusters.tryOpen(cluster, ctx);
   const node = workload?.nodes.get(nodeNameOf(scope));
   if (workload && node) workloadClusters.simulate(workload, key, describeNode(scope, { node }, ctx));
 }

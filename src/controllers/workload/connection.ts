@@ -92,6 +92,16 @@ export class ClusterCache<T extends Connection> {
     return this.get(key);
   }
 
+  /** Like `open`, for a reconcile that has more to do: an unusable kubeconfig is logged, and changes nothing. */
+  tryOpen(key: string, cluster: Cluster, ctx: Context): T | undefined {
+    try {
+      return this.open(key, cluster, ctx);
+    } catch (error) {
+      ctx.log.warn({ err: error }, "cannot connect to the workload cluster");
+      return this.get(key);
+    }
+  }
+
   close(key: string): void {
     this.get(key)?.life.abort();
     this.#open.delete(key);

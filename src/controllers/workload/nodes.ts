@@ -70,6 +70,10 @@ export class WorkloadClusters {
     return this.#cache.open(keyOf(cluster.metadata), cluster, ctx);
   }
 
+  tryOpen(cluster: Cluster, ctx: Context): WorkloadCluster | undefined {
+    return this.#cache.tryOpen(keyOf(cluster.metadata), cluster, ctx);
+  }
+
   /** Serves the simulated Node of the machine with that key, until that machine is forgotten. */
   simulate(workload: WorkloadCluster, key: string, node: NodeDescription): NodeState {
     const { client, nodes, simulated, life } = workload;
