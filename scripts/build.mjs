@@ -2,12 +2,14 @@
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { bundleCli } from "./lib/bundle-cli.mjs";
+import { bundleDockerode } from "./lib/bundle-dockerode.mjs";
 import { compiled, ROOT, run, tool } from "./lib/run.mjs";
 
 process.chdir(ROOT);
 rmSync("dist", { recursive: true, force: true });
 run([tool("tsc")]);
 chmodSync("dist/cli/main.cjs", 0o755);
+await bundleDockerode();
 
 const { components } = await compiled("api/components.js");
 const { formatYaml, parseYaml } = await compiled("base/yaml.js");

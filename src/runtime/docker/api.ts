@@ -1,91 +1,117 @@
-import { request as httpRequest, type Agent, type IncomingMessage } from "node:http";
-import { Readable, type Duplex } from "node:stream";
-import { onAbort, scope, type Context, type Scope } from "../../base/context.js";
+import { IncomingMessage } from "node:http";
+import { Readable } from "node:stream";
+import { json, text } from "node:stream/consumers";
+import { callbackify } from "node:util";
+import { abortable, onAbort, scope, type Context, type Scope } from "../../base/context.js";
 import { formatDuration } from "../../base/duration.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { collect, type Bytes } from "../../base/streams.js";
-import { truncate } from "../../base/text.js";
+import { parseObject } from "../credentials.js";
 import { urlOf, type EngineLocation } from "../location.js";
-import { agentFor } from "../remote/agent.js";
 import { unreachable } from "../unreachable.js";
-import { fromResponse } from "./errors.js";
-import { chooseVersion, type VersionReply } from "./version.js";
+import { Docker } from "./dockerode.js";
+import { checkResponse } from "./errors.js";
+import { modemFor, type Dial } from "./modem.js";
+import { chooseVersion } from "./version.js";
 
+/** A request for which dockerode has no method that will do. */
 export interface Call {
-  method: "GET" | "POST" | "PUT" | "DELETE";
+  method: "GET" | "POST" | "DELETE";
   path: string;
   /** Goes before the path, in place of the negotiated version. */
   prefix?: string;
   query?: Record<string, string>;
   json?: object;
-  tar?: Buffer | Bytes;
-  /** Sent as the header X-Registry-Auth. */
-  auth?: object;
   /** How long the engine may take to begin its answer. */
   timeoutMs?: number;
 }
 
 export const get = (path: string, query?: Call["query"]): Call => ({ method: "GET", path, query });
 
+/** Options for a POST. dockerode would send plain ones as both query and body, and so put `Env` into the URL. */
+export const post = <T>(query: object, body?: T): T => ({ _query: query, _body: body ?? {} }) as T;
+
+/** For the calls before whose answer an engine copies a whole image. */
+export const SLOW_MS = 600_000;
 const DEFAULT_TIMEOUT_MS = 120_000;
 const GREETING_TIMEOUT_MS = { local: 5000, remote: 30_000 };
-/** 304 answers the start of a running container and the stop of a stopped one. */
-const SUCCESS = [200, 201, 204, 304];
 
 /** The Docker Engine API at a negotiated version. */
 export class DockerApi {
   readonly #location: EngineLocation;
-  readonly #agent: Agent;
+  readonly #send: ReturnType<typeof modemFor>;
   #version: string | undefined;
 
   constructor(location: EngineLocation) {
     this.#location = location;
-    this.#agent = agentFor(location);
+    this.#send = modemFor(location);
+  }
+
+  /**
+   * dockerode, with our errors. It has no deadline of its own and some of its methods take no signal, so each request
+   * gets both here. A stream that it resolves to is `Bytes`, and lasts as long as `ctx` does.
+   */
+  docker(ctx: Context, timeoutMs?: number): Docker {
+    const dial = async (request: Dial): Promise<unknown> => {
+      const path = (await this.#prefix(ctx)) + request.path;
+      const answer = await this.#open({ ...request, path }, ctx, timeoutMs);
+      return request.isStream ? answer : (JSON.parse((await text(answer)).trim() || "{}") ?? {});
+    };
+    return new Docker({ modem: { dial: callbackify(dial) } } as object);
+  }
+
+  /** dockerode puts a name into the path unescaped. */
+  container(name: string, ctx: Context, timeoutMs?: number): Docker.Container {
+    return this.docker(ctx, timeoutMs).getContainer(encodeURIComponent(name));
   }
 
   async json<T>(call: Call, ctx: Context): Promise<T> {
-    return JSON.parse((await this.bytes(call, ctx)).toString()) as T;
+    return (await json(await this.stream(call, ctx))) as T;
   }
 
   async bytes(call: Call, ctx: Context): Promise<Buffer> {
     return collect(await this.stream(call, ctx));
   }
 
-  /** Resolves when the answer begins. Its body then lasts as long as `ctx` does. */
   async stream(call: Call, ctx: Context): Promise<Bytes> {
-    return (await this.#open(await this.#versioned(call, ctx), false, ctx)).output;
+    const versioned = await this.#prefix(ctx);
+    const path = `${call.prefix ?? versioned}${call.path}${call.query ? "?" : ""}`;
+    const options = post(call.query ?? {}, call.json);
+    return this.#open({ method: call.method, path, options }, ctx, call.timeoutMs);
   }
 
-  /** Takes over the connection, for a process's input and output. */
-  async attach(call: Call, ctx: Context): Promise<{ socket: Duplex; output: Bytes }> {
-    const { source, output } = await this.#open(await this.#versioned(call, ctx), true, ctx);
-    return { socket: source as Duplex, output };
-  }
-
-  async #versioned(call: Call, ctx: Context): Promise<Call> {
+  async #prefix(ctx: Context): Promise<string> {
     if (this.#version === undefined) {
       const timeoutMs = GREETING_TIMEOUT_MS[urlOf(this.#location) ? "remote" : "local"];
       // A 404 here must not pass for an answer to the call itself.
-      const answer = await this.#open({ ...get("/version"), timeoutMs }, false, ctx).catch(
-        ignoring("NotFound"),
-      );
-      const reply = answer ? parseOrEmpty<VersionReply>(await collect(answer.output)) : {};
-      this.#version = chooseVersion(reply, this.#location);
+      const answer = await this.#open(get("/version"), ctx, timeoutMs).catch(ignoring("NotFound"));
+      this.#version = chooseVersion((answer && parseObject(await text(answer))) ?? {}, this.#location);
     }
-    return { prefix: `/v${this.#version}`, ...call };
+    return `/v${this.#version}`;
   }
 
-  async #open(call: Call, upgrade: boolean, ctx: Context): Promise<{ source: Readable; output: Bytes }> {
+  /** Resolves when the answer begins: to its body, or to the socket if the request hijacks it. */
+  async #open(dial: Dial, ctx: Context, ms = DEFAULT_TIMEOUT_MS): Promise<Bytes> {
     ctx.signal.throwIfAborted();
     ctx.fence?.();
     const request = scope(ctx);
-    const ms = call.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const cancelDeadline = ctx.clock.after(ms, () =>
       request.abort(this.#translate(new Error(`no answer within ${formatDuration(ms)}`))),
     );
+    // An abort ends neither an upload nor a hijacked socket. A reader finds its error through the signal.
+    const own = (stream: Readable): void => {
+      stream.on("error", () => undefined);
+      onAbort(request.signal, () => stream.destroy());
+    };
     try {
-      const source = await this.#send(call, upgrade, request.signal);
-      return { source, output: this.#read(source, request) };
+      if (dial.file instanceof Readable) own(dial.file);
+      const source = await abortable(this.#send({ ...dial, abortSignal: request.signal }), request);
+      own(source);
+      const output = this.#read(source[Symbol.asyncIterator](), request);
+      if (!(source instanceof IncomingMessage))
+        return Object.assign(source, { [Symbol.asyncIterator]: () => output });
+      await checkResponse(source, Boolean(dial.hijack));
+      return output;
     } catch (error) {
       const failure: unknown = request.signal.aborted ? request.signal.reason : this.#translate(error);
       request.abort();
@@ -95,62 +121,10 @@ export class DockerApi {
     }
   }
 
-  #send(call: Call, upgrade: boolean, signal: AbortSignal): Promise<Readable> {
-    const { method, prefix = "", path, query, json, tar, auth } = call;
-    const headers = {
-      host: "engine",
-      ...(json && { "content-type": "application/json" }),
-      ...(tar && { "content-type": "application/x-tar" }),
-      ...(auth && { "x-registry-auth": paddedBase64Url(JSON.stringify(auth)) }),
-      ...(upgrade && { connection: "Upgrade", upgrade: "tcp" }),
-    };
-    const search = query ? `?${new URLSearchParams(query).toString()}` : "";
-    const request = httpRequest({ agent: this.#agent, method, path: prefix + path + search, headers });
-    return new Promise((resolve, reject) => {
-      const unlink = onAbort(signal, () => {
-        request.destroy();
-        reject(signal.reason);
-      });
-      const own = <T extends Readable>(source: T): T => {
-        unlink();
-        // An abort may come before anyone reads: the reader finds the error through the signal.
-        source.on("error", () => undefined);
-        onAbort(signal, () => source.destroy());
-        return source;
-      };
-      request.on("error", reject);
-      request.on("upgrade", (_, socket, head) => {
-        if (head.length > 0) socket.unshift(head);
-        resolve(own(socket));
-      });
-      request.on("response", (response) => {
-        if (!upgrade && SUCCESS.includes(response.statusCode ?? 0)) resolve(own(response));
-        else this.#refusal(own(response)).then(reject, reject);
-      });
-      if (!tar || Buffer.isBuffer(tar)) return void request.end(tar ?? (json && JSON.stringify(json)));
-      const body = Readable.from(tar).on("error", (error) => request.destroy(error));
-      body.pipe(request.on("close", () => body.destroy()));
-    });
-  }
-
-  async #refusal(response: IncomingMessage): Promise<Error> {
-    const status = response.statusCode ?? 0;
-    if (SUCCESS.includes(status))
-      return new CapdError(
-        "EngineError",
-        "the engine, or a proxy before it, refused to upgrade the connection",
-      );
-    const body = await collect(response);
-    const message = parseOrEmpty<{ message: string }>(body).message ?? truncate(body.toString().trim(), 400);
-    // What Go's servers say to a client that left out TLS.
-    if (status === 400 && message.includes("to an HTTPS server")) return new Error(message);
-    return fromResponse(status, message || `status ${status}`);
-  }
-
-  async *#read(source: Readable, request: Scope): Bytes {
+  async *#read(source: Bytes, request: Scope): Bytes {
     using _ = request;
     try {
-      yield* source as Bytes;
+      yield* source;
     } catch (error) {
       request.signal.throwIfAborted();
       throw this.#translate(error);
@@ -163,17 +137,5 @@ export class DockerApi {
     // The engine that comes back may be another version.
     this.#version = undefined;
     return unreachable(error, this.#location);
-  }
-}
-
-function paddedBase64Url(text: string): string {
-  return Buffer.from(text).toString("base64").replaceAll("+", "-").replaceAll("/", "_");
-}
-
-function parseOrEmpty<T>(body: Buffer): Partial<T> {
-  try {
-    return (JSON.parse(body.toString()) as T | null) ?? {};
-  } catch {
-    return {};
   }
 }

@@ -1,16 +1,14 @@
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
-import type { Bytes } from "../../base/streams.js";
+import { collect, type Bytes } from "../../base/streams.js";
 import { packFiles, unpackFile } from "../archive.js";
+import type { Login } from "../credentials.js";
 import type { EngineLocation } from "../location.js";
 import type * as types from "../types.js";
-import { DockerApi, get, type Call } from "./api.js";
+import { DockerApi, SLOW_MS } from "./api.js";
 import { exec } from "./exec.js";
-import { importImages } from "./images.js";
+import { ensureImage, exportImage, importImages, inspectImage } from "./images.js";
 import { unixTime } from "./replies.js";
-
-export const containerPath = (name: string): string => `/containers/${encodeURIComponent(name)}`;
-export const networkPath = (name: string): string => `/networks/${encodeURIComponent(name)}`;
 
 export function labelFilter(labels: Readonly<Record<string, string | true>>): string {
   const label = Object.entries(labels).map(([key, value]) => (value === true ? key : `${key}=${value}`));
@@ -40,17 +38,17 @@ export abstract class CompatibleRuntime {
   protected abstract describe(reference: string, ctx: Context): Promise<types.Container>;
 
   async start(name: string, ctx: Context): Promise<void> {
-    await this.api.bytes({ method: "POST", path: `${containerPath(name)}/start` }, ctx);
+    await this.api.container(name, ctx).start();
   }
 
   async stop(name: string, ctx: Context): Promise<void> {
-    await this.api.bytes({ method: "POST", path: `${containerPath(name)}/stop` }, ctx);
+    await this.api.container(name, ctx).stop();
   }
 
   /** Engines refuse a repeated call, each in its own words, so the state decides. */
   async pause(name: string, ctx: Context): Promise<void> {
     try {
-      await this.api.bytes({ method: "POST", path: `${containerPath(name)}/pause` }, ctx);
+      await this.api.container(name, ctx).pause();
     } catch (cause) {
       if (!hasCode(cause, "EngineError", "NotRunning")) throw cause;
       const { state } = await this.describe(name, ctx);
@@ -65,7 +63,7 @@ export abstract class CompatibleRuntime {
 
   async unpause(name: string, ctx: Context): Promise<void> {
     try {
-      await this.api.bytes({ method: "POST", path: `${containerPath(name)}/unpause` }, ctx);
+      await this.api.container(name, ctx).unpause();
     } catch (error) {
       if (!hasCode(error, "EngineError", "NotRunning")) throw error;
       if ((await this.describe(name, ctx)).state === "paused") throw error;
@@ -78,8 +76,7 @@ export abstract class CompatibleRuntime {
   }
 
   async list(labels: Readonly<Record<string, string | true>>, ctx: Context): Promise<types.Container[]> {
-    const call = get("/containers/json", { all: "1", filters: labelFilter(labels) });
-    const summaries = await this.api.json<{ Id: string }[]>(call, ctx);
+    const summaries = await this.api.docker(ctx).listContainers({ all: true, filters: labelFilter(labels) });
     const containers = await Promise.all(
       summaries.map(({ Id }) => this.describe(Id, ctx).catch(ignoring("NotFound"))),
     );
@@ -87,7 +84,7 @@ export abstract class CompatibleRuntime {
   }
 
   exec(name: string, request: types.ExecRequest, ctx: Context): Promise<types.ExecResult> {
-    return exec(this.api, containerPath(name), request, ctx);
+    return exec(this.api, name, request, ctx);
   }
 
   putFiles(name: string, files: readonly types.FileEntry[], ctx: Context): Promise<void> {
@@ -95,12 +92,29 @@ export abstract class CompatibleRuntime {
   }
 
   async getFile(name: string, path: string, ctx: Context): Promise<Buffer | undefined> {
-    const call = get(`${containerPath(name)}/archive`, { path });
-    const archive = await this.api.bytes(call, ctx).catch(ignoring("NotFound"));
-    if (archive) return unpackFile(archive);
+    const archive = await this.api.container(name, ctx).getArchive({ path }).catch(ignoring("NotFound"));
+    if (archive) return unpackFile(await collect(archive as Bytes));
     // There is one status for a missing file and a missing container. This rejects for the latter.
     await this.describe(name, ctx);
     return undefined;
+  }
+
+  async ensureImage(
+    name: string,
+    ctx: Context,
+    onPull?: () => void,
+    logins?: readonly Login[],
+  ): Promise<void> {
+    const image = await this.resolve(name, ctx);
+    await ensureImage(this.api, { image, logins, userLogins: this.location.userLogins }, ctx, onPull);
+  }
+
+  async imageId(image: string, ctx: Context): Promise<string | undefined> {
+    return (await inspectImage(this.api, await this.resolve(image, ctx), ctx))?.Id;
+  }
+
+  async exportImage(image: string, ctx: Context): Promise<Bytes> {
+    return exportImage(this.api, await this.resolve(image, ctx), ctx);
   }
 
   importImages(archive: Bytes, ctx: Context): Promise<string[]> {
@@ -108,16 +122,18 @@ export abstract class CompatibleRuntime {
   }
 
   async addressesOn(name: string, network: string, ctx: Context): Promise<types.Addresses | undefined> {
-    const { NetworkSettings } = await this.api.json<{
-      NetworkSettings: { Networks?: Record<string, { IPAddress?: string; GlobalIPv6Address?: string }> };
-    }>(get(`${containerPath(name)}/json`), ctx);
+    const { NetworkSettings } = await this.api.container(name, ctx).inspect();
     const on = new Map(Object.entries(NetworkSettings.Networks ?? {})).get(network);
     return on && { ipv4: on.IPAddress || undefined, ipv6: on.GlobalIPv6Address || undefined };
   }
 
   async removeVolume(name: string, ctx: Context): Promise<void> {
-    const path = `/volumes/${encodeURIComponent(name)}`;
-    await this.api.bytes({ method: "DELETE", path }, ctx).catch(ignoring("NotFound"));
+    await this.api.docker(ctx).getVolume(encodeURIComponent(name)).remove().catch(ignoring("NotFound"));
+  }
+
+  /** The name under which to ask the engine for an image. */
+  protected resolve(image: string, _: Context): Promise<string> {
+    return Promise.resolve(image);
   }
 
   /** The files' paths count from `directory`. */
@@ -128,21 +144,13 @@ export abstract class CompatibleRuntime {
     ctx: Context,
   ): Promise<void> {
     const tar = await packFiles(files, new Date(ctx.clock.now()));
-    const query = { path: directory, copyUIDGID: "false" };
     // Podman may first fill a node's volume from its image.
-    const call: Call = {
-      method: "PUT",
-      path: `${containerPath(name)}/archive`,
-      query,
-      tar,
-      timeoutMs: 600_000,
-    };
-    await this.api.bytes(call, ctx);
+    await this.api.container(name, ctx, SLOW_MS).putArchive(tar, { path: directory, copyUIDGID: false });
   }
 
   /** For `since`. An engine answers a request for events before it has subscribed, and the recent past closes that gap. */
-  protected async engineTime(ctx: Context): Promise<string> {
-    const { SystemTime } = await this.api.json<{ SystemTime: string }>(get("/info"), ctx);
-    return unixTime(SystemTime).toFixed(3);
+  protected async engineTime(ctx: Context): Promise<number> {
+    const { SystemTime } = (await this.api.docker(ctx).info()) as { SystemTime: string };
+    return unixTime(SystemTime);
   }
 }

@@ -1,4 +1,8 @@
+import type { IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
 import { CapdError, type ErrorCode } from "../../base/errors.js";
+import { truncate } from "../../base/text.js";
+import { parseObject } from "../credentials.js";
 import { NoIpv6 } from "../no-ipv6.js";
 import { PortInUse } from "../port-in-use.js";
 
@@ -25,4 +29,21 @@ export function fromResponse(status: number, message: string): CapdError {
     return new PortInUse(message, port ? Number(port) : undefined);
   }
   return new CapdError(code ?? (status === 404 ? "NotFound" : "EngineError"), message);
+}
+
+/** 304 answers the start of a running container and the stop of a stopped one. */
+const SUCCESS = [200, 201, 204, 304];
+
+/** Reads the body only to reject with it. */
+export async function checkResponse(response: IncomingMessage, wantedUpgrade: boolean): Promise<void> {
+  const status = response.statusCode ?? 0;
+  if (SUCCESS.includes(status)) {
+    if (!wantedUpgrade) return;
+    throw new CapdError("EngineError", "the engine, or a proxy before it, refused to upgrade the connection");
+  }
+  const body = await text(response);
+  const { message = truncate(body.trim(), 400) } = (parseObject(body) ?? {}) as { message?: string };
+  // What Go's servers say to a client that left out TLS.
+  if (status === 400 && message.includes("to an HTTPS server")) throw new Error(message);
+  throw fromResponse(status, message || `status ${status}`);
 }

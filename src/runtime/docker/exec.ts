@@ -8,22 +8,20 @@ import { demultiplex } from "./frames.js";
 
 export async function exec(
   api: DockerApi,
-  path: string,
+  name: string,
   request: ExecRequest,
   ctx: Context,
 ): Promise<ExecResult> {
   const { stdin } = request;
-  const json = {
-    Cmd: request.argv,
+  const { id } = await api.container(name, ctx).exec({
+    Cmd: [...request.argv],
     AttachStdin: stdin !== undefined,
     AttachStdout: true,
     AttachStderr: true,
-  };
-  const { Id } = await api.json<{ Id: string }>({ method: "POST", path: `${path}/exec`, json }, ctx);
+  });
 
   using session = scope(ctx);
-  const start = { method: "POST", path: `/exec/${Id}/start`, json: { Detach: false, Tty: false } } as const;
-  const { socket, output } = await api.attach(start, session);
+  const socket = await api.docker(session).getExec(id).start({ hijack: true, Detach: false, Tty: false });
   // A source that fails must fail the call: the process would take the cut-off input for all of it.
   if (stdin)
     feed(socket, Buffer.isBuffer(stdin) ? [stdin] : stdin, session).catch((error) => session.abort(error));
@@ -31,14 +29,14 @@ export async function exec(
   const pieces = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
   let broken: unknown;
   try {
-    for await (const { stream, data } of demultiplex(output)) pieces[stream].push(data);
+    for await (const { stream, data } of demultiplex(socket)) pieces[stream].push(data);
   } catch (error) {
     session.signal.throwIfAborted();
     // A process that ends without reading its input breaks the connection. Its exit code says why.
     if (!stdin) throw error;
     broken = error;
   }
-  const exitCode = await exitCodeOf(api, Id, ctx);
+  const exitCode = await exitCodeOf(api, id, ctx);
   if (broken && exitCode === 0) throw broken;
   return { exitCode, stdout: Buffer.concat(pieces.stdout), stderr: Buffer.concat(pieces.stderr) };
 }
@@ -55,8 +53,7 @@ async function feed(socket: Duplex, input: Bytes | Buffer[], ctx: Context): Prom
 /** The output can end a moment before the engine has recorded the exit. */
 async function exitCodeOf(api: DockerApi, id: string, ctx: Context): Promise<number> {
   for (let delay = 2; ; delay = Math.min(delay * 2, 500)) {
-    const call = { method: "GET", path: `/exec/${id}/json` } as const;
-    const { Running, ExitCode } = await api.json<{ Running: boolean; ExitCode: number | null }>(call, ctx);
+    const { Running, ExitCode } = await api.docker(ctx).getExec(id).inspect();
     if (!Running && ExitCode !== null) return ExitCode;
     await sleep(delay, ctx);
   }

@@ -11,6 +11,7 @@ const HEADER_BYTES = 8;
 /**
  * Splits the output of a process without a terminal. Each frame is a stream number, three unused bytes, a
  * big-endian length and that much data. A read may end anywhere, so a frame may come as several pieces.
+ * dockerode's `demuxStream` overflows the stack on many small frames, ignores backpressure and ends no output.
  */
 export async function* demultiplex(source: Bytes): AsyncGenerator<Piece> {
   let header: Buffer = Buffer.alloc(0);

@@ -1,3 +1,5 @@
+import { Readable } from "node:stream";
+import type Docker from "dockerode";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
@@ -5,12 +7,11 @@ import type { Login } from "../credentials.js";
 import { isMalformedName } from "../malformed-name.js";
 import { pullImage, type Pull } from "../pull.js";
 import { DOCKER_HUB, HUB_SERVER, repositoryOf, withoutIdleTag } from "../references.js";
-import type { DockerApi } from "./api.js";
+import { post, SLOW_MS, type DockerApi } from "./api.js";
 
-/** A reference goes into the URL's path with its slashes, so it must not be able to name another route. */
-function imagePath(image: string): string {
-  if (/^\w[\w.:@/[\]-]*$/.test(image) && !/\/\.*(\/|$)/.test(image))
-    return `/images/${withoutIdleTag(image)}`;
+/** dockerode puts a reference into the URL's path with its slashes, so it must not be able to name another route. */
+function checked(image: string): string {
+  if (/^\w[\w.:@/[\]-]*$/.test(image) && !/\/\.*(\/|$)/.test(image)) return withoutIdleTag(image);
   throw new CapdError("ImageUnavailable", `${JSON.stringify(image)} is not an image reference`, {
     remedy: "Write it as REPOSITORY:TAG or REPOSITORY@DIGEST.",
     retryable: false,
@@ -18,20 +19,19 @@ function imagePath(image: string): string {
 }
 
 /** Undefined only if the engine says that it has no such image. One that fails to look has not said so. */
-async function inspect(api: DockerApi, image: string, ctx: Context): Promise<Buffer | undefined> {
-  return api.bytes({ method: "GET", path: `${imagePath(image)}/json` }, ctx).catch((error: unknown) => {
-    if (hasCode(error, "NotFound", "ImageUnavailable") || isMalformedName(error)) return undefined;
-    throw error;
-  });
-}
-
-export async function hasImage(api: DockerApi, image: string, ctx: Context): Promise<boolean> {
-  return Boolean(await inspect(api, image, ctx));
-}
-
-export async function imageId(api: DockerApi, image: string, ctx: Context): Promise<string | undefined> {
-  const reply = await inspect(api, image, ctx);
-  return reply && (JSON.parse(reply.toString()) as { Id: string }).Id;
+export async function inspectImage(
+  api: DockerApi,
+  image: string,
+  ctx: Context,
+): Promise<Docker.ImageInspectInfo | undefined> {
+  return api
+    .docker(ctx)
+    .getImage(checked(image))
+    .inspect()
+    .catch((error: unknown) => {
+      if (hasCode(error, "NotFound", "ImageUnavailable") || isMalformedName(error)) return undefined;
+      throw error;
+    });
 }
 
 export async function ensureImage(
@@ -41,7 +41,7 @@ export async function ensureImage(
   onPull?: () => void,
 ): Promise<void> {
   const { image } = request;
-  if (await hasImage(api, image, ctx)) return;
+  if (await inspectImage(api, image, ctx)) return;
   onPull?.();
   await pullImage({ ...request, attempt: (login) => tryPull(api, image, login, ctx) }, ctx);
 }
@@ -62,11 +62,8 @@ async function tryPull(
     serveraddress: host === DOCKER_HUB ? HUB_SERVER : host,
   };
   try {
-    const progress = await api.stream(
-      { method: "POST", path: "/images/create", query: { fromImage }, auth },
-      ctx,
-    );
-    // A pull that fails after it has begun still has status 200.
+    const progress = (await api.docker(ctx).createImage(auth, post<object>({ fromImage }))) as Bytes;
+    // A pull that fails after it has begun still has status 200, and dockerode's `followProgress` calls it a success.
     for await (const line of jsonLines<{ error?: string; errorDetail?: { message?: string } }>(progress)) {
       const reason = line.errorDetail?.message ?? line.error;
       if (reason) return reason;
@@ -80,7 +77,7 @@ async function tryPull(
 
 export function exportImage(api: DockerApi, image: string, ctx: Context): Promise<Bytes> {
   // The engine writes the whole archive to disk before it answers.
-  return api.stream({ method: "GET", path: `${imagePath(image)}/get`, timeoutMs: 600_000 }, ctx);
+  return api.docker(ctx, SLOW_MS).getImage(checked(image)).get() as Promise<Bytes>;
 }
 
 export async function importImages(api: DockerApi, tar: Bytes, ctx: Context): Promise<string[]> {
@@ -90,12 +87,15 @@ export async function importImages(api: DockerApi, tar: Bytes, ctx: Context): Pr
       retryable: false,
     });
   const progress = await api
-    .stream({ method: "POST", path: "/images/load", query: { quiet: "1" }, tar, timeoutMs: 600_000 }, ctx)
+    .docker(ctx, SLOW_MS)
+    .loadImage(Readable.from(tar), { quiet: true })
     .catch((error: unknown) => {
       throw hasCode(error, "EngineError", "NotFound", "ImageUnavailable") ? refuse(error.message) : error;
     });
   const names: string[] = [];
-  for await (const { stream = "", error } of jsonLines<{ stream?: string; error?: string }>(progress)) {
+  for await (const { stream = "", error } of jsonLines<{ stream?: string; error?: string }>(
+    progress as Bytes,
+  )) {
     if (error) throw refuse(error);
     // Podman puts them on one line, and gives the id of an image that has no name.
     for (const [, line = ""] of stream.matchAll(/^Loaded image: (.*)/gm)) names.push(...line.split(/,\s*/));

@@ -2,12 +2,7 @@ import type Docker from "dockerode";
 import { CapdError } from "../../base/errors.js";
 import type { Addresses, Container, Network, PublishedPort } from "../types.js";
 
-export interface Endpoint {
-  NetworkID?: string;
-  IPAddress?: string;
-  GlobalIPv6Address?: string;
-  IPAMConfig?: { IPv4Address?: string; IPv6Address?: string } | null;
-}
+export type Endpoint = Docker.EndpointSettings;
 
 export function toAddresses(endpoint: Endpoint | undefined): Addresses {
   const ipv4 = endpoint?.IPAddress || endpoint?.IPAMConfig?.IPv4Address;

@@ -2,13 +2,11 @@ import type Docker from "dockerode";
 import { sleep, type Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
-import type { Login } from "../credentials.js";
 import type * as types from "../types.js";
-import { get, type Call } from "./api.js";
-import { CompatibleRuntime, containerPath, labelFilter, networkPath } from "./compatible.js";
+import { post, SLOW_MS } from "./api.js";
+import { CompatibleRuntime, labelFilter } from "./compatible.js";
 import { createRequest } from "./create-request.js";
 import { clientAt, toEngine, type Engine, type InfoReply } from "./engine.js";
-import { ensureImage, exportImage, imageId } from "./images.js";
 import { logs } from "./logs.js";
 import { toAddresses, toContainer, toNetwork } from "./replies.js";
 
@@ -24,27 +22,28 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
   #engine: Engine | undefined;
 
   async info(ctx: Context): Promise<Engine> {
-    const reply = await this.api.json<InfoReply>(get("/info"), ctx);
+    const reply = (await this.api.docker(ctx).info()) as InfoReply;
     this.#engine = toEngine(reply, await clientAt(this.location));
     return this.#engine;
   }
 
   async create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
-    const json = createRequest(spec, this.#engine ?? (await this.info(ctx)));
+    const body = createRequest(spec, this.#engine ?? (await this.info(ctx)));
     // The first container of a node image copies hundreds of megabytes into its volume.
-    const call: Call = { method: "POST", path: "/containers/create", query: { name: spec.name }, json };
-    const { Id } = await this.api.json<{ Id: string }>({ ...call, timeoutMs: 600_000 }, ctx);
-    return this.describe(Id, ctx);
+    const { id } = await this.api.docker(ctx, SLOW_MS).createContainer(post({ name: spec.name }, body));
+    return this.describe(id, ctx);
   }
 
   async remove(name: string, ctx: Context): Promise<void> {
     // By id: Docker would take a name that no container has for the start of another's id.
     const container = await this.find(name, ctx);
     if (!container) return;
-    const call: Call = { method: "DELETE", path: containerPath(container.id), query: { force: "1", v: "1" } };
     for (let attempt = 1; ; attempt++) {
       try {
-        await this.api.bytes(call, ctx).catch(ignoring("NotFound"));
+        await this.api
+          .container(container.id, ctx)
+          .remove({ force: true, v: true })
+          .catch(ignoring("NotFound"));
         return;
       } catch (error) {
         const underWay = hasCode(error, "EngineError") && error.message.includes("already in progress");
@@ -60,28 +59,16 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
       type: ["container", "network"],
       event: [...STATE_EVENTS, ...NETWORK_EVENTS],
     });
-    return this.#changedNames(await this.api.stream(get("/events", { filters, since }), ctx), ctx);
+    return this.#changedNames((await this.api.docker(ctx).getEvents({ filters, since })) as Bytes, ctx);
   }
 
   async logs(name: string, options: types.LogOptions, ctx: Context): Promise<Bytes> {
     return logs(this.api, await this.#inspect(name, ctx), options, ctx);
   }
 
-  ensureImage(image: string, ctx: Context, onPull?: () => void, logins?: readonly Login[]): Promise<void> {
-    return ensureImage(this.api, { image, logins, userLogins: this.location.userLogins }, ctx, onPull);
-  }
-
-  imageId(image: string, ctx: Context): Promise<string | undefined> {
-    return imageId(this.api, image, ctx);
-  }
-
-  exportImage(image: string, ctx: Context): Promise<Bytes> {
-    return exportImage(this.api, image, ctx);
-  }
-
   async createNetwork(network: types.Network, ctx: Context): Promise<types.Network> {
     const mtu = await this.#defaultMtu(ctx);
-    const json = {
+    const body: Docker.NetworkCreateOptions = {
       Name: network.name,
       Driver: "bridge",
       // Before API 1.44, Docker allows two networks of one name unless told otherwise.
@@ -93,11 +80,8 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
       },
       Options: mtu ? { [MTU_OPTION]: mtu } : {},
     };
-    const { Id } = await this.api.json<{ Id: string }>(
-      { method: "POST", path: "/networks/create", json },
-      ctx,
-    );
-    return toNetwork(await this.api.json(get(networkPath(Id)), ctx));
+    const created = await this.api.docker(ctx).createNetwork(post({}, body));
+    return toNetwork(await created.inspect());
   }
 
   async findNetwork(name: string, ctx: Context): Promise<types.Network | undefined> {
@@ -106,8 +90,7 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
   }
 
   async listNetworks(labels: types.Labels, ctx: Context): Promise<types.Network[]> {
-    const call = get("/networks", { filters: labelFilter(labels) });
-    return (await this.api.json<Docker.NetworkInspectInfo[]>(call, ctx)).map(toNetwork);
+    return (await this.api.docker(ctx).listNetworks({ filters: labelFilter(labels) })).map(toNetwork);
   }
 
   async joinNetwork(container: string, network: string, ctx: Context): Promise<void> {
@@ -118,34 +101,28 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
     if (!(await this.findNetwork(network, ctx)))
       throw new CapdError("NotFound", `no such network: ${network}`);
     // From Docker 28 on, the lower priority keeps the default route on the first network.
-    const json = { Container: found.id, EndpointConfig: { GwPriority: -1 } };
+    const EndpointConfig = { GwPriority: -1 } as Docker.EndpointSettings;
     try {
-      await this.api.bytes({ method: "POST", path: `${networkPath(network)}/connect`, json }, ctx);
+      await this.#network(network, ctx).connect({ Container: found.id, EndpointConfig });
     } catch (error) {
       if (!hasCode(error, "EngineError") || !/already (exists in|attached to)/.test(error.message))
         throw error;
     }
     if (found.state === "running") return;
     // Docker announces only a running container's joining. An update that changes nothing is announced.
-    await this.api.bytes(
-      { method: "POST", path: `${containerPath(found.id)}/update`, json: { CpuShares: 0 } },
-      ctx,
-    );
+    await this.api.container(found.id, ctx).update({ CpuShares: 0 });
   }
 
   async networkMembers(name: string, ctx: Context): Promise<types.Addresses[]> {
     // A network's own listing leaves out stopped containers.
-    const summaries = await this.api.json<Docker.ContainerInfo[]>(get("/containers/json", { all: "1" }), ctx);
+    const summaries = await this.api.docker(ctx).listContainers({ all: true });
     const endpoints = summaries.map((summary) => summary.NetworkSettings?.Networks?.[name]);
     return endpoints.filter((endpoint) => endpoint !== undefined).map(toAddresses);
   }
 
   async removeNetwork(name: string, ctx: Context): Promise<void> {
     const reply = await this.#inspectNetwork(name, ctx);
-    if (reply)
-      await this.api
-        .bytes({ method: "DELETE", path: networkPath(reply.Id) }, ctx)
-        .catch(ignoring("NotFound"));
+    if (reply) await this.#network(reply.Id, ctx).remove().catch(ignoring("NotFound"));
   }
 
   protected async describe(reference: string, ctx: Context): Promise<types.Container> {
@@ -165,12 +142,15 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
   }
 
   #inspect(name: string, ctx: Context): Promise<Docker.ContainerInspectInfo> {
-    return this.api.json(get(`${containerPath(name)}/json`), ctx);
+    return this.api.container(name, ctx).inspect();
+  }
+
+  #network(name: string, ctx: Context): Docker.Network {
+    return this.api.docker(ctx).getNetwork(encodeURIComponent(name));
   }
 
   async #inspectNetwork(name: string, ctx: Context): Promise<Docker.NetworkInspectInfo | undefined> {
-    const call = get(networkPath(name));
-    const reply = await this.api.json<Docker.NetworkInspectInfo>(call, ctx).catch(ignoring("NotFound"));
+    const reply = await this.#network(name, ctx).inspect().catch(ignoring("NotFound"));
     return reply?.Name === name ? reply : undefined;
   }
 

@@ -1,19 +1,16 @@
+import type Docker from "dockerode";
 import { CapdError } from "../../base/errors.js";
 import { OtherRuntime, type EngineLocation } from "../location.js";
-
-export interface VersionReply {
-  ApiVersion?: string;
-  MinAPIVersion?: string;
-  Version?: string;
-  Components?: { Name?: string }[];
-}
 
 /** 1.41 brought cgroup namespaces, which nodes need. The newest is the last whose changes we have read. */
 const OLDEST = 41;
 const NEWEST = 52;
 
 /** The newest API version that both sides speak. */
-export function chooseVersion(reply: VersionReply, { runtime, socket }: EngineLocation): string {
+export function chooseVersion(
+  reply: Partial<Docker.DockerVersion>,
+  { runtime, socket }: EngineLocation,
+): string {
   const minor = (version: string | undefined): number => Number(/^1\.(\d+)$/.exec(version ?? "")?.[1]);
   const newest = minor(reply.ApiVersion);
   if (Number.isNaN(newest)) {

@@ -2,12 +2,11 @@ import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
 import { checkPath } from "../archive.js";
-import type { Login } from "../credentials.js";
-import { get, type Call } from "../docker/api.js";
-import { CompatibleRuntime, containerPath, labelFilter, networkPath } from "../docker/compatible.js";
+import { get, post, SLOW_MS, type Call } from "../docker/api.js";
+import { CompatibleRuntime, labelFilter } from "../docker/compatible.js";
 import { mountsOf } from "../docker/create-request.js";
 import { clientAt } from "../docker/engine.js";
-import { ensureImage, exportImage, hasImage, imageId } from "../docker/images.js";
+import { inspectImage } from "../docker/images.js";
 import { fullName, namesRegistry } from "../references.js";
 import type * as types from "../types.js";
 import { createRequest } from "./create-request.js";
@@ -37,8 +36,10 @@ interface EngineEvent {
   Actor?: { ID?: string; Attributes?: { name?: string } };
 }
 
-/** Podman's own API, in the form that Podman 4 gave it and 5 still serves. */
+/** Podman's own API, in the form that Podman 4 gave it and 5 still serves. dockerode has no methods for it. */
 const libpod = (call: Call): Call => ({ ...call, prefix: "/v4.0.0/libpod" });
+const containerPath = (name: string): string => `/containers/${encodeURIComponent(name)}`;
+const networkPath = (name: string): string => `/networks/${encodeURIComponent(name)}`;
 
 export class PodmanRuntime extends CompatibleRuntime implements types.ContainerRuntime {
   #engine: Engine | undefined;
@@ -51,7 +52,7 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
 
   async create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
     const engine = this.#engine ?? (await this.info(ctx));
-    const image = await this.#resolve(spec.image, ctx);
+    const image = await this.resolve(spec.image, ctx);
     const defaults =
       spec.openFiles !== undefined && dropsDefaults(engine)
         ? await this.#defaultUlimits(createRequest({ ...spec, openFiles: undefined }, image, engine), ctx)
@@ -63,7 +64,7 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
 
   /** It copies the image's files into a new volume at the first start, which for a node takes a while. */
   override async start(name: string, ctx: Context): Promise<void> {
-    await this.api.bytes({ method: "POST", path: `${containerPath(name)}/start`, timeoutMs: 600_000 }, ctx);
+    await this.api.container(name, ctx, SLOW_MS).start();
   }
 
   /** Podman refuses to stop a paused container. */
@@ -89,7 +90,7 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
     }
     const query = {
       filters: JSON.stringify({ type: ["container", "network"] }),
-      since: await this.engineTime(ctx),
+      since: String(await this.engineTime(ctx)),
     };
     const events = await this.api.stream(libpod(get("/events", query)), ctx);
     const listed = await this.api.json<{ Id: string; Names: string[] }[]>(
@@ -108,24 +109,6 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
 
   async logs(name: string, options: types.LogOptions, ctx: Context): Promise<Bytes> {
     return logs(this.api, await this.#inspect(name, ctx), options, ctx);
-  }
-
-  async ensureImage(
-    image: string,
-    ctx: Context,
-    onPull?: () => void,
-    logins?: readonly Login[],
-  ): Promise<void> {
-    const request = { image: await this.#resolve(image, ctx), logins, userLogins: this.location.userLogins };
-    await ensureImage(this.api, request, ctx, onPull);
-  }
-
-  async imageId(image: string, ctx: Context): Promise<string | undefined> {
-    return imageId(this.api, await this.#resolve(image, ctx), ctx);
-  }
-
-  async exportImage(image: string, ctx: Context): Promise<Bytes> {
-    return exportImage(this.api, await this.#resolve(image, ctx), ctx);
   }
 
   async createNetwork(network: types.Network, ctx: Context): Promise<types.Network> {
@@ -187,7 +170,7 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   }
 
   async #create(json: object, ctx: Context): Promise<string> {
-    const call = libpod({ method: "POST", path: "/containers/create", json, timeoutMs: 600_000 });
+    const call = libpod({ method: "POST", path: "/containers/create", json, timeoutMs: SLOW_MS });
     return (await this.api.json<{ Id: string }>(call, ctx)).Id;
   }
 
@@ -212,10 +195,10 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   }
 
   /** A short name means what it means to Docker, or else an image that was built here under that name. */
-  async #resolve(image: string, ctx: Context): Promise<string> {
+  protected override async resolve(image: string, ctx: Context): Promise<string> {
     const full = fullName(image);
-    if (namesRegistry(image) || (await hasImage(this.api, full, ctx))) return full;
-    return (await hasImage(this.api, `localhost/${image}`, ctx)) ? `localhost/${image}` : full;
+    if (namesRegistry(image) || (await inspectImage(this.api, full, ctx))) return full;
+    return (await inspectImage(this.api, `localhost/${image}`, ctx)) ? `localhost/${image}` : full;
   }
 
   /**
@@ -234,10 +217,11 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
         : [],
     );
     if (Binds.length === 0) return;
-    const json = { Image: image, Cmd: ["true"], HostConfig: { Binds } };
+    const body = { Image: image, Cmd: ["true"], HostConfig: { Binds } };
     // If a source cannot be made, the start names it.
     await this.api
-      .bytes({ method: "POST", path: "/containers/create", query: { name }, json }, ctx)
+      .docker(ctx)
+      .createContainer(post({ name }, body))
       .catch(ignoring("NameInUse", "EngineError"));
   }
 }
