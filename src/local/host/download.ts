@@ -1,7 +1,9 @@
 import { readFile } from "node:fs/promises";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
+import { isIP } from "node:net";
 import tls from "node:tls";
+import { urlToHttpOptions } from "node:url";
 import { scope, type Context } from "../../base/context.js";
 import { CapdError, messageOf, systemCode } from "../../base/errors.js";
 import { collectUpTo } from "../../base/streams.js";
@@ -77,25 +79,33 @@ function failure(error: unknown, proxy: ProxySetting | undefined): CapdError {
 }
 
 async function get(url: URL, proxy: ProxySetting | undefined, terms: Terms): Promise<IncomingMessage> {
-  const agent = proxy ? await agentFor(url, proxy, terms) : false;
+  if (!proxy) return send(url, { headers: HEADERS, ...terms });
+  // The login goes in a header, since the agent prints its URL under DEBUG.
+  const address = new URL(proxy.url.origin);
+  const headers = { ...HEADERS, ...(proxy.authorization && { "proxy-authorization": proxy.authorization }) };
+  if (url.protocol === "https:") {
+    const { HttpsProxyAgent } = await import("https-proxy-agent");
+    return send(url, {
+      headers: HEADERS,
+      agent: new HttpsProxyAgent(address, { headers, ...terms }),
+      ...terms,
+    });
+  }
+  // Proxies often refuse a tunnel to any port but 443, so plain HTTP is asked of the proxy itself.
+  const path = url.origin + url.pathname + url.search;
+  // Or Node would look for the name in `host` on the proxy's certificate.
+  const servername = isIP(urlToHttpOptions(address).hostname ?? "") ? "" : address.hostname;
+  return send(address, { path, servername, headers: { ...headers, host: url.host }, ...terms });
+}
+
+function send(url: URL, options: https.RequestOptions): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     (url.protocol === "https:" ? https : http)
-      .get(url, { headers: HEADERS, agent, ...terms }, resolve)
-      // The agent would pass a refusal of the tunnel off as the server's answer. Plain HTTP has no status here.
-      .on("proxyConnect", ({ statusCode = 200 }: { statusCode?: number }) => {
+      .get(url, { agent: false, ...options }, resolve)
+      // The agent would pass a refusal of the tunnel off as the server's answer.
+      .on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
         if (statusCode !== 200) reject(new Error(`status ${statusCode}`));
       })
       .on("error", reject);
   });
-}
-
-/** Proxies often refuse a tunnel to any port but 443, so plain HTTP is asked of the proxy itself. */
-async function agentFor(url: URL, proxy: ProxySetting, terms: Terms): Promise<http.Agent> {
-  const Agent =
-    url.protocol === "https:"
-      ? (await import("https-proxy-agent")).HttpsProxyAgent
-      : (await import("http-proxy-agent")).HttpProxyAgent;
-  // A password in the URL would be printed under DEBUG.
-  const login = proxy.authorization && { "proxy-authorization": proxy.authorization };
-  return new Agent(proxy.url.origin, { headers: { ...HEADERS, ...login }, ...terms });
 }
