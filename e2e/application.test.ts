@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { get } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { GenericContainer } from "testcontainers";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { LABEL } from "../src/base/labels.js";
 import { packagePath } from "../src/base/package.js";
@@ -11,13 +12,21 @@ import { ensureRegistry } from "../src/local/features/application/registry.js";
 import { readState } from "../src/local/host/state.js";
 import { Parts } from "../src/local/plane/parts.js";
 import { launch } from "../src/network/launch.js";
-import { releaseNetwork } from "../src/network/networks.js";
 import { runTask } from "../src/runtime/run.js";
 import { connectCluster } from "../src/testing/index.js";
 import { until } from "../test/support/context.js";
 import { freePort } from "../test/support/http.js";
-import { ctx, engineContents, hasEngine, isLabEngine, runtime, TOOLS_IMAGE } from "./support/engine.js";
+import {
+  ctx,
+  engineContents,
+  hasEngine,
+  isLabEngine,
+  location,
+  runtime,
+  TOOLS_IMAGE,
+} from "./support/engine.js";
 import { HostedCluster } from "./support/hosted.js";
+import { pinTestcontainers } from "./support/testcontainers.js";
 import { run, User } from "./support/user.js";
 
 const NODE_PORT = 30080;
@@ -43,10 +52,7 @@ describe.skipIf(!hasEngine || !isLabEngine)("what an application needs", () => {
 
   /** A container until the test ends. */
   async function container(name: string, spec) {
-    onTestFinished(async () => {
-      await runtime.remove(name, ctx);
-      if (spec.network) await releaseNetwork(runtime, spec.network, ctx);
-    });
+    onTestFinished(() => runtime.remove(name, ctx));
     return launch(runtime, { spec: { name, image: TOOLS_IMAGE, labels: {}, network: "capd", ...spec } }, ctx);
   }
   /** It plays a node, whose kube-proxy serves these ports. */
@@ -138,17 +144,22 @@ describe.skipIf(!hasEngine || !isLabEngine)("what an application needs", () => {
     expect(JSON.parse(await askFromNetwork(`${mirror.endpoints[0]}/v2/shop/tags/list`)).tags).toEqual(["1"]);
   });
 
-  test("a container of another network is attached, and its Service leads to it", async () => {
-    const { name } = await container(`capd-db-${randomId()}`, {
-      network: "capd-elsewhere",
-      command: serving("db"),
-    });
-    const { host, address } = await cluster.attach({ getId: () => name }, { name: "db" });
+  test("a container of testcontainers, on another network, is attached, and its Service leads to it", async () => {
+    pinTestcontainers(location.socket);
+    await using database = await new GenericContainer(TOOLS_IMAGE).withCommand(serving("db")).start();
+    const name = database.getName().slice(1);
+    expect((await runtime.find(name, ctx)).networks).toEqual(["bridge"]);
+
+    const { host, address } = await cluster.attach(database, { name: "db" });
     expect(host).toBe("db.default.svc");
     expect(await cluster.list({ kind: "EndpointSlice", name: "db" })).toMatchObject([
       { endpoints: [{ addresses: [address] }] },
     ]);
     expect(await askFromNetwork(`http://${address}:${NODE_PORT}`)).toBe("db");
+    expect(await cluster.attach(name, { name: "db" })).toEqual({ host, address });
+
+    await run(["docker", "kill", name]);
+    await expect(cluster.attach(database, { name: "db" })).rejects.toMatchObject({ code: "NotRunning" });
   });
 
   test("the examples' manifests roll out on simulated workers, and their operator works with its account's rights", async () => {

@@ -6,7 +6,7 @@
 #   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
 #   lab.sh plane              the same without node images, so with no privileged container
 #   lab.sh engines [NAME...]  start further engines beside Docker: podman and cri, or podman5
-#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh
+#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh, redis
 #   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh status             succeed if the lab's Docker is running
@@ -56,6 +56,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/images.sh"
 # shellcheck source=lab/registry.sh
 . "$HERE/registry.sh"
+# shellcheck source=lab/redis.sh
+. "$HERE/redis.sh"
 # shellcheck source=lab/extras.sh
 . "$HERE/extras.sh"
 

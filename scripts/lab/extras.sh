@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# What only the long tests need: upstream's provider, the oldest Cluster API that capd supports, cert-manager and sshd.
+# What only the long tests need: upstream's provider, the oldest Cluster API that capd supports, cert-manager, sshd and Redis.
 
 EXTRAS=$LAB/extras
-ALL_EXTRAS=(cert-manager upstream-provider oldest-core ssh)
+ALL_EXTRAS=(cert-manager upstream-provider oldest-core ssh redis)
 UPSTREAM_IMAGE=gcr.io/k8s-staging-cluster-api/capd-manager:v1.14.2
 OLDEST_CORE=v1.13.6
 
@@ -97,6 +97,7 @@ build_extras() {
         image_step "$extra" "registry.k8s.io/cluster-api/kubeadm-control-plane-controller:$OLDEST_CORE" \
           "building Cluster API $OLDEST_CORE (about 5 minutes)" build_oldest_core ;;
       ssh) step ssh "$(fingerprint "$HERE/remote.sh")" "unpacking OpenSSH into $REMOTE/ssh" build_ssh ;;
+      redis) RECIPE=$(fingerprint "$HERE/redis.sh") image_step redis "$REDIS" "building the image of Redis" redis_image ;;
       *) fail "there is no extra named $extra. Choose from: ${ALL_EXTRAS[*]}" ;;
     esac
   done
