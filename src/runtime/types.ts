@@ -227,7 +227,7 @@ export interface ContainerRuntime {
   listNetworks(labels: Labels, ctx: Context): Promise<Network[]>;
   /**
    * Puts a container, in any state, on a further network. A second call succeeds, and its `addresses` and
-   * `ports` stay. Rejects with `NotFound` for a missing network too.
+   * `ports` stay. Rejects with `NotFound` for a missing network too. Docker and Podman also take its id.
    */
   joinNetwork(container: string, network: string, ctx: Context): Promise<void>;
   /** What a running container has on one of its networks. Undefined if it is not on that one. */

@@ -131,6 +131,13 @@ export abstract class CompatibleRuntime {
     await this.api.docker(ctx).getVolume(encodeURIComponent(name)).remove().catch(ignoring("NotFound"));
   }
 
+  /** An id has at least the 12 digits that engines print. They would take a name such as `db` for the start of one. */
+  protected async byNameOrId(reference: string, ctx: Context): Promise<types.Container> {
+    const found = await this.describe(reference, ctx);
+    if (found.name === reference || reference.length >= 12) return found;
+    throw new CapdError("NotFound", `no such container: ${reference}`);
+  }
+
   /** The name under which to ask the engine for an image. */
   protected resolve(image: string, _: Context): Promise<string> {
     return Promise.resolve(image);

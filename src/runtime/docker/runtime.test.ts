@@ -71,6 +71,26 @@ test.each(["a/../../containers/x", "a b", "a?x=1", ""])("%j is not taken for an 
   expect(requests).toEqual([]);
 });
 
+test("a container joins a network by its name or its id, and a short name is not taken for an id", async () => {
+  const Id = "db".padEnd(64, "0");
+  const container = {
+    Id,
+    Name: "/a",
+    State: { Status: "running" },
+    Config: {},
+    HostConfig: {},
+    NetworkSettings: {},
+  };
+  const { runtime, requests } = await engine({ ApiVersion: "1.45" }, ({ url }) => [
+    200,
+    url.includes("/networks/") ? { Name: "n" } : container,
+  ]);
+  for (const reference of ["a", Id, Id.slice(0, 12)])
+    await runtime.joinNetwork(reference, "n", testContext());
+  await expect(runtime.joinNetwork("db", "n", testContext())).rejects.toMatchObject({ code: "NotFound" });
+  expect(requests.filter((request) => request === "POST /v1.45/networks/n/connect")).toHaveLength(3);
+});
+
 test("a missing socket, and a directory in its place, are named with the remedy", async () => {
   const socket = join(scratch(), "docker.sock");
   const expected = (why) => ({

@@ -94,8 +94,7 @@ export class DockerRuntime extends CompatibleRuntime implements types.ContainerR
   }
 
   async joinNetwork(container: string, network: string, ctx: Context): Promise<void> {
-    const found = await this.find(container, ctx);
-    if (!found) throw new CapdError("NotFound", `no such container: ${container}`);
+    const found = await this.byNameOrId(container, ctx);
     if (found.networks.includes(network)) return;
     // For a stopped container, Docker would accept any name and fail the next start.
     if (!(await this.findNetwork(network, ctx)))

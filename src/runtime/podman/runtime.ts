@@ -128,8 +128,7 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   }
 
   async joinNetwork(container: string, network: string, ctx: Context): Promise<void> {
-    const found = await this.find(container, ctx);
-    if (!found) throw new CapdError("NotFound", `no such container: ${container}`);
+    const found = await this.byNameOrId(container, ctx);
     if (found.networks.includes(network)) return;
     const call = libpod({
       method: "POST",
