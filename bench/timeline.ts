@@ -83,7 +83,7 @@ export class Timeline {
       "kubeadm      join": worker.bootstrapped,
       "capd         sets up the pod network": Math.max(leader.ready, worker.ready),
       "Cluster API  finds the Nodes Ready": Math.max(leader.nodeReady, worker.nodeReady),
-      "capd         looks as the user will": this.#now(),
+      "capd         checks that the cluster serves": this.#now(),
     };
     let last = 0;
     return Object.entries(ends).map(([name, end]) => [name, -last + (last = Math.max(last, end))]);
