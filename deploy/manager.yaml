@@ -19,9 +19,10 @@ kind: ClusterRole
 metadata:
   name: capd-manager-role
 rules:
+  # An annotation notes that a cluster has got its storage.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
   # A pool's member is removed through its Machine.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]

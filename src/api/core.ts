@@ -1,4 +1,5 @@
 import { resource, type Condition, type KubeObject } from "../base/objects.js";
+import { OURS } from "./names.js";
 
 /** What we read of Cluster API's own kinds. */
 
@@ -97,3 +98,7 @@ export const CONTROL_PLANES = resource<KubeadmControlPlane>(
 export const KUBEADM_CONFIGS = resource("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfig");
 export const KUBEADM_CONFIG_TEMPLATES = resource(KUBEADM_CONFIGS.apiVersion, "KubeadmConfigTemplate");
 export const RESOURCE_SETS = resource("addons.cluster.x-k8s.io/v1beta2", "ClusterResourceSet");
+
+export function registryPortOf({ metadata }: Cluster): number | undefined {
+  return Number(metadata.annotations?.[OURS.registry]) || undefined;
+}

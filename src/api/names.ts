@@ -90,6 +90,8 @@ export const MACHINE_CONDITION = {
 } as const;
 
 export const LOAD_BALANCER_CONDITION = "LoadBalancerAvailable";
+/** Only on an infra cluster whose Cluster asks for storage or names a registry. */
+export const ADD_ONS_CONDITION = "AddOnsApplied";
 /** True while a live fault is in force, with the reason `Stopped`, `Frozen`, `CutOff` or `Interrupted`. */
 export const FAULT_CONDITION = "DeliberateFault";
 export const POOL_CONDITION = "ReplicasReady";

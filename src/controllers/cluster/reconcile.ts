@@ -10,6 +10,7 @@ import type { Environment } from "../environment.js";
 import type { Operations, Task } from "../operations.js";
 import { clusterOf, identityOf, loadBalancerOf, ownerCluster } from "../relations.js";
 import type { ServiceBalancers } from "../services/balancers.js";
+import { ADD_ONS_TASK, applyAddOns } from "./add-ons.js";
 import { createTask } from "./create.js";
 import { decide, type Step } from "./decide.js";
 import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishedBy, publishes } from "./observe.js";
@@ -63,11 +64,13 @@ export async function reconcile(
   const progress = task && operations.run(key, task, ctx);
   // One that could not be given its new ports still has to follow its members.
   const serving = step === "create" && progress?.error && container?.state === "running";
-  operations.stopAllBut(key, serving ? [step, "configure"] : [step]);
+  const settled = serving || step === "configure" || step === "idle";
+
+  operations.stopAllBut(key, [step, ...(serving ? ["configure"] : []), ...(settled ? [ADD_ONS_TASK] : [])]);
   if (serving && tasks.configure && !done(tasks.configure)) operations.run(key, tasks.configure, ctx);
 
   if (["ignore", "pause", "remove", "release"].includes(step)) balancers.forget(key);
-  const settled = serving || step === "configure" || step === "idle";
+  const addOns = settled && scope && applyAddOns(scope, operations, ctx);
   const services = settled && scope ? balancers.follow(scope, ctx) : undefined;
   const listeners = (container ? publishedBy(container) : []).filter((published) =>
     loadBalancer?.ports?.some(({ port }) => port === published.port),
@@ -75,7 +78,7 @@ export async function reconcile(
   const fields = { failureDomains, services, ports: listeners.length > 0 ? listeners : null };
 
   const report = (condition: Verdict): Promise<void> => {
-    const conditions = objects.withReady([condition]);
+    const conditions = [...objects.withReady([condition]), ...(addOns ? [addOns] : [])];
     const provisioned = step === "idle" || (hasEndpoint && container?.state === "running");
     const initialization = provisioned ? { provisioned } : undefined;
     return objects.writeStatus(env, infraCluster, { conditions, initialization, ...fields }, ctx);

@@ -3,8 +3,9 @@ import type { Cluster } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
-import { finish } from "../features/application/finish.js";
+import { loadImages } from "../features/application/images.js";
 import { fetchNodeImages } from "../features/application/node-images.js";
+import { awaitPorts } from "../features/application/ports.js";
 import { REGISTRY_IMAGE } from "../features/application/registry.js";
 import { podImages, prepareManagement } from "../features/management/prepare.js";
 import { checkRootless, connectEngine, ensureImages, type Engine } from "../host/engine.js";
@@ -109,7 +110,7 @@ async function bringUp(plane: Plane, spec: ClusterSpec, ctx: Context): Promise<U
   for (const { view, access } of settled) {
     const cluster = requireCluster(clusters, view);
     const kubeconfig = access && (await placeContext(session, ownerIn(state, view), spec, access, ctx));
-    let latest = await finish(plane, { view, access }, spec.values.images, ctx);
+    let latest = access ? await finish(plane, view, spec, ctx) : view;
     // Each by itself, since some may be meant to fail.
     for (const group of groups.filter((each) => access && belongsTo(each, cluster))) {
       session.progress.phase(`Waiting for the group ${groupNameOf(cluster, group)}`);
@@ -124,4 +125,17 @@ async function bringUp(plane: Plane, spec: ClusterSpec, ctx: Context): Promise<U
     results.push({ cluster: latest, kubeconfig });
   }
   return results;
+}
+
+/** For what `up` may have added to a cluster that was Ready before. */
+async function finish(
+  plane: Plane,
+  view: ClusterView,
+  { values }: ClusterSpec,
+  ctx: Context,
+): Promise<ClusterView> {
+  const cluster = requireCluster(await listClusters(plane, ctx), view);
+  const ports = (await awaitPorts(plane.client, cluster, ctx)) ?? view.ports;
+  if (values.images.length > 0) await loadImages(plane, cluster, values.images, ctx);
+  return { ...view, ports };
 }

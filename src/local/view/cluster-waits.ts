@@ -1,6 +1,6 @@
 import { isStopped } from "../../api/cluster-facts.js";
-import type { Cluster, Machine } from "../../api/core.js";
-import { LOAD_BALANCER_CONDITION, POOL_CONDITION } from "../../api/names.js";
+import { registryPortOf, type Cluster, type Machine } from "../../api/core.js";
+import { ADD_ONS_CONDITION, LOAD_BALANCER_CONDITION, OURS, POOL_CONDITION } from "../../api/names.js";
 import { isDeleting } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
@@ -82,4 +82,14 @@ export function sizeWait(
 function scalingWait(owner: Parameters<typeof waitOn>[0], surplus: number, noun: string): Wait {
   const heading = `Waiting for ${plural(Math.abs(surplus), noun)} to be ${surplus < 0 ? "made" : "removed"}`;
   return headedWait(owner, surplus < 0 ? "ScalingUp" : "ScalingDown", heading);
+}
+
+/** The manager of an earlier release applies none, and sets no such condition. */
+export function addOnsWait(objects: PlaneObjects, cluster: Cluster): Wait | undefined {
+  const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
+  const storage = cluster.metadata.annotations?.[OURS.storage];
+  if (!infraCluster || !conditionOf(infraCluster, ADD_ONS_CONDITION) || !(storage ?? registryPortOf(cluster)))
+    return undefined;
+  const done = isTrue(infraCluster, ADD_ONS_CONDITION) && storage !== "pending";
+  return done ? undefined : waitOn(infraCluster, ADD_ONS_CONDITION, "Applying the add-ons");
 }

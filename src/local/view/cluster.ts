@@ -8,7 +8,7 @@ import { isDeleting, ofKind } from "../../base/objects.js";
 import { hostPort } from "../../base/text.js";
 import { KubeClient } from "../../kube/client.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
-import { foundationWait, sizeWait, upgradeWait } from "./cluster-waits.js";
+import { addOnsWait, foundationWait, sizeWait, upgradeWait } from "./cluster-waits.js";
 import { requireCluster, type ClusterName } from "./find-cluster.js";
 import { groupViews, type GroupView } from "./group.js";
 import { desiredCounts, groupsOf, infraPoolOf, isMember } from "./groups.js";
@@ -71,10 +71,12 @@ export function clusterView(objects: PlaneObjects, cluster: Cluster): ClusterVie
     ready: ofRole(role).filter(({ state }) => state === "Ready").length,
   });
 
+  const machinesReady = machines.every(({ state }) => state === "Ready");
   const waitingFor =
     foundationWait(objects, cluster) ??
     upgradeWait(objects, cluster, members) ??
-    sizeWait(objects, cluster, surplus("control-plane"), surplus("worker"));
+    sizeWait(objects, cluster, surplus("control-plane"), surplus("worker")) ??
+    (machinesReady ? addOnsWait(objects, cluster) : undefined);
   const upgrading = waitingFor?.condition === "RollingOut";
   // While there are too many, the one that failed may be the next to go, unless it is the newest of a rollout.
   const failed =
@@ -86,7 +88,7 @@ export function clusterView(objects: PlaneObjects, cluster: Cluster): ClusterVie
           surplus(role) <= 0 ||
           isReplacement(objects, cluster, members, name, upgrading)),
     );
-  const ready = !waitingFor && machines.every(({ state }) => state === "Ready");
+  const ready = !waitingFor && machinesReady;
   const groups = groupViews(objects, cluster, machines);
   const { host, port } = cluster.spec?.controlPlaneEndpoint ?? {};
   return {

@@ -6,7 +6,7 @@ import { parseYaml } from "../../../src/base/yaml.js";
 import { KIND } from "../../support/configs.js";
 import { testContext, until } from "../../support/context.js";
 
-export function configurationCases({ plane, capd }) {
+export function configurationCases({ plane, capd, nodes, workload }) {
   const { engine } = plane;
   async function up(name: string, text: string) {
     const path = join(capd.home, `${name}.yaml`);
@@ -126,5 +126,22 @@ nodes:
     const wanted = ["many 2/2", "none 0/1", "worker 0/0"];
     await until(async () => expect(readyOf(await capd.json("status early"))).toEqual(wanted), 90_000, 500);
     expect(readyOf((await capd.json(`up --config ${path}`))[0])).toEqual(wanted);
+  });
+
+  test("the manager applies storage though nobody waits, and says why if the cluster refuses it", async () => {
+    const path = "/kind/manifests/default-storage.yaml";
+    const manifest =
+      "{ apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: { name: late }, provisioner: a.test/b }";
+    nodes.imageFiles.set(path, manifest.replace("provisioner", "provider"));
+    onTestFinished(() => (nodes.imageFiles.clear(), capd.run("down stored")));
+    await capd.run("up stored --wait 0");
+    expect(await capd.refused("wait stored")).toMatch(
+      /AddOnsApplied \(KeepsFailing\)\s+\S+default-storage.yaml:1: StorageClass late/,
+    );
+
+    const [{ container }] = (await capd.json("status stored")).machines;
+    engine.containers.get(container).files.set(path, Buffer.from(manifest));
+    expect(await capd.json("wait stored")).toMatchObject([{ state: "Ready", storage: "installed" }]);
+    expect(await workload.kubectl("get", "storageclass", "late", "-o", "name")).toContain("late");
   });
 }

@@ -1,10 +1,6 @@
-import type { Cluster } from "../../../api/core.js";
-import { OURS } from "../../../api/names.js";
+import { registryPortOf, type Cluster } from "../../../api/core.js";
 import type { Context } from "../../../base/context.js";
 import { CapdError, hasCode } from "../../../base/errors.js";
-import { formatYaml } from "../../../base/yaml.js";
-import { CONFIG_MAPS } from "../../../kube/builtins.js";
-import type { KubeClient } from "../../../kube/client.js";
 import { launch } from "../../../network/launch.js";
 import { withPlaneLock } from "../../host/state.js";
 import type { Plane } from "../../plane/connect.js";
@@ -20,10 +16,6 @@ import type { Mirror } from "../../spec/types.js";
 
 export const REGISTRY_IMAGE = "registry:2";
 const INNER_PORT = 5000;
-
-export function registryPortOf({ metadata }: Cluster): number | undefined {
-  return Number(metadata.annotations?.[OURS.registry]) || undefined;
-}
 
 /** `address` is the one that nodes already rely on. `undo` removes it, if this call made it. */
 export function ensureRegistry(
@@ -72,11 +64,4 @@ export async function resumeRegistry(plane: Plane, cluster: Cluster, ctx: Contex
   );
   const endpoint = mirror?.endpoints[0];
   if (port && endpoint) await ensureRegistry(plane, { port, address: new URL(endpoint).hostname }, ctx);
-}
-
-/** Where Tilt, Skaffold and others look for it (KEP-1755). */
-export async function announceRegistry(workload: KubeClient, port: number, ctx: Context): Promise<void> {
-  const metadata = { name: "local-registry-hosting", namespace: "kube-public" };
-  const data = { "localRegistryHosting.v1": formatYaml({ host: `localhost:${port}` }) };
-  await workload.apply(CONFIG_MAPS, { apiVersion: "v1", kind: "ConfigMap", metadata, data }, ctx);
 }
