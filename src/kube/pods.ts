@@ -3,7 +3,7 @@ import { resource, type Json } from "../base/objects.js";
 import type { Builtin, BuiltinCondition } from "./builtins.js";
 
 export type Pod = Builtin<V1Pod>;
-export type ContainerStatus = Json<Partial<V1ContainerStatus>> & { name: string };
+export type ContainerStatus = Json<V1ContainerStatus>;
 
 export const PODS = resource<Pod>("v1", "Pod");
 

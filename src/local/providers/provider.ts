@@ -1,51 +1,14 @@
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import { CORE } from "../../api/names.js";
 import { CapdError } from "../../base/errors.js";
-import type { Manifest, Metadata } from "../../base/objects.js";
-import { versionOfImage } from "./core-version.js";
+import type { Json, Manifest, Metadata } from "../../base/objects.js";
 import { parseManifests, type Located } from "../../kube/manifests.js";
+import { versionOfImage } from "./core-version.js";
 
-interface KeyReference {
-  name: string;
-  key: string;
-}
+export type PodContainer = Json<V1Container> & { image: string };
 
-interface Projection {
-  items?: { key: string; path: string }[];
-  optional?: boolean;
-}
-
-/** What we read of a Deployment's Pod. */
-export interface PodContainer {
-  name: string;
-  image: string;
-  imagePullPolicy?: string;
-  command?: string[];
-  args?: string[];
-  env?: {
-    name: string;
-    value?: string;
-    valueFrom?: { secretKeyRef?: KeyReference; configMapKeyRef?: KeyReference };
-  }[];
-  envFrom?: { prefix?: string; secretRef?: { name: string }; configMapRef?: { name: string } }[];
-  ports?: { name?: string; containerPort: number }[];
-  volumeMounts?: { name: string; mountPath: string; readOnly?: boolean; subPath?: string }[];
-  securityContext?: { runAsUser?: number; runAsGroup?: number };
-}
-
-export interface PodSpec {
-  serviceAccountName?: string;
-  initContainers?: PodContainer[];
-  containers?: PodContainer[];
-  securityContext?: PodContainer["securityContext"];
-  volumes?: {
-    name: string;
-    secret?: Projection & { secretName: string };
-    configMap?: Projection & { name: string };
-    hostPath?: { path: string };
-    emptyDir?: object;
-    projected?: object;
-  }[];
-}
+export type PodSpec = Omit<Json<V1PodSpec>, "containers" | "initContainers"> &
+  Partial<Record<"containers" | "initContainers", PodContainer[]>>;
 
 export type Deployment = Manifest & {
   spec?: { replicas?: number; template?: { metadata?: Partial<Metadata>; spec?: PodSpec } };

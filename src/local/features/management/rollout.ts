@@ -33,7 +33,7 @@ export async function awaitRollout(
     const pods = (await podsOf(client, deployment, ctx).catch(ignoring("ApiUnavailable"))) ?? [];
     for (const pod of pods) {
       const failing = containerStatuses(pod).find(
-        ({ restartCount = 0, state }) =>
+        ({ restartCount, state }) =>
           restartCount >= RESTARTS_ALLOWED && state?.waiting?.reason === "CrashLoopBackOff",
       );
       if (!failing) continue;

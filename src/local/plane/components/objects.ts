@@ -3,9 +3,10 @@ import { issueCertificate, type KeyPair } from "../../../base/certificates.js";
 import type { Clock } from "../../../base/clock.js";
 import { groupOf, type Manifest } from "../../../base/objects.js";
 import { hostPort, toBase64 } from "../../../base/text.js";
+import type { Service } from "../../../kube/builtins.js";
 import type { Located } from "../../../kube/manifests.js";
-import { CLUSTERCTL_LABEL, inventoryEntry } from "./inventory.js";
 import { findObject, unfit, type Provider } from "../../providers/provider.js";
+import { CLUSTERCTL_LABEL, inventoryEntry } from "./inventory.js";
 
 interface ClientConfig {
   service?: { name: string; path?: string; port?: number };
@@ -114,8 +115,7 @@ function targetPort(
   { objects, container, source }: Provider,
   { name, port = 443 }: { name: string; port?: number },
 ): number {
-  type Service = Manifest & { spec?: { ports?: { port: number; targetPort?: number | string }[] } };
-  const entry = findObject<Service>(objects, "Service", name)?.spec?.ports?.find(
+  const entry = findObject<Manifest & Service>(objects, "Service", name)?.spec?.ports?.find(
     (candidate) => candidate.port === port,
   );
   const target = entry && (entry.targetPort ?? port);

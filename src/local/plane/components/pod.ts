@@ -15,7 +15,7 @@ type Holder = Manifest & Record<"data" | "binaryData" | "stringData", Record<str
 function dataOf(
   objects: readonly Located[],
   kind: "Secret" | "ConfigMap",
-  name: string,
+  name = "",
 ): Map<string, Buffer> | undefined {
   const holder = findObject<Holder>(objects, kind, name);
   if (!holder) return undefined;

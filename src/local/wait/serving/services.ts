@@ -1,6 +1,7 @@
+import type { V1Endpoint, V1EndpointSlice } from "@kubernetes/client-node";
 import { familyOf } from "../../../api/cluster-facts.js";
-import { keyOf, resource, type KubeObject } from "../../../base/objects.js";
-import type { Service } from "../../../kube/builtins.js";
+import { keyOf, resource, type Json } from "../../../base/objects.js";
+import type { Builtin, Service } from "../../../kube/builtins.js";
 import { containerStatuses, type Pod } from "../../../kube/pods.js";
 import type { Target } from "../../../node/probe.js";
 import { isPodReady } from "./pods.js";
@@ -8,16 +9,10 @@ import type { Problem } from "./steps.js";
 
 /** Whether a Service's endpoints are those of its Pods, and where a connection to it should lead. */
 
-interface Endpoint {
-  addresses: string[];
-  nodeName?: string;
-  conditions?: { ready?: boolean };
-}
+type Endpoint = Json<V1Endpoint>;
 
-export interface EndpointSlice extends KubeObject {
-  endpoints?: Endpoint[] | null;
-  ports?: { name?: string; port?: number }[] | null;
-}
+/** Its lists may be null. */
+export type EndpointSlice = Builtin<Partial<V1EndpointSlice>>;
 
 export const ENDPOINT_SLICES = resource<EndpointSlice>("discovery.k8s.io/v1", "EndpointSlice");
 
