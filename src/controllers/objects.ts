@@ -13,8 +13,8 @@ import {
   met,
   readyFrom,
   unmet,
-  withVerdicts,
-  type Verdict,
+  withConditions,
+  type ConditionUpdate,
   type WithConditions,
 } from "../kube/conditions.js";
 import { recordEvent } from "../kube/events.js";
@@ -34,7 +34,7 @@ export function isPaused(object: KubeObject, cluster: Cluster | undefined): bool
 export const NOT_PAUSED = unmet("Paused", "NotPaused");
 
 /** What an object that is not paused reports: its own conditions, and `Ready`, which sums them up unless it is given. */
-export function withReady(parts: readonly Verdict[], ready = readyFrom(parts)): Verdict[] {
+export function withReady(parts: readonly ConditionUpdate[], ready = readyFrom(parts)): ConditionUpdate[] {
   return [...parts, ready, NOT_PAUSED];
 }
 
@@ -105,7 +105,7 @@ export function progressCondition(
   progress: Progress | undefined,
   reason: string,
   message: string,
-): Verdict {
+): ConditionUpdate {
   return progress?.error
     ? failureCondition(type, progress.error, progress.repeating ? STUCK_REASON.keepsFailing : reason)
     : unmet(type, reason, progress?.message ?? message);
@@ -117,7 +117,7 @@ const REASON_OF: Partial<Record<ErrorCode, string>> = {
 };
 
 /** An operation's failure as a condition. `reason` serves for failures that have none of their own. */
-export function failureCondition(type: string, error: CapdError, reason: string): Verdict {
+export function failureCondition(type: string, error: CapdError, reason: string): ConditionUpdate {
   return faulted(
     type,
     REASON_OF[error.code] ?? (error.retryable ? reason : STUCK_REASON.invalid),
@@ -126,7 +126,7 @@ export function failureCondition(type: string, error: CapdError, reason: string)
 }
 
 /** Unknown rather than false: the containers may well be running, and a health check should not replace them. */
-export function engineCondition(type: string, error: CapdError): Verdict {
+export function engineCondition(type: string, error: CapdError): ConditionUpdate {
   return { ...faulted(type, ENGINE_UNAVAILABLE, explain(error)), status: "Unknown" };
 }
 
@@ -137,11 +137,11 @@ export function engineCondition(type: string, error: CapdError): Verdict {
 export async function writeStatus(
   env: Environment,
   object: WithConditions,
-  { conditions, ...fields }: { conditions?: readonly Verdict[] } & Record<string, unknown>,
+  { conditions, ...fields }: { conditions?: readonly ConditionUpdate[] } & Record<string, unknown>,
   ctx: Context,
 ): Promise<void> {
   const stored: Record<string, unknown> = object.status ?? {};
-  const dated = conditions && withVerdicts(object, conditions, timestamp(ctx.clock));
+  const dated = conditions && withConditions(object, conditions, timestamp(ctx.clock));
   // Through JSON, which drops undefined fields at every depth.
   const wanted = JSON.parse(
     JSON.stringify({

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { met, readyFrom, unmet, withVerdicts } from "./conditions.js";
+import { met, readyFrom, unmet, withConditions } from "./conditions.js";
 
 test("a date moves only with the status, and other writers' conditions stay", () => {
   const stored = ["A", "B", "Theirs"].map((type) => ({ ...unmet(type, "Old"), lastTransitionTime: "then" }));
   const object = { metadata: { generation: 2 }, status: { conditions: stored } };
-  expect(withVerdicts(object, [unmet("A", "New"), met("B", "Done")], "now")).toMatchObject([
+  expect(withConditions(object, [unmet("A", "New"), met("B", "Done")], "now")).toMatchObject([
     { type: "A", reason: "New", lastTransitionTime: "then", observedGeneration: 2 },
     { type: "B", status: "True", lastTransitionTime: "now" },
     stored[2],

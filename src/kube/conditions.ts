@@ -6,7 +6,7 @@ export interface WithConditions extends KubeObject {
 }
 
 /** A condition as a controller decides it, before it is dated. */
-export interface Verdict {
+export interface ConditionUpdate {
   type: string;
   status: Condition["status"];
   reason: string;
@@ -15,15 +15,15 @@ export interface Verdict {
   fault?: boolean;
 }
 
-export function met(type: string, reason: string): Verdict {
+export function met(type: string, reason: string): ConditionUpdate {
   return { type, status: "True", reason, message: "" };
 }
 
-export function unmet(type: string, reason: string, message = ""): Verdict {
+export function unmet(type: string, reason: string, message = ""): ConditionUpdate {
   return { type, status: "False", reason, message };
 }
 
-export function faulted(type: string, reason: string, message: string): Verdict {
+export function faulted(type: string, reason: string, message: string): ConditionUpdate {
   return { ...unmet(type, reason, message), fault: true };
 }
 
@@ -36,7 +36,7 @@ export function isTrue(object: WithConditions | undefined, type: string): boolea
 }
 
 /** `Ready`: true when all of `parts` are, and otherwise it repeats the first that is not. */
-export function readyFrom(parts: readonly Verdict[]): Verdict {
+export function readyFrom(parts: readonly ConditionUpdate[]): ConditionUpdate {
   const first = parts.find(({ status }) => status !== "True");
   return first
     ? unmet("Ready", "NotReady", `* ${first.type}: ${first.message || first.reason}`)
@@ -46,12 +46,16 @@ export function readyFrom(parts: readonly Verdict[]): Verdict {
 /** Core repeats our messages in its own conditions, whose limit is 32768 for the whole. */
 const LONGEST_MESSAGE = 8000;
 
-/** The object's conditions with `verdicts` written in. Others stay, and a date moves only with a status. */
-export function withVerdicts(object: WithConditions, verdicts: readonly Verdict[], now: string): Condition[] {
+/** The object's conditions with `updates` written in. Others stay, and a date moves only with a status. */
+export function withConditions(
+  object: WithConditions,
+  updates: readonly ConditionUpdate[],
+  now: string,
+): Condition[] {
   const conditions = new Map(
     (object.status?.conditions ?? []).map((condition) => [condition.type, condition]),
   );
-  for (const { type, status, reason, message } of verdicts) {
+  for (const { type, status, reason, message } of updates) {
     const before = conditions.get(type);
     conditions.set(type, {
       type,

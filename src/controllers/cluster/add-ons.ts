@@ -8,7 +8,7 @@ import { formatYaml } from "../../base/yaml.js";
 import { applyInTurn } from "../../kube/apply.js";
 import { CONFIG_MAPS } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
-import { conditionOf, met, type Verdict } from "../../kube/conditions.js";
+import { conditionOf, met, type ConditionUpdate } from "../../kube/conditions.js";
 import { parseManifests } from "../../kube/manifests.js";
 import { progressCondition } from "../objects.js";
 import type { Operations, Task } from "../operations.js";
@@ -22,7 +22,11 @@ const APPLY_MS = 30_000;
 export const ADD_ONS_TASK = "addOns";
 
 /** Applies what a Cluster's annotations ask to have in it, once it can take that. Undefined if they ask for nothing. */
-export function applyAddOns(scope: ClusterScope, operations: Operations, ctx: Context): Verdict | undefined {
+export function applyAddOns(
+  scope: ClusterScope,
+  operations: Operations,
+  ctx: Context,
+): ConditionUpdate | undefined {
   const { env, infraCluster, cluster } = scope;
   const [port, storage] = [registryPortOf(cluster), cluster.metadata.annotations?.[OURS.storage]];
   if (!port && !storage) return undefined;

@@ -5,7 +5,7 @@ import { serves } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { keyOf, resourceOf } from "../../base/objects.js";
-import { faulted, isTrue, met, type Verdict } from "../../kube/conditions.js";
+import { faulted, isTrue, met, type ConditionUpdate } from "../../kube/conditions.js";
 import type { Environment } from "../environment.js";
 import type { Operations, Task } from "../operations.js";
 import { clusterOf, identityOf, loadBalancerOf, ownerCluster } from "../relations.js";
@@ -77,13 +77,13 @@ export async function reconcile(
   );
   const fields = { failureDomains, services, ports: listeners.length > 0 ? listeners : null };
 
-  const report = (condition: Verdict): Promise<void> => {
+  const report = (condition: ConditionUpdate): Promise<void> => {
     const conditions = [...objects.withReady([condition]), ...(addOns ? [addOns] : [])];
     const provisioned = step === "idle" || (hasEndpoint && container?.state === "running");
     const initialization = provisioned ? { provisioned } : undefined;
     return objects.writeStatus(env, infraCluster, { conditions, initialization, ...fields }, ctx);
   };
-  const underWay = (reason: string, message: string): Verdict =>
+  const underWay = (reason: string, message: string): ConditionUpdate =>
     objects.progressCondition(TYPE, progress, reason, message);
   const available = met(TYPE, loadBalancer?.disabled ? "Disabled" : "Available");
 

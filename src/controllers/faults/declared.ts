@@ -5,7 +5,7 @@ import type { Context } from "../../base/context.js";
 import { parseDuration } from "../../base/duration.js";
 import { pick, plural } from "../../base/text.js";
 import type { Node } from "../../kube/builtins.js";
-import { faulted, unmet, type Verdict } from "../../kube/conditions.js";
+import { faulted, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import type { MachineScope } from "../machine/scope.js";
 import { readinessOf } from "../workload/nodes.js";
 import { ordinalOf } from "./ordinals.js";
@@ -39,12 +39,12 @@ function delays(
   return since && deadlines.passed(key, end, ctx) ? undefined : delay;
 }
 
-function delayed(what: string, delay: string | undefined): Verdict | undefined {
+function delayed(what: string, delay: string | undefined): ConditionUpdate | undefined {
   if (delay === undefined) return undefined;
   return unmet(TYPE.container, "DeliberateDelay", `Deliberately slow: ${what} for ${delay}`);
 }
 
-export function beforeCreation(scope: MachineScope, ctx: Context): Verdict | undefined {
+export function beforeCreation(scope: MachineScope, ctx: Context): ConditionUpdate | undefined {
   const { infraMachine, machine } = scope;
   const above = activeFault(infraMachine, "outOfCapacity")?.above;
   if (above !== undefined && machine && scope.ordinals.ahead(infraMachine, machine) >= above) {
@@ -55,7 +55,7 @@ export function beforeCreation(scope: MachineScope, ctx: Context): Verdict | und
   return delayed("faults.slowProvisioning holds it", delay);
 }
 
-export function beforeBootstrap({ infraMachine }: MachineScope): Verdict | undefined {
+export function beforeBootstrap({ infraMachine }: MachineScope): ConditionUpdate | undefined {
   const remedy = "Delete this Machine, or take the fault out of its template.";
   if (activeFault(infraMachine, "failedBootstrap")) {
     const message = `The bootstrap failed deliberately, by faults.failedBootstrap. ${remedy}`;
@@ -66,7 +66,7 @@ export function beforeBootstrap({ infraMachine }: MachineScope): Verdict | undef
 }
 
 /** What was never made takes no time to go. */
-export function beforeRemoval(scope: MachineScope, ctx: Context): Verdict | undefined {
+export function beforeRemoval(scope: MachineScope, ctx: Context): ConditionUpdate | undefined {
   const { infraMachine } = scope;
   if (!infraMachine.spec?.providerID) return undefined;
   const delay = delays(scope, "slowDeletion", infraMachine.metadata.deletionTimestamp, ctx);

@@ -3,7 +3,7 @@ import { FAULT_CONDITION as TYPE, OURS } from "../../api/names.js";
 import { sleep, type Context } from "../../base/context.js";
 import { isDeleting } from "../../base/objects.js";
 import { NODES } from "../../kube/builtins.js";
-import type { Verdict } from "../../kube/conditions.js";
+import type { ConditionUpdate } from "../../kube/conditions.js";
 import type { MachineScope } from "../machine/scope.js";
 import { nodeOf } from "../workload/nodes.js";
 
@@ -16,7 +16,7 @@ export function interrupt(
   { env, operations, workloadClusters, key, infraMachine, machine, cluster }: MachineScope,
   deadline: string | undefined,
   ctx: Context,
-): Verdict | undefined {
+): ConditionUpdate | undefined {
   if (deadline === undefined) return undefined;
   const workload = cluster && workloadClusters.get(cluster);
   const lacking = (): ReturnType<typeof nodeOf> => {

@@ -3,7 +3,7 @@ import { FAULT_CONDITION as TYPE, LIVE_FAULTS, OURS, type LiveFault } from "../.
 import type { Context } from "../../base/context.js";
 import { CapdError, explain } from "../../base/errors.js";
 import { digest } from "../../base/text.js";
-import { conditionOf, faulted, unmet, type Verdict } from "../../kube/conditions.js";
+import { conditionOf, faulted, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { setCutOff } from "../../node/cut.js";
 import type { Container } from "../../runtime/types.js";
 import { bootOf } from "../containers.js";
@@ -20,13 +20,13 @@ export function liveFaultOf({ metadata }: InfraMachine): LiveFault | undefined {
   return LIVE_FAULTS.find((fault) => fault === metadata.annotations?.[OURS.fault]);
 }
 
-function inForce(fault: LiveFault): Verdict {
+function inForce(fault: LiveFault): ConditionUpdate {
   const message = `Deliberately, until the annotation ${OURS.fault} is removed, as \`capd fault heal\` does`;
   return { type: TYPE, status: "True", reason: REASON[fault], message };
 }
 
 /** To a simulated machine all three mean silence, which is in force at once. Undefined if it has never had one. */
-export function simulatedFault(infraMachine: InfraMachine): Verdict | undefined {
+export function simulatedFault(infraMachine: InfraMachine): ConditionUpdate | undefined {
   const fault = liveFaultOf(infraMachine);
   return fault ? inForce(fault) : conditionOf(infraMachine, TYPE) && HEALED;
 }
@@ -35,7 +35,7 @@ export function simulatedFault(infraMachine: InfraMachine): Verdict | undefined 
 export function containerFault(
   { env, operations, key, infraMachine, container }: MachineScope,
   ctx: Context,
-): Verdict | undefined {
+): ConditionUpdate | undefined {
   const [fault, stored] = [liveFaultOf(infraMachine), conditionOf(infraMachine, TYPE)];
   const untouched = !stored || stored.reason === HEALED.reason;
   if (!fault && untouched) return undefined;

@@ -1,7 +1,7 @@
 import { isControlPlane, isInitialized } from "../../api/cluster-facts.js";
 import type { InfraMachine } from "../../api/kinds.js";
 import { MACHINE_CONDITION as TYPE, STUCK_REASON } from "../../api/names.js";
-import { conditionOf, faulted, met, unmet, type Verdict } from "../../kube/conditions.js";
+import { conditionOf, faulted, met, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import type { BootstrapResult } from "../../node/bootstrap.js";
 import type { Container } from "../../runtime/types.js";
 import type { MachineScope } from "./scope.js";
@@ -32,7 +32,7 @@ export const MISSING = faulted(
   `The container was removed and is not made again: ${REPLACE}.`,
 );
 
-export function stoppedCondition({ name, state }: Container): Verdict {
+export function stoppedCondition({ name, state }: Container): ConditionUpdate {
   // The engine is about to start it, so there is nothing for the user to do yet.
   if (state === "restarting")
     return unmet(TYPE.container, "NotProvisioned", `The container ${name} is restarting`);
@@ -40,7 +40,7 @@ export function stoppedCondition({ name, state }: Container): Verdict {
   return faulted(TYPE.container, STUCK_REASON.stopped, `The container ${name} ${what}, or ${REPLACE}.`);
 }
 
-export function bootstrapCondition(result: BootstrapResult): Verdict {
+export function bootstrapCondition(result: BootstrapResult): ConditionUpdate {
   return result.state === "succeeded"
     ? met(TYPE.bootstrap, "Completed")
     : faulted(TYPE.bootstrap, STUCK_REASON[result.state], result.message);
@@ -61,7 +61,7 @@ export function recordedBootstrap(infraMachine: InfraMachine): BootstrapResult |
 }
 
 /** All stages' conditions, from that of the stage that the machine has reached. */
-export function stageConditions(infraMachine: InfraMachine, current: Verdict): Verdict[] {
+export function stageConditions(infraMachine: InfraMachine, current: ConditionUpdate): ConditionUpdate[] {
   const at = STAGES.findIndex(({ type }) => type === current.type);
   return STAGES.map(({ type, done, lasting }, index) => {
     if (index < at) return met(type, done);
@@ -73,7 +73,7 @@ export function stageConditions(infraMachine: InfraMachine, current: Verdict): V
   });
 }
 
-export function awaitingData({ machine, cluster }: MachineScope): Verdict {
+export function awaitingData({ machine, cluster }: MachineScope): ConditionUpdate {
   if (!cluster?.status?.initialization?.infrastructureProvisioned) {
     return unmet(TYPE.bootstrap, "WaitingForClusterInfrastructureReady", "Waiting for the load balancer");
   }

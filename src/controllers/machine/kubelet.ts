@@ -1,7 +1,7 @@
 import { STUCK_REASON } from "../../api/names.js";
 import { sleep, type Context } from "../../base/context.js";
 import { redactorFor } from "../../bootstrap/redact.js";
-import type { Verdict } from "../../kube/conditions.js";
+import type { ConditionUpdate } from "../../kube/conditions.js";
 import { kubeletFailure } from "../../node/kubelet.js";
 import { bootOf } from "../containers.js";
 import { failureCondition } from "../objects.js";
@@ -51,7 +51,7 @@ export function lacksReadyNode({ workloadClusters, cluster, infraMachine }: Cont
 }
 
 /** The condition `Ready` while the kubelet of a bootstrapped machine fails at every start. */
-export function kubeletCondition(scope: ContainerScope, ctx: Context): Verdict | undefined {
+export function kubeletCondition(scope: ContainerScope, ctx: Context): ConditionUpdate | undefined {
   const { operations, key } = scope;
   const task = kubeletTask(scope);
   const error = operations.result(key, task) ? undefined : operations.run(key, task, ctx).error;

@@ -8,7 +8,7 @@ import { toCapdError } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
 import { NODES, type Node } from "../../kube/builtins.js";
-import { faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions.js";
+import { faulted, isTrue, met, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { applyPodNetwork, type Member } from "../../network/pod-network.js";
 import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
@@ -32,7 +32,7 @@ export function hasBuiltinNetwork(env: Environment, cluster: Cluster): boolean {
  * Starts whatever the Node needs, and returns the pod network's condition, which counts only where that is ours.
  * The first member's bootstrap is what brings the cluster's API up, so only a finished one opens the connection.
  */
-export function serveNode(scope: ContainerScope, bootstrapped: boolean, ctx: Context): Verdict {
+export function serveNode(scope: ContainerScope, bootstrapped: boolean, ctx: Context): ConditionUpdate {
   const { env, workloadClusters, infraMachine, cluster } = scope;
   let workload: WorkloadCluster | undefined;
   try {
@@ -96,7 +96,7 @@ function joinPodNetwork(
   { nodes }: WorkloadCluster,
   node: Node,
   ctx: Context,
-): Verdict {
+): ConditionUpdate {
   const { env, operations, key, infraMachine, cluster, container } = scope;
   if (podRanges(cluster).length === 0) {
     const message =

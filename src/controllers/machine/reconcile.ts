@@ -1,6 +1,6 @@
 import { FINALIZER, MACHINE_CONDITION as TYPE, providerIdOf } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
-import { unmet, type Verdict } from "../../kube/conditions.js";
+import { unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { beforeBootstrap, beforeCreation, beforeRemoval } from "../faults/declared.js";
 import { interrupt, INTERRUPTION_OPERATIONS } from "../faults/interruption.js";
 import { containerFault, FAULT_OPERATION } from "../faults/live.js";
@@ -34,7 +34,7 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
   ]);
 
   /** With no `current`, the stored conditions of the stages stand. */
-  const report = (current: Verdict | undefined): Promise<void> => {
+  const report = (current: ConditionUpdate | undefined): Promise<void> => {
     const parts = current && [
       ...conditions.stageConditions(infraMachine, current),
       ...networkConditions(scope, step, ctx),
@@ -97,13 +97,13 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
 }
 
 /** The declared fault that holds this step back. */
-function heldByFault(scope: MachineScope, step: Step, ctx: Context): Verdict | undefined {
+function heldByFault(scope: MachineScope, step: Step, ctx: Context): ConditionUpdate | undefined {
   if (step === "create") return beforeCreation(scope, ctx);
   if (step === "bootstrap") return beforeBootstrap(scope);
   return step === "remove" ? beforeRemoval(scope, ctx) : undefined;
 }
 
-function networkConditions(scope: MachineScope, step: Step, ctx: Context): Verdict[] {
+function networkConditions(scope: MachineScope, step: Step, ctx: Context): ConditionUpdate[] {
   const condition =
     servesNode(step) && hasContainer(scope)
       ? serveNode(scope, step === "idle", ctx)

@@ -5,7 +5,7 @@ import type { Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
 import { keyOf, type KubeObject } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
-import { unmet, type Verdict } from "../../kube/conditions.js";
+import { unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { capacityStatus } from "../capacity.js";
 import { controllerFor, type ControllerFactory } from "../controller.js";
 import { cachedMembership, liveMembership, scopeOf, type OwnedPoolScope, type PoolScope } from "./scope.js";
@@ -59,7 +59,7 @@ async function empty(pool: PoolScope, ctx: Context): Promise<void> {
 async function converge(pool: OwnedPoolScope, ctx: Context): Promise<void> {
   const { env, infraPool } = pool;
   let membership = cachedMembership(pool);
-  const report = (condition: Verdict, capacity = {}): Promise<void> => {
+  const report = (condition: ConditionUpdate, capacity = {}): Promise<void> => {
     const fields = { ...statusFields(pool, membership), ...capacity };
     return objects.writeStatus(
       env,

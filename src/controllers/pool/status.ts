@@ -2,11 +2,11 @@ import type { InfraPool } from "../../api/kinds.js";
 import { MACHINE_CONDITION, POOL_CONDITION as TYPE, STUCK_REASON } from "../../api/names.js";
 import { settingsPath } from "../../api/settings.js";
 import { plural } from "../../base/text.js";
-import { conditionOf, faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions.js";
+import { conditionOf, faulted, isTrue, met, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { desiredSize, isCurrent, isLeaving, memberSettings, observeMembers } from "./members.js";
 import type { Member, OwnedPoolScope, Membership } from "./scope.js";
 
-export function replicasCondition(pool: OwnedPoolScope, { members }: Membership): Verdict {
+export function replicasCondition(pool: OwnedPoolScope, { members }: Membership): ConditionUpdate {
   if (!memberSettings(pool).customImage) {
     const remedy = `Set the MachinePool's spec.template.spec.version, or ${settingsPath(pool.infraPool.kind)}.customImage.`;
     return faulted(TYPE, STUCK_REASON.invalid, `There is no node image to use. ${remedy}`);

@@ -5,7 +5,14 @@ import { timestamp } from "../../base/clock.js";
 import type { Context } from "../../base/context.js";
 import { isDeleting, keyOf } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
-import { conditionOf, faulted, isTrue, unmet, withVerdicts, type Verdict } from "../../kube/conditions.js";
+import {
+  conditionOf,
+  faulted,
+  isTrue,
+  unmet,
+  withConditions,
+  type ConditionUpdate,
+} from "../../kube/conditions.js";
 import { recordEvent } from "../../kube/events.js";
 import { bootOf } from "../containers.js";
 import type { Deadlines } from "../deadlines.js";
@@ -51,9 +58,9 @@ export async function reconcile(
   });
   operations.stopAllBut(key, [step]);
 
-  const report = (condition: Verdict, fields = {}): Promise<void> =>
+  const report = (condition: ConditionUpdate, fields = {}): Promise<void> =>
     objects.writeStatus(env, remediation, { conditions: [condition, objects.NOT_PAUSED], ...fields }, ctx);
-  const rebooting = (progress?: Progress): Verdict =>
+  const rebooting = (progress?: Progress): ConditionUpdate =>
     objects.progressCondition(TYPE, progress, "Rebooting", "Asking for the Node's Lease");
   switch (step) {
     case "ignore":
@@ -104,6 +111,6 @@ async function handToOwner(env: Environment, machine: Machine, why: string, ctx:
   if (isTrue(machine, "HealthCheckSucceeded") || conditionOf(machine, "OwnerRemediated")?.status === "False")
     return;
   const condition = unmet("OwnerRemediated", "WaitingForRemediation", why);
-  const conditions = withVerdicts(machine, [condition], timestamp(ctx.clock));
+  const conditions = withConditions(machine, [condition], timestamp(ctx.clock));
   await env.client.patchStatus(MACHINES, machine, { conditions }, ctx);
 }

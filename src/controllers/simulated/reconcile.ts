@@ -8,7 +8,7 @@ import {
 } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { hasCode, toCapdError } from "../../base/errors.js";
-import { faulted, isTrue, met, unmet, type Verdict } from "../../kube/conditions.js";
+import { faulted, isTrue, met, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { nodeName } from "../../runtime/names.js";
 import { beforeBootstrap, beforeCreation, beforeRemoval } from "../faults/declared.js";
 import { interrupt, INTERRUPTION_OPERATIONS } from "../faults/interruption.js";
@@ -33,7 +33,7 @@ export async function reconcileSimulated(scope: MachineScope, ctx: Context): Pro
 
   const interruption = interrupt(scope, seen.interruptAt, ctx);
   operations.stopAllBut(key, [step, ...(interruption ? INTERRUPTION_OPERATIONS : [])]);
-  const report = (container: Verdict, bootstrap?: Verdict): Promise<void> => {
+  const report = (container: ConditionUpdate, bootstrap?: ConditionUpdate): Promise<void> => {
     const parts = [container, bootstrap ?? (joined ? JOINED : unmet(TYPE.bootstrap, "WaitingForContainer"))];
     const fault = interruption ?? simulatedFault(infraMachine);
     const conditions = objects.withReady(parts).concat(fault ?? []);
@@ -80,12 +80,12 @@ export async function reconcileSimulated(scope: MachineScope, ctx: Context): Pro
   }
 }
 
-function join(scope: MachineScope, ctx: Context): Verdict {
+function join(scope: MachineScope, ctx: Context): ConditionUpdate {
   const { operations, workloadClusters, key, cluster } = scope;
   const task = registrationTask(scope);
-  const registering = (progress?: Progress): Verdict =>
+  const registering = (progress?: Progress): ConditionUpdate =>
     objects.progressCondition(TYPE.bootstrap, progress, "NotReady", "Registering the Node");
-  const failed = (error: unknown): Verdict => {
+  const failed = (error: unknown): ConditionUpdate => {
     const reason = hasCode(error, "ApiError", "Forbidden") ? REFUSED : "NotReady";
     return objects.failureCondition(TYPE.bootstrap, toCapdError(error), reason);
   };
