@@ -100,13 +100,13 @@ export function managerCases(plane: HostPlane) {
     const name = { name: "controller-leader-election-capd", namespace: "capd-system" };
     const flags = ["--leader-elect", "--leader-elect-renew-deadline=1s", "--leader-elect-retry-period=100ms"];
     const holder = async () => (await plane.client.get(LEASES, name, ctx))?.spec.holderIdentity;
-    const { done } = standby(flags);
+    const failure = standby(flags).done.catch((error) => error);
     await until(async () => expect(await holder()).toBeTruthy());
     const spec = { holderIdentity: "usurper", leaseDurationSeconds: 3 };
     await until(async () =>
       plane.client.patch(LEASES, await plane.client.get(LEASES, name, ctx), { spec }, ctx),
     );
-    await expect(done).rejects.toThrow("lost the leader's Lease");
+    expect((await failure).message).toContain("lost the leader's Lease");
     expect(await holder()).toBe("usurper");
     standby(flags);
     await until(async () => expect(await holder()).toMatch(/_[0-9a-f]{16}$/));
