@@ -21,6 +21,7 @@ test("docs/testing.md shows each example as it is", () => {
   const files = [
     "web.test.mts",
     "operator.test.mts",
+    "database.test.mts",
     "management.test.cjs",
     "go/plane_test.go",
     "workflow.yaml",

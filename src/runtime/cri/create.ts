@@ -109,7 +109,7 @@ export async function furnish(
   if (pod.record.access !== "system" || volumes.length === 0) return;
 
   const pairs = volumes.flatMap(({ mount }, index) => [mount.target, `${VOLUMES}/${index}`]);
-  if ((await engine.errand(pod, "seed", ["sh", "-c", SEED, "capd-seed", ...pairs], ctx)) === 0) return;
+  if ((await engine.runOneShot(pod, "seed", ["sh", "-c", SEED, "capd-seed", ...pairs], ctx)) === 0) return;
   const log = await engine.withHelper(pod, (helper) => helper.read(`${layout.logs}/seed.log`, ctx), ctx);
   const output = lastLines(new LogReader().take(log ?? Buffer.alloc(0)).toString(), 3);
   throw new CapdError(

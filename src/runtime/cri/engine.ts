@@ -11,7 +11,7 @@ import { Layout } from "./layout.js";
 import type { ProcessConfig, SandboxConfig } from "./messages.js";
 import { isReady, listPods, runs, type Pod } from "./pods.js";
 import {
-  errandConfig,
+  oneShotConfig,
   HELPER,
   HELPER_IMAGE,
   helperConfig,
@@ -95,8 +95,8 @@ export class Engine {
   }
 
   /** Runs a command to its end in a fresh copy of the container's image. Its output is in the log named `name`. */
-  async errand(pod: Pod, name: string, command: readonly string[], ctx: Context): Promise<number> {
-    const config = errandConfig(pod.record, await this.layoutOf(pod, ctx), name, command);
+  async runOneShot(pod: Pod, name: string, command: readonly string[], ctx: Context): Promise<number> {
+    const config = oneShotConfig(pod.record, await this.layoutOf(pod, ctx), name, command);
     const containerId = await this.launch(pod, config, ctx).catch((error: unknown) => {
       if (!isMissingProgram(error)) throw error;
     });

@@ -70,7 +70,7 @@ export async function getFile(
     const copy = ["cp", path, `${SHARED}/${name}`];
     const exitCode = runs(boot)
       ? (await engine.exec(boot.id, copy, ctx)).exitCode
-      : await engine.errand(pod, name, copy, ctx);
+      : await engine.runOneShot(pod, name, copy, ctx);
     if (exitCode === 127) throw lacks("cp", pod, `read ${path}`);
     return exitCode === 0 ? read(`${layout.shared}/${name}`) : undefined;
   });

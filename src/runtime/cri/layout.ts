@@ -5,7 +5,7 @@ import type { PodRecord } from "./pods.js";
 
 /** Where a container sees its directory `shared`. */
 export const SHARED = "/.capd";
-/** Where an errand sees the container's volumes, by their numbers. */
+/** Where a one-shot container sees the container's volumes, by their numbers. */
 export const VOLUMES = `${SHARED}-volumes`;
 
 /** Our own mounts begin with `SHARED`, so none of them is in a mount of the spec's, and none has one in it. */

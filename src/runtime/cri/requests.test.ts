@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
 import { checkTargets, Layout } from "./layout.js";
-import { errandConfig, mainConfig } from "./requests.js";
+import { oneShotConfig, mainConfig } from "./requests.js";
 
 const recordWith = (mounts) => ({ format: 1, id: "1", name: "a", image: "a:1", network: "capd", mounts });
 const volume = (target) => ({ type: "volume", target });
 
 test.each(["/var", "/var/lib/containerd/capd/container-1/shared/x", "/etc"])(
-  "an errand sees the image's own %s, and can write to the volume for it",
+  "a one-shot container sees the image's own %s, and can write to the volume for it",
   (target) => {
     const record = recordWith([{ type: "tmpfs", target: "/run" }, volume(target)]);
     const layout = new Layout("/var/lib/containerd/capd", record);
-    const { mounts } = errandConfig(record, layout, "seed", []);
+    const { mounts } = oneShotConfig(record, layout, "seed", []);
     const overlaps = ({ containerPath: path }) => path.startsWith(target) || target.startsWith(path);
     expect(mounts.filter(overlaps)).toEqual([]);
     expect(mounts.map(({ hostPath }) => hostPath)).toContain(layout.inVolume(`${target}/.`));

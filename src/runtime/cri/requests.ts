@@ -10,7 +10,7 @@ import { MAIN, RECORD, type PodRecord } from "./pods.js";
 /** It has Node, and a management plane needs it anyway. */
 export const HELPER_IMAGE = "docker.io/library/node:24-bookworm-slim";
 export const HELPER = "helper";
-/** The label of a sandbox that lives for one errand. */
+/** The label of a sandbox that lives for one short-lived container. */
 export const VISITOR = "capd.cluster.x-k8s.io/visitor";
 /** On a process: the staged files that are mounted in it, as JSON. */
 export const MOUNTED = "capd.cluster.x-k8s.io/mounted";
@@ -87,7 +87,7 @@ export function helperConfig({ root }: Host, sandbox: SandboxConfig, attempt: nu
 }
 
 /** One command in the container's image as it is, with our directories where they hide nothing of it. */
-export function errandConfig(
+export function oneShotConfig(
   record: PodRecord,
   layout: Layout,
   name: string,
