@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Clock } from "./clock.js";
+import { messageOf } from "./errors.js";
 
 type LogMethod = (fields: object, message: string) => void;
 
@@ -96,4 +97,12 @@ export function pause(ms: number, ctx: Context): Promise<void> {
 /** Resolves when the context ends. */
 export function untilAborted(ctx: Context): Promise<void> {
   return new Promise((resolve) => onAbort(ctx.signal, resolve));
+}
+
+/** For a person: it passes on warnings and errors alone, each as one text. */
+export function warningLogger(print: (message: string) => void): Logger {
+  const warn = ({ err }: { err?: unknown }, message: string): void =>
+    print(`${message}${err ? `: ${messageOf(err)}` : ""}`);
+  const log: Logger = { ...silentLogger, warn, error: warn, child: () => log };
+  return log;
 }

@@ -1,6 +1,5 @@
 import { systemClock } from "../base/clock.js";
-import { scope, silentLogger, type Context, type Logger } from "../base/context.js";
-import { messageOf } from "../base/errors.js";
+import { scope, warningLogger, type Context } from "../base/context.js";
 import { homeDirectory, type Session } from "../local/operations/index.js";
 import type { EngineChoice } from "../runtime/discover.js";
 import type { Io } from "./io.js";
@@ -13,9 +12,7 @@ export async function inSession<T>(
   work: (session: Session, ctx: Context) => Promise<T>,
 ): Promise<T> {
   const display = createDisplay(io, systemClock);
-  const warn = ({ err }: { err?: unknown }, message: string): void =>
-    void io.stderr.write(`warning: ${message}${err ? `: ${messageOf(err)}` : ""}\n`);
-  const log: Logger = { ...silentLogger, warn, error: warn, child: () => log };
+  const log = warningLogger((message) => io.stderr.write(`warning: ${message}\n`));
   using ctx = scope({ log, clock: systemClock, signal: io.signal });
   try {
     const result = await work({ home: homeDirectory(io.env), env: io.env, engine, progress: display }, ctx);

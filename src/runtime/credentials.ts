@@ -1,5 +1,5 @@
 import { CapdError } from "../base/errors.js";
-import { isRecord } from "../base/objects.js";
+import { isRecord, parseObject } from "../base/objects.js";
 import { fromBase64 } from "../base/text.js";
 import { canonicalHost, repositoryOf, type Repository } from "./references.js";
 
@@ -30,16 +30,6 @@ export function parseLogins(text: string, source: string): Login[] {
     if (typeof login === "string") throw invalid(`entry ${index + 1} ${login}`);
     return login ?? [];
   });
-}
-
-/** Undefined for anything else. The parser's own message would quote the text. */
-export function parseObject(text: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** One entry of `auths`: its login, nothing if it is empty, or else what is wrong with it. */

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { abortable, scope, type Context } from "../base/context.js";
 import { formatDuration } from "../base/duration.js";
 import { messageOf, systemCode } from "../base/errors.js";
-import { isRecord } from "../base/objects.js";
+import { isRecord, parseObject } from "../base/objects.js";
 import type { Variables } from "../base/variables.js";
-import { parseObject, scopeOf, toLogin, type Login } from "./credentials.js";
+import { scopeOf, toLogin, type Login } from "./credentials.js";
 import { DOCKER_HUB, HUB_SERVER } from "./references.js";
 
 /** The user's own login for a registry's canonical host. A rejection says why it cannot be read, with no secret. */

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { systemClock } from "../base/clock.js";
-import { scope, silentLogger, type Context, type Logger } from "../base/context.js";
+import { scope, warningLogger, type Context, type Logger } from "../base/context.js";
 import { formatDuration } from "../base/duration.js";
-import { CapdError, messageOf } from "../base/errors.js";
+import { CapdError } from "../base/errors.js";
 import { homeDirectory, type Session } from "../local/operations/index.js";
 import type { Patience, Place } from "./types.js";
 
@@ -34,9 +34,7 @@ export class Calls {
     };
     this.warn = (message) =>
       place.onProgress ? place.onProgress(message) : void process.stderr.write(`capd: ${message}\n`);
-    const warn = ({ err }: { err?: unknown }, message: string): void =>
-      this.warn(`${message}${err ? `: ${messageOf(err)}` : ""}`);
-    this.#log = { ...silentLogger, warn, error: warn, child: () => this.#log };
+    this.#log = warningLogger(this.warn);
   }
 
   get session(): Session {

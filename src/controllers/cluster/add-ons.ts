@@ -3,7 +3,7 @@ import { CLUSTERS, registryPortOf } from "../../api/core.js";
 import { ADD_ONS_CONDITION, OURS } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { keyOf } from "../../base/objects.js";
+import { anyVersion, keyOf } from "../../base/objects.js";
 import { formatYaml } from "../../base/yaml.js";
 import { applyInTurn } from "../../kube/apply.js";
 import { CONFIG_MAPS } from "../../kube/builtins.js";
@@ -75,8 +75,7 @@ async function installStorage(scope: ClusterScope, workload: KubeClient, ctx: Co
       { namespace: "default", timeoutMs: APPLY_MS },
       ctx,
     );
-  // Whatever else is written to the Cluster meanwhile, which just now is much.
-  const anyVersion = { ...cluster, metadata: { ...cluster.metadata, resourceVersion: undefined } };
+
   const annotations = { [OURS.storage]: text ? "installed" : "absent" };
-  await env.client.patch(CLUSTERS, anyVersion, { metadata: { annotations } }, ctx);
+  await env.client.patch(CLUSTERS, anyVersion(cluster), { metadata: { annotations } }, ctx);
 }

@@ -3,6 +3,7 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { readIfPresent, writeWhole } from "../../base/files.js";
 import { withLock, type LockOptions } from "../../base/lock.js";
+import { parseObject } from "../../base/objects.js";
 import { throughPort, type Access } from "../../kube/kubeconfig.js";
 import type { RuntimeName, TlsSettings } from "../../runtime/location.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
@@ -49,9 +50,10 @@ export async function readState(home: string): Promise<PlaneState | undefined> {
   const path = statePath(home);
   const content = await readIfPresent(path);
   if (!content) return undefined;
-  const state = parse(content);
-  const damage = state?.format === STATE_FORMAT ? damageIn(state as PlaneState) : "it is not a plane's state";
-  if (!damage) return state as PlaneState;
+  const state = parseObject(content.toString());
+  const damage =
+    state?.format === STATE_FORMAT ? damageIn(state as unknown as PlaneState) : "it is not a plane's state";
+  if (!damage) return state as unknown as PlaneState;
   if (typeof state?.format === "number" && state.format > STATE_FORMAT) {
     throw new CapdError("Unsupported", `${path} has format ${state.format}, which a newer capd wrote`, {
       remedy: "Upgrade capd, or set CAPD_HOME to another directory.",
@@ -61,14 +63,6 @@ export async function readState(home: string): Promise<PlaneState | undefined> {
     remedy:
       "Restore it, or remove it to start again. The old plane's containers then stay on the engine, for `capd prune`.",
   });
-}
-
-function parse(content: Buffer): (Partial<Omit<PlaneState, "format">> & { format?: unknown }) | undefined {
-  try {
-    return JSON.parse(content.toString()) as PlaneState;
-  } catch {
-    return undefined;
-  }
 }
 
 export async function writeState(home: string, state: PlaneState, ctx: Context): Promise<PlaneState> {

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { isRecord } from "../../base/objects.js";
 import { readIfPresent, removeWhole, writeWhole } from "../../base/files.js";
 import { withLock } from "../../base/lock.js";
+import { isRecord, parseObject } from "../../base/objects.js";
 import type { Owner } from "./entries.js";
 
 const FORMAT = 1;
@@ -39,19 +39,11 @@ function isPlacement(value: unknown): value is Placement {
   );
 }
 
-function parse(content: Buffer): Record<string, unknown> {
-  try {
-    return { ...(JSON.parse(content.toString()) as object) };
-  } catch {
-    return {};
-  }
-}
-
 export async function readPlacements(home: string): Promise<Placement[]> {
   const path = recordPath(home);
   const content = await readIfPresent(path);
   if (!content) return [];
-  const { format, clusters } = parse(content);
+  const { format, clusters } = parseObject(content.toString()) ?? {};
   if (format === FORMAT && Array.isArray(clusters) && clusters.every(isPlacement)) return clusters;
   if (typeof format === "number" && format > FORMAT) {
     throw new CapdError("Unsupported", `${path} has format ${format}, which a newer capd wrote`, {

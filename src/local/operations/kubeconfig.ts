@@ -2,14 +2,13 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { kubeconfigFor, type Access, type Kubeconfig } from "../../kube/kubeconfig.js";
 import type { ContainerRuntime } from "../../runtime/types.js";
-import { connectEngine, NETWORK } from "../host/engine.js";
+import { NETWORK } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { adminAccess, planeDown, readState } from "../host/state.js";
 import { containersOf, hostAccess, internalAccess } from "../plane/access.js";
-import { withPlane, withRunningCluster } from "../plane/open.js";
+import { lookAtCluster, withRunningCluster } from "../plane/open.js";
 import { readView, type ClusterView } from "../view/cluster.js";
-import { noSuchCluster, requireCluster, type ClusterName } from "../view/find-cluster.js";
-import { listClusters } from "../view/objects.js";
+import type { ClusterName } from "../view/find-cluster.js";
 
 /** `internal` gives the address on the engine's network, for other containers, and not the published port. */
 export function clusterKubeconfig(
@@ -18,17 +17,14 @@ export function clusterKubeconfig(
   internal: boolean,
   ctx: Context,
 ): Promise<Kubeconfig> {
-  return withPlane(
+  return lookAtCluster(
     session,
-    "repair",
-    async (plane) => {
-      if (!plane) throw noSuchCluster([], name);
-      const cluster = requireCluster(await listClusters(plane, ctx), name);
-      const access = internal
-        ? await internalAccess(plane, cluster, ctx)
-        : await hostAccess({ ...plane, engine: await connectEngine(session, ctx) }, cluster, ctx);
-      return kubeconfigFor(`capd-${name.name}`, access);
-    },
+    name,
+    async (plane, cluster, reach) =>
+      kubeconfigFor(
+        `capd-${name.name}`,
+        await (internal ? internalAccess(plane, cluster, ctx) : reach(cluster, ctx)),
+      ),
     ctx,
   );
 }

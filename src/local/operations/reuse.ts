@@ -3,7 +3,7 @@ import { OURS } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { withLock } from "../../base/lock.js";
-import { isDeleting, isRecord } from "../../base/objects.js";
+import { isDeleting, withSortedKeys } from "../../base/objects.js";
 import { readTextFiles } from "../../base/text-files.js";
 import { digest } from "../../base/text.js";
 import type { Session } from "../host/session.js";
@@ -56,17 +56,6 @@ export async function upAgain(
   );
 }
 
-/** With the keys of each mapping in order. */
-function sorted(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sorted);
-  if (!isRecord(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .toSorted()
-      .map((key) => [key, sorted(value[key])]),
-  );
-}
-
 /** Clusters of earlier releases hold it too, so the names and values that go into it are a stored format. */
 export async function reuseMark(input: ClusterInput, { groups, values }: ClusterSpec): Promise<string> {
   const { name, controlPlanes, workers, cni, providers = [], coreVersion, files = [] } = input;
@@ -85,5 +74,5 @@ export async function reuseMark(input: ClusterInput, { groups, values }: Cluster
     temporary: true,
   };
   const paths = cni === undefined || ["builtin", "none"].includes(cni) ? files : [...files, cni];
-  return digest([sorted(options), (await readTextFiles(paths)).map(({ text }) => text)]);
+  return digest([withSortedKeys(options), (await readTextFiles(paths)).map(({ text }) => text)]);
 }

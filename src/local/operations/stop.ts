@@ -19,7 +19,8 @@ import type { Plane } from "../plane/connect.js";
 import { withClusters } from "../plane/open.js";
 import { stopPlane } from "../plane/resume.js";
 import type { Choice } from "../view/find-cluster.js";
-import { listObjects, referredInfra } from "../view/objects.js";
+import { infraClusterOf } from "../view/groups.js";
+import { listObjects } from "../view/objects.js";
 
 const NOTICE_MS = 15_000;
 
@@ -58,12 +59,7 @@ async function stopCluster(plane: Plane, cluster: Cluster, ctx: Context): Promis
   await tendAutoscaler(plane.parts, cluster.metadata, "stop", ctx);
 
   const unaware = async (): Promise<string[]> => {
-    const infraCluster = referredInfra(
-      await listObjects(plane.client, ctx),
-      "clusters",
-      cluster,
-      cluster.spec?.infrastructureRef,
-    );
+    const infraCluster = infraClusterOf(await listObjects(plane.client, ctx), cluster);
     return infraCluster?.status?.conditions && !isTrue(infraCluster, "Paused") ? [infraCluster.kind] : [];
   };
   await pollUntil(unaware, { goal: "not paused", timeoutMs: NOTICE_MS }, ctx).catch(ignoring("Timeout"));

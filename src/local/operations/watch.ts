@@ -5,13 +5,10 @@ import { KubeClient } from "../../kube/client.js";
 import { Informer } from "../../kube/informer.js";
 import { connectionTo, type Access } from "../../kube/kubeconfig.js";
 import { PODS, type Pod } from "../../kube/pods.js";
-import { connectEngine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
-import { hostAccess } from "../plane/access.js";
-import { withPlane } from "../plane/open.js";
+import { lookAtCluster } from "../plane/open.js";
 import { clusterView, type ClusterView } from "../view/cluster.js";
-import { noSuchCluster, requireCluster, type ClusterName } from "../view/find-cluster.js";
-import { listClusters } from "../view/objects.js";
+import type { ClusterName } from "../view/find-cluster.js";
 import { clusterChanges, quietly } from "../wait/changes.js";
 
 /** A Pod that has no Node yet. */
@@ -41,16 +38,10 @@ export function watchStatus(
   show: (view: LiveView) => void,
   ctx: Context,
 ): Promise<void> {
-  return withPlane(
+  return lookAtCluster(
     session,
-    "repair",
-    async (plane) => {
-      if (!plane) throw noSuchCluster([], name);
-      const cluster = requireCluster(await listClusters(plane, ctx), name);
-      const reach = async (latest: Cluster, within: Context): Promise<Access> =>
-        hostAccess({ ...plane, engine: await connectEngine(session, within) }, latest, within);
-      return watchCluster(plane.client, cluster, reach, show, ctx);
-    },
+    name,
+    ({ client }, cluster, reach) => watchCluster(client, cluster, reach, show, ctx),
     ctx,
   );
 }

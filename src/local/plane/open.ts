@@ -3,6 +3,7 @@ import { isStopped } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
+import type { Access } from "../../kube/kubeconfig.js";
 import { connectEngine, type Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { planeDown, readState, type PlaneState } from "../host/state.js";
@@ -10,6 +11,7 @@ import { DEFAULT_NAME } from "../spec/defaults.js";
 import type { PlaneSpec } from "../spec/types.js";
 import { noSuchCluster, requireCluster, type Choice, type ClusterName } from "../view/find-cluster.js";
 import { listClusters } from "../view/objects.js";
+import { hostAccess } from "./access.js";
 import { connectPlane, type Plane, type PlaneApi } from "./connect.js";
 import { ensurePlane } from "./ensure.js";
 import { keepingPlane } from "./keep.js";
@@ -123,4 +125,24 @@ export function withRunningCluster<T>(
     });
   };
   return withClusters(session, name, check, ctx);
+}
+
+/** For a command that only looks at a cluster. The engine is asked only if `work` wants the way in from this host. */
+export function lookAtCluster<T>(
+  session: Session,
+  name: ClusterName,
+  work: (
+    plane: PlaneApi,
+    cluster: Cluster,
+    reach: (latest: Cluster, ctx: Context) => Promise<Access>,
+  ) => Promise<T>,
+  ctx: Context,
+): Promise<T> {
+  const find = async (plane?: PlaneApi): Promise<T> => {
+    if (!plane) throw noSuchCluster([], name);
+    const reach = async (latest: Cluster, within: Context): Promise<Access> =>
+      hostAccess({ ...plane, engine: await connectEngine(session, within) }, latest, within);
+    return work(plane, requireCluster(await listClusters(plane, ctx), name), reach);
+  };
+  return withPlane(session, "repair", find, ctx);
 }

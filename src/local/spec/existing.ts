@@ -2,7 +2,7 @@
 import type { Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
 import { CapdError } from "../../base/errors.js";
-import { isDeleting, isRecord, sameContent } from "../../base/objects.js";
+import { isDeleting, sameContent, withSortedKeys } from "../../base/objects.js";
 import { parseYaml } from "../../base/yaml.js";
 import { podNetworkOf } from "../view/cluster.js";
 import { tidy } from "./kubeadm/patches.js";
@@ -32,11 +32,7 @@ export function otherVersion(cluster: Cluster, has: string | undefined, wanted: 
 
 /** In JSON with sorted keys, since `false` and `0` mean something here and the order does not. */
 function fieldsIn(text: string | undefined): string | undefined {
-  const sorted = (_: string, value: unknown): unknown =>
-    isRecord(value)
-      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => a.localeCompare(b)))
-      : value;
-  return text && JSON.stringify(parseYaml(text, "the cluster's settings")[0]?.value, sorted);
+  return text && JSON.stringify(withSortedKeys(parseYaml(text, "the cluster's settings")[0]?.value));
 }
 
 /** What the values ask for, and the cluster was made without. Its present machines could not get it. */

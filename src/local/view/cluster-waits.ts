@@ -4,9 +4,9 @@ import { ADD_ONS_CONDITION, LOAD_BALANCER_CONDITION, OURS, POOL_CONDITION } from
 import { isDeleting } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
-import { controlPlaneOf, groupsOf, infraPoolOf, pendingUpgrade } from "./groups.js";
+import { controlPlaneOf, groupsOf, infraClusterOf, infraPoolOf, pendingUpgrade } from "./groups.js";
 import { headedWait, removalWait, waitOn, type Wait } from "./machine.js";
-import { referredInfra, type PlaneObjects } from "./objects.js";
+import type { PlaneObjects } from "./objects.js";
 
 /** What holds up a cluster as a whole, in the order in which it is asked. */
 
@@ -20,7 +20,7 @@ export function foundationWait(objects: PlaneObjects, cluster: Cluster): Wait | 
       stuck: true,
     };
   }
-  const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
+  const infraCluster = infraClusterOf(objects, cluster);
   if (isDeleting(cluster)) {
     if (!infraCluster || !isDeleting(infraCluster)) return headedWait(cluster, "Deleting", "Deleting");
     return removalWait(infraCluster, LOAD_BALANCER_CONDITION, "Removing the load balancer");
@@ -86,7 +86,7 @@ function scalingWait(owner: Parameters<typeof waitOn>[0], surplus: number, noun:
 
 /** The manager of an earlier release applies none, and sets no such condition. */
 export function addOnsWait(objects: PlaneObjects, cluster: Cluster): Wait | undefined {
-  const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
+  const infraCluster = infraClusterOf(objects, cluster);
   const storage = cluster.metadata.annotations?.[OURS.storage];
   if (!infraCluster || !conditionOf(infraCluster, ADD_ONS_CONDITION) || !(storage ?? registryPortOf(cluster)))
     return undefined;

@@ -1,5 +1,5 @@
-import { belongsTo, isControlPlane, isStopped } from "../../api/cluster-facts.js";
-import { CLUSTERS, MACHINES, type Cluster, type Machine } from "../../api/core.js";
+import { isControlPlane, isStopped } from "../../api/cluster-facts.js";
+import { CLUSTERS, type Cluster, type Machine } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
 import { OURS, POOL_CONDITION } from "../../api/names.js";
 import { clusterSettings } from "../../api/settings.js";
@@ -11,9 +11,9 @@ import { conditionOf, isTrue } from "../../kube/conditions.js";
 import { addOnsWait, foundationWait, sizeWait, upgradeWait } from "./cluster-waits.js";
 import { requireCluster, type ClusterName } from "./find-cluster.js";
 import { groupViews, type GroupView } from "./group.js";
-import { desiredCounts, groupsOf, infraPoolOf, isMember } from "./groups.js";
+import { desiredCounts, groupsOf, infraClusterOf, infraPoolOf, isMember, machinesOf } from "./groups.js";
 import { machineView, type MachineView, type Wait } from "./machine.js";
-import { listObjects, referredInfra, type PlaneObjects } from "./objects.js";
+import { listObjects, type PlaneObjects } from "./objects.js";
 
 export interface Count {
   desired: number;
@@ -53,7 +53,7 @@ export function podNetworkOf({ metadata }: Cluster): string | undefined {
 }
 
 export function clusterView(objects: PlaneObjects, cluster: Cluster): ClusterView {
-  const members = ofKind(objects, MACHINES).filter((machine) => belongsTo(machine, cluster));
+  const members = machinesOf(objects, cluster);
   const age = ({ metadata }: Machine): string => `${metadata.creationTimestamp} ${metadata.name}`;
   const machines = members
     .toSorted((a, b) => Number(isControlPlane(b)) - Number(isControlPlane(a)) || age(a).localeCompare(age(b)))
@@ -140,7 +140,7 @@ function waysIn(
   objects: PlaneObjects,
   cluster: Cluster,
 ): Pick<ClusterView, "ports" | "services" | "registry"> {
-  const { spec, status } = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef) ?? {};
+  const { spec, status } = infraClusterOf(objects, cluster) ?? {};
   const listeners = clusterSettings(spec).loadBalancer?.ports;
   const registry = cluster.metadata.annotations?.[OURS.registry];
   return {

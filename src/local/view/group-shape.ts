@@ -1,6 +1,6 @@
 import type { WorkerGroup } from "../../api/core.js";
 import type { NodeSettings } from "../../api/kinds.js";
-import { isRecord } from "../../base/objects.js";
+import { isRecord, parseObject } from "../../base/objects.js";
 import type { Taint } from "../../kube/builtins.js";
 import { SHAPE_ANNOTATION } from "./group-labels.js";
 
@@ -19,13 +19,8 @@ export function formatShape(shape: Shape): string {
 
 /** Undefined if it has none that this release can read. */
 export function storedShape({ metadata }: WorkerGroup): Shape | undefined {
-  try {
-    const { format, settings, labels, taints } = JSON.parse(
-      metadata.annotations?.[SHAPE_ANNOTATION] ?? "",
-    ) as Shape & { format: unknown };
-    const whole = isRecord(settings) && isRecord(labels) && Array.isArray(taints);
-    return format === SHAPE_FORMAT && whole ? { settings, labels, taints } : undefined;
-  } catch {
-    return undefined;
-  }
+  const { format, settings, labels, taints } =
+    parseObject(metadata.annotations?.[SHAPE_ANNOTATION] ?? "") ?? {};
+  const whole = isRecord(settings) && isRecord(labels) && Array.isArray(taints);
+  return format === SHAPE_FORMAT && whole ? ({ settings, labels, taints } as Shape) : undefined;
 }

@@ -10,7 +10,7 @@ import {
   type TopologyGroup,
   type WorkerGroup,
 } from "../../api/core.js";
-import type { InfraPool } from "../../api/kinds.js";
+import type { InfraCluster, InfraMachine, InfraPool } from "../../api/kinds.js";
 import { CORE, poolLabelValue } from "../../api/names.js";
 import { isDeleting, isKind, ofKind, type KubeObject } from "../../base/objects.js";
 import type { WithConditions } from "../../kube/conditions.js";
@@ -153,4 +153,12 @@ export function objectNameOf({ metadata }: Cluster, group: string): string {
 
 export function isKarpenters({ metadata }: WorkerGroup): boolean {
   return KARPENTER_LABEL in (metadata.labels ?? {});
+}
+
+export function infraClusterOf(objects: PlaneObjects, cluster: Cluster): InfraCluster | undefined {
+  return referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
+}
+
+export function infraMachineOf(objects: PlaneObjects, machine: Machine): InfraMachine | undefined {
+  return referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
 }

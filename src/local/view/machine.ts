@@ -11,7 +11,8 @@ import {
 import { isSimulated } from "../../api/settings.js";
 import { isDeleting } from "../../base/objects.js";
 import { conditionOf, isTrue, type WithConditions } from "../../kube/conditions.js";
-import { referredInfra, type PlaneObjects } from "./objects.js";
+import { infraMachineOf } from "./groups.js";
+import type { PlaneObjects } from "./objects.js";
 
 /** The condition that something waits on. Like the views, it is part of the JSON output. */
 export interface Wait {
@@ -68,7 +69,7 @@ export function headedWait(object: WithConditions, type: string, heading: string
 
 /** `needsReadyNode` is false in a cluster that was asked to have no pod network, where Nodes cannot turn Ready. */
 export function machineView(objects: PlaneObjects, machine: Machine, needsReadyNode: boolean): MachineView {
-  const infraMachine = referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
+  const infraMachine = infraMachineOf(objects, machine);
   const waitingFor = isDeleting(machine)
     ? deletionWait(machine, infraMachine)
     : creationWait(machine, infraMachine, needsReadyNode);

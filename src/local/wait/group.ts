@@ -12,9 +12,9 @@ import type { Progress } from "../host/session.js";
 import { foundationWait } from "../view/cluster-waits.js";
 import { clusterView, type ClusterView } from "../view/cluster.js";
 import { desiredSize } from "../view/group.js";
-import { addedName, infraPoolOf, isMember, machinesOf } from "../view/groups.js";
+import { addedName, infraMachineOf, infraPoolOf, isMember, machinesOf } from "../view/groups.js";
 import { waitOn, type MachineView, type Wait } from "../view/machine.js";
-import { referredInfra, type PlaneObjects } from "../view/objects.js";
+import type { PlaneObjects } from "../view/objects.js";
 import { clusterChanges, type ClusterObjects } from "./changes.js";
 import {
   describeWaits,
@@ -139,7 +139,7 @@ function standing(objects: PlaneObjects, cluster: Cluster, view: ClusterView, go
 /** Each shape of an added group has templates of its own. */
 function isCurrent(objects: PlaneObjects, machine: Machine, group: WorkerGroup): boolean {
   if (!addedName(group)) return true;
-  const infraMachine = referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
+  const infraMachine = infraMachineOf(objects, machine);
   const { annotations } = infraMachine?.metadata ?? {};
   const { infrastructureRef, bootstrap: { configRef } = {} } = group.spec.template?.spec ?? {};
   return isKind(group, MACHINE_POOLS)

@@ -1,30 +1,32 @@
-import { belongsTo } from "../../api/cluster-facts.js";
-import { CLUSTERS, MACHINES, type Cluster } from "../../api/core.js";
-import { OURS, STUCK_REASON } from "../../api/names.js";
+import { CLUSTERS, type Cluster } from "../../api/core.js";
+import { STUCK_REASON } from "../../api/names.js";
 import { clusterSettings, machineSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
-import { ofKind, resourceOf, type KubeObject } from "../../base/objects.js";
+import { ofKind } from "../../base/objects.js";
+import type { WithConditions } from "../../kube/conditions.js";
 import { loadBalancerImage } from "../../loadbalancer/container.js";
 import { nodeImage } from "../../node/spec.js";
 import type { Plane } from "../plane/connect.js";
 import { findCluster } from "../view/find-cluster.js";
-import { listObjects, referredInfra, type PlaneObjects } from "../view/objects.js";
+import { infraClusterOf, infraMachineOf, machinesOf } from "../view/groups.js";
+import { listObjects, type PlaneObjects } from "../view/objects.js";
+import { retryFailing } from "./stuck.js";
 
 /** The clusters' objects that wait for an image, each with all the images that it needs. */
 function lackingImages(
   objects: PlaneObjects,
   clusters: readonly Cluster[],
-): { object: KubeObject; images: string[] }[] {
+): { object: WithConditions; images: string[] }[] {
   const needs = clusters.flatMap(({ metadata }) => {
     const cluster = findCluster(ofKind(objects, CLUSTERS), metadata);
     if (!cluster) return [];
-    const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
-    const machines = ofKind(objects, MACHINES).filter((machine) => belongsTo(machine, cluster));
+    const infraCluster = infraClusterOf(objects, cluster);
+
     return [
       { object: infraCluster, images: [loadBalancerImage(clusterSettings(infraCluster?.spec).loadBalancer)] },
-      ...machines.map((machine) => {
-        const object = referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
+      ...machinesOf(objects, cluster).map((machine) => {
+        const object = infraMachineOf(objects, machine);
         const { customImage, preLoadImages = [] } = machineSettings(object?.spec);
         return { object, images: [customImage || nodeImage(machine.spec.version ?? ""), ...preLoadImages] };
       }),
@@ -43,9 +45,13 @@ export async function retryMissingImages(
   clusters: readonly Cluster[],
   ctx: Context,
 ): Promise<void> {
-  const patch = { metadata: { annotations: { [OURS.retry]: new Date(ctx.clock.now()).toISOString() } } };
-  for (const { object } of lackingImages(await listObjects(client, ctx), clusters))
-    await client.patch(resourceOf(object), object, patch, ctx).catch(ignoring("Conflict", "NotFound"));
+  const lacking = lackingImages(await listObjects(client, ctx), clusters);
+  await retryFailing(
+    client,
+    lacking.map(({ object }) => object),
+    ctx,
+    STUCK_REASON.imageUnavailable,
+  );
 }
 
 /**

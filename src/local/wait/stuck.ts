@@ -1,18 +1,24 @@
 import type { Cluster, Machine, WorkerGroup } from "../../api/core.js";
 import { roleOf } from "../../api/kinds.js";
 import { ENGINE_UNAVAILABLE, MACHINE_CONDITION, OURS, REFUSED, STUCK_REASON } from "../../api/names.js";
-import { timestamp } from "../../base/clock.js";
 import type { Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
 import { signatureOf } from "../../base/failures.js";
-import { isDeleting, resourceOf, type Condition } from "../../base/objects.js";
+import { anyVersion, isDeleting, resourceOf, type Condition } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
 import type { Pending } from "../../base/watch.js";
 import type { KubeClient } from "../../kube/client.js";
 import { isTrue, type WithConditions } from "../../kube/conditions.js";
-import { controlPlaneOf, groupsOf, infraPoolOf, machinesOf } from "../view/groups.js";
+import {
+  controlPlaneOf,
+  groupsOf,
+  infraClusterOf,
+  infraMachineOf,
+  infraPoolOf,
+  machinesOf,
+} from "../view/groups.js";
 import { waitOn, type Wait } from "../view/machine.js";
-import { referredInfra, type PlaneObjects } from "../view/objects.js";
+import type { PlaneObjects } from "../view/objects.js";
 
 /** When a wait is to give up before its time-out. */
 
@@ -33,12 +39,9 @@ export function objectsOfGroups(
   machines: readonly Machine[],
 ): WithConditions[] {
   return [
-    referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef),
+    infraClusterOf(objects, cluster),
     ...groups.flatMap((group) => [group, infraPoolOf(objects, group)]),
-    ...machines.flatMap((machine) => [
-      machine,
-      referredInfra(objects, "machines", machine, machine.spec.infrastructureRef),
-    ]),
+    ...machines.flatMap((machine) => [machine, infraMachineOf(objects, machine)]),
   ].filter((object) => object !== undefined);
 }
 
@@ -124,14 +127,13 @@ export async function retryFailing(
   client: KubeClient,
   objects: readonly WithConditions[],
   ctx: Context,
+  why: string = STUCK_REASON.keepsFailing,
 ): Promise<void> {
-  const patch = { metadata: { annotations: { [OURS.retry]: timestamp(ctx.clock) } } };
+  const patch = { metadata: { annotations: { [OURS.retry]: new Date(ctx.clock.now()).toISOString() } } };
   for (const object of objects) {
-    const failing = object.status?.conditions?.some(({ reason }) => reason === STUCK_REASON.keepsFailing);
-    if (!failing || !roleOf(object)) continue;
-    const anyVersion = { ...object, metadata: { ...object.metadata, resourceVersion: undefined } };
+    if (!roleOf(object) || !object.status?.conditions?.some(({ reason }) => reason === why)) continue;
     await client
-      .patch(resourceOf(object), anyVersion, patch, ctx)
+      .patch(resourceOf(object), anyVersion(object), patch, ctx)
       .catch(ignoring("NotFound", "ApiUnavailable"));
   }
 }

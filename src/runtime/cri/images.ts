@@ -1,6 +1,7 @@
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
-import { parseObject, type Login } from "../credentials.js";
+import { parseObject } from "../../base/objects.js";
+import type { Login } from "../credentials.js";
 import { isMalformedName } from "../malformed-name.js";
 import { pullImage, type Pull } from "../pull.js";
 import { fullName } from "../references.js";

@@ -1,6 +1,6 @@
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { parseObject } from "../credentials.js";
+import { parseObject } from "../../base/objects.js";
 import type { Addresses, Container, ContainerSpec } from "../types.js";
 import type { CriClient } from "./client.js";
 import type { Process, Sandbox } from "./messages.js";

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { CapdError, type ErrorCode } from "../../base/errors.js";
+import { parseObject } from "../../base/objects.js";
 import { truncate } from "../../base/text.js";
-import { parseObject } from "../credentials.js";
 import { NoIpv6 } from "../no-ipv6.js";
 import { PortInUse } from "../port-in-use.js";
 

@@ -1,4 +1,4 @@
-import { parseObject } from "../credentials.js";
+import { parseObject } from "../../base/objects.js";
 import type { ContainerSpec } from "../types.js";
 
 /** The annotation that holds a container's `Placement`. It is a stored format: see docs/formats.md. */

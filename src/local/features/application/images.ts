@@ -18,7 +18,8 @@ import type { Session } from "../../host/session.js";
 import { containersOf } from "../../plane/access.js";
 import { changeCluster, needsManifests } from "../../plane/change.js";
 import type { Plane } from "../../plane/connect.js";
-import { referredInfra, type PlaneObjects } from "../../view/objects.js";
+import { infraClusterOf } from "../../view/groups.js";
+import type { PlaneObjects } from "../../view/objects.js";
 
 /** `-o json` prints it. The lists are of nodes. */
 export interface Loaded {
@@ -93,7 +94,7 @@ function remember(
   ctx: Context,
 ): Promise<unknown> {
   const change = async (latest: Cluster, objects: PlaneObjects): Promise<unknown> => {
-    const infraCluster = referredInfra(objects, "clusters", latest, latest.spec?.infrastructureRef);
+    const infraCluster = infraClusterOf(objects, latest);
     if (!infraCluster) throw needsManifests(latest, "has no DockerCluster or DevCluster");
     const before = clusterSettings(infraCluster.spec).preLoadImages ?? [];
     if (images.every((image) => before.includes(image))) return undefined;

@@ -18,8 +18,8 @@ import { LOOPBACK, withPorts } from "../../spec/listeners.js";
 import { clusterVariable, isOfOurClass, withClusterSettings } from "../../spec/topology.js";
 import type { Listener, PortMapping } from "../../spec/types.js";
 import { clusterView, type ClusterView } from "../../view/cluster.js";
+import { infraClusterOf } from "../../view/groups.js";
 import { waitOn } from "../../view/machine.js";
-import { referredInfra } from "../../view/objects.js";
 import { clusterChanges, type ClusterObjects } from "../../wait/changes.js";
 import {
   describeWaits,
@@ -114,7 +114,7 @@ export async function awaitPorts(
   if (wanted.length === 0) return undefined;
   let first = true;
   const check = async ({ objects, cluster: latest }: ClusterObjects): Promise<PendingWait[]> => {
-    const infraCluster = referredInfra(objects, "clusters", cluster, cluster.spec?.infrastructureRef);
+    const infraCluster = infraClusterOf(objects, cluster);
     const asked = clusterSettings(infraCluster?.spec).loadBalancer?.ports ?? [];
     const condition = conditionOf(infraCluster, LOAD_BALANCER_CONDITION);
     const seen = condition?.observedGeneration === infraCluster?.metadata.generation;

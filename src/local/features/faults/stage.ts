@@ -5,13 +5,13 @@ import { machineSettings } from "../../../api/settings.js";
 import { uninterruptible, type Context } from "../../../base/context.js";
 import { formatDuration } from "../../../base/duration.js";
 import { CapdError, hasCode, ignoring } from "../../../base/errors.js";
-import { isDeleting, resourceOf } from "../../../base/objects.js";
+import { anyVersion, isDeleting, resourceOf } from "../../../base/objects.js";
 import { watchUntil, type Pending } from "../../../base/watch.js";
 import { KubeClient } from "../../../kube/client.js";
 import { conditionOf } from "../../../kube/conditions.js";
 import { changeCluster } from "../../plane/change.js";
-import { machinesOf } from "../../view/groups.js";
-import { referredInfra, type PlaneObjects } from "../../view/objects.js";
+import { infraMachineOf, machinesOf } from "../../view/groups.js";
+import type { PlaneObjects } from "../../view/objects.js";
 import { clusterChanges, type ClusterObjects } from "../../wait/changes.js";
 
 export type FaultAction = LiveFault | "heal" | "interrupt";
@@ -75,9 +75,8 @@ export async function stageFault(
   } catch (error) {
     if (!hasCode(error, "CommandFailed") || request.action === "heal") throw error;
     const annotations = { [OURS.fault]: before.metadata.annotations?.[OURS.fault] ?? null };
-    const anyVersion = { ...after, metadata: { ...after.metadata, resourceVersion: undefined } };
     await client
-      .patch(resourceOf(after), anyVersion, { metadata: { annotations } }, uninterruptible(ctx))
+      .patch(resourceOf(after), anyVersion(after), { metadata: { annotations } }, uninterruptible(ctx))
       .catch(ignoring("NotFound"));
     throw error;
   }
@@ -96,7 +95,7 @@ function findMachine(
   wanted: string,
 ): { name: string; infraMachine: InfraMachine } {
   const all = machinesOf(objects, cluster).flatMap((machine) => {
-    const infraMachine = referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
+    const infraMachine = infraMachineOf(objects, machine);
     const aliases = [machine.status?.nodeRef?.name, containerNameOf(infraMachine?.spec?.providerID)];
     return infraMachine ? [{ name: machine.metadata.name, aliases, infraMachine }] : [];
   });

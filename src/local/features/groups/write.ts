@@ -1,6 +1,6 @@
 import { MACHINE_DEPLOYMENTS, MACHINE_POOLS, type WorkerGroup } from "../../../api/core.js";
 import type { Context } from "../../../base/context.js";
-import { resourceOf } from "../../../base/objects.js";
+import { anyVersion, resourceOf } from "../../../base/objects.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { applyChecked } from "../../plane/apply.js";
 import { renderGroup, type GroupObjects, type GroupSpec } from "../../spec/groups/objects.js";
@@ -26,8 +26,12 @@ export async function writeGroup(
     await applyChecked(client, located, cluster.metadata.namespace ?? "", ctx);
     if (existing) {
       // With no precondition: its status changes all the time, not least in answer to its new parts.
-      const latest = { ...existing, metadata: { ...existing.metadata, resourceVersion: undefined } };
-      stored = await client.patch(resourceOf(existing), latest, patchFor(existing, group, replicas), ctx);
+      stored = await client.patch(
+        resourceOf(existing),
+        anyVersion(existing),
+        patchFor(existing, group, replicas),
+        ctx,
+      );
     } else
       stored = await client.create(
         spec.pool ? MACHINE_POOLS : MACHINE_DEPLOYMENTS,

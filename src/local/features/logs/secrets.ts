@@ -1,4 +1,4 @@
-import { isRecord, type KubeObject } from "../../../base/objects.js";
+import { isRecord, parseObject, type KubeObject } from "../../../base/objects.js";
 import { fromBase64 } from "../../../base/text.js";
 import { compilePlan } from "../../../bootstrap/compile.js";
 import {
@@ -12,7 +12,7 @@ import {
 } from "../../../bootstrap/redact.js";
 import { namesSecret } from "../../../bootstrap/secret-shapes.js";
 import type { Secret } from "../../../kube/builtins.js";
-import { parseObject, toLogin } from "../../../runtime/credentials.js";
+import { toLogin } from "../../../runtime/credentials.js";
 
 const ANY_NODE = { hostname: "node", providerID: "node", rootless: false };
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Context } from "../../../base/context.js";
 import { CapdError, systemCode } from "../../../base/errors.js";
 import { fileError, removeWhole, writeWhole } from "../../../base/files.js";
-import type { ObjectName } from "../../../base/objects.js";
+import { parseObject, type ObjectName } from "../../../base/objects.js";
 import { snapshotsDirectory } from "../../host/home.js";
 import type { Saved } from "./rewind.js";
 
@@ -43,7 +43,7 @@ export async function readSnapshot(home: string, cluster: ObjectName, name: stri
           : `Take one with \`capd snapshot ${cluster.name}\`.`,
     });
   });
-  const content = parse(text);
+  const content = parseObject(text) as (SnapshotFile & { format?: unknown }) | undefined;
   if (content?.format === FORMAT && content.entries && content.machines) return content;
   const newer = Number(content?.format) > FORMAT;
   throw new CapdError(
@@ -53,14 +53,6 @@ export async function readSnapshot(home: string, cluster: ObjectName, name: stri
       remedy: newer ? "Upgrade capd." : "Take the snapshot again.",
     },
   );
-}
-
-function parse(text: string): (SnapshotFile & { format?: unknown }) | undefined {
-  try {
-    return JSON.parse(text) as SnapshotFile;
-  } catch {
-    return undefined;
-  }
 }
 
 export function removeSnapshots(home: string, cluster: ObjectName, ctx: Context): void {
