@@ -3,6 +3,6 @@ import { checkSpec } from "../../src/local/spec/check.js";
 import type { HostPlane } from "./host-plane.js";
 
 /** Stores what `capd up` would for this input, or for these manifests, and resolves to the Clusters. */
-export async function store({ client, ctx }: HostPlane, input = {}) {
-  return storeClusters({ client, engine: {} }, await checkSpec(input, {}), ctx);
+export async function store({ client, ctx }: HostPlane, input = {}, manifests?) {
+  return storeClusters({ client, engine: {} }, { ...(await checkSpec(input, {})), manifests }, ctx);
 }

@@ -1,13 +1,12 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CLUSTERS, CONTROL_PLANES, MACHINE_DEPLOYMENTS } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS } from "../../../src/api/kinds.js";
 import { CapdError } from "../../../src/base/errors.js";
 import { NAMESPACES } from "../../../src/kube/builtins.js";
 import { resize } from "../../../src/local/features/groups/resize.js";
+import { readObjects } from "../../../src/local/spec/manifests.js";
 import { waitForClusters } from "../../../src/local/wait/clusters.js";
-import { scratch, until } from "../../support/context.js";
+import { until } from "../../support/context.js";
 import { VERSION } from "../../support/fake-images.js";
 import type { HostPlane } from "../../support/host-plane.js";
 import { Stage } from "../../support/stage.js";
@@ -22,11 +21,7 @@ export function manifestCases(plane: HostPlane) {
       "namespace: default",
       `namespace: ${namespace}`,
     );
-  const apply = (text: string) => {
-    const path = join(scratch(), "in.yaml");
-    writeFileSync(path, text);
-    return store(plane, { files: [path] });
-  };
+  const apply = (text: string) => store(plane, {}, readObjects([{ source: "in.yaml", text }], {}, {}));
 
   test("upstream's example is applied, can be resized, and a time-out says what it waits for", async () => {
     const stage = await Stage.open(plane);
