@@ -3,7 +3,6 @@ import { HostPlane } from "../support/host-plane.js";
 import { hasLabPrograms } from "../support/prerequisites.js";
 import { admissionCases } from "./cases/admission.js";
 import { bootstrapCases } from "./cases/bootstrap.js";
-import { crashCases } from "./cases/crashes.js";
 import { deletionCases } from "./cases/deletion.js";
 import { familyCases } from "./cases/families.js";
 import { faultCases } from "./cases/faults.js";
@@ -38,7 +37,6 @@ describe.skipIf(!hasLabPrograms())("on a real API server with Cluster API's cont
     ["faults", faultCases],
     ["users' manifests", manifestCases],
     ["the manager", managerCases],
-    ["crashes", crashCases],
   ])("%s", (_, cases) => {
     cases(plane);
   });

@@ -1,14 +1,15 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { CLUSTERS, MACHINE_POOLS, MACHINES } from "../../../src/api/core.js";
-import { GROUP, REMEDIATIONS } from "../../../src/api/kinds.js";
-import { toBase64 } from "../../../src/base/text.js";
-import { NODES, SECRETS } from "../../../src/kube/builtins.js";
-import { CONFIG_PATH } from "../../../src/loadbalancer/container.js";
-import { until } from "../../support/context.js";
-import { FakeEngine, VERSION } from "../../support/fake-images.js";
-import type { HostPlane } from "../../support/host-plane.js";
-import { FAULTS, interceptWrites, Saboteur } from "../../support/saboteur.js";
-import { Stage } from "../../support/stage.js";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { CLUSTERS, MACHINE_POOLS, MACHINES } from "../../src/api/core.js";
+import { GROUP, REMEDIATIONS } from "../../src/api/kinds.js";
+import { toBase64 } from "../../src/base/text.js";
+import { NODES, SECRETS } from "../../src/kube/builtins.js";
+import { CONFIG_PATH } from "../../src/loadbalancer/container.js";
+import { until } from "../../test/support/context.js";
+import { FakeEngine, VERSION } from "../../test/support/fake-images.js";
+import { HostPlane } from "../../test/support/host-plane.js";
+import { hasLabPrograms } from "../../test/support/prerequisites.js";
+import { FAULTS, interceptWrites, Saboteur } from "../../test/support/saboteur.js";
+import { Stage } from "../../test/support/stage.js";
 
 const NEXT = "v1.33.5";
 const SEEDS = (process.env.CAPD_CRASH_SEEDS ?? "1,2").split(",").map(Number);
@@ -123,16 +124,18 @@ async function clusterLife(plane: HostPlane, plan: string | number) {
   };
 }
 
-export function crashCases(plane: HostPlane) {
+describe.skipIf(!hasLabPrograms())("crashes, on a real API server with the fake engine", () => {
+  const plane = new HostPlane();
   let restore;
   beforeAll(async () => {
+    await plane.start();
     // The plane's own manager serves the webhooks, and no more.
     await plane.restartManager(["--namespace=none"]);
     restore = interceptWrites();
   });
   afterAll(async () => {
-    restore();
-    await plane.restartManager();
+    restore?.();
+    await plane.stop();
   });
 
   test(
@@ -171,4 +174,4 @@ export function crashCases(plane: HostPlane) {
       );
     },
   );
-}
+});
