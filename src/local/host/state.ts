@@ -105,3 +105,7 @@ export function planeDown(problem: string): CapdError {
       "Check that the engine runs. `capd up --plane-only` starts or repairs the plane, and `capd down --all` removes it.",
   });
 }
+
+export async function hasPlane({ home }: Session): Promise<boolean> {
+  return (await readState(home))?.used === true;
+}

@@ -8,7 +8,7 @@ import { isDeleting } from "../../base/objects.js";
 import { resumeRegistry } from "../features/application/registry.js";
 import { tendAutoscaler } from "../features/autoscaler/container.js";
 import type { Session } from "../host/session.js";
-import { readState } from "../host/state.js";
+import { hasPlane } from "../host/state.js";
 import { ownerIn } from "../kubeconfig/entries.js";
 import { refreshContexts } from "../kubeconfig/placement.js";
 import { containersOf } from "../plane/access.js";
@@ -31,7 +31,7 @@ export async function start(
   waitMs: number,
   outer: Context,
 ): Promise<ClusterView[]> {
-  if (choice === "all" && !(await readState(session.home))?.used) return [];
+  if (choice === "all" && !(await hasPlane(session))) return [];
   const work = async (plane: Plane, chosen: Cluster[], ctx: Context): Promise<ClusterView[]> => {
     const clusters = chosen.filter((cluster) => !isDeleting(cluster));
     if (clusters.length === 0) return [];

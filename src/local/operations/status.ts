@@ -3,8 +3,8 @@ import type { Context } from "../../base/context.js";
 import { ofKind } from "../../base/objects.js";
 import type { Session } from "../host/session.js";
 import { withPlane } from "../plane/open.js";
-import { clusterView, type ClusterView } from "../view/cluster.js";
-import { requireCluster, type ClusterName } from "../view/find-cluster.js";
+import { clusterView, namedView, type ClusterView } from "../view/cluster.js";
+import type { ClusterName } from "../view/find-cluster.js";
 import { listAll, WATCHED, type PlaneObjects } from "../view/objects.js";
 
 function objectsIn(session: Session, ctx: Context): Promise<PlaneObjects> {
@@ -23,6 +23,5 @@ export async function listViews(session: Session, ctx: Context): Promise<Cluster
 }
 
 export async function viewOf(session: Session, name: ClusterName, ctx: Context): Promise<ClusterView> {
-  const objects = await objectsIn(session, ctx);
-  return clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), name));
+  return namedView(await objectsIn(session, ctx), name);
 }

@@ -5,7 +5,7 @@ import type { Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
 import { connectEngine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
-import { readState, type PlaneState } from "../host/state.js";
+import { hasPlane, readState, type PlaneState } from "../host/state.js";
 import { withPlane } from "../plane/open.js";
 import { removePlane } from "../plane/remove.js";
 import { findCluster, type ClusterName } from "../view/find-cluster.js";
@@ -37,10 +37,6 @@ export async function destroy(
   await down(session, { ...wanted, waitMs }, ctx);
 }
 
-export async function hasPlane({ home }: Session): Promise<boolean> {
-  return (await readState(home))?.used === true;
-}
-
 /** Removes a plane that the library made, if it has no user and no cluster. `hasUsers` is asked under its lock. */
 export async function retirePlane(
   session: Session,
@@ -55,3 +51,5 @@ export async function retirePlane(
   if ((await readState(session.home))?.temporary)
     await removePlane(session, await connectEngine(session, ctx), ctx, { unless: isWanted });
 }
+
+export { hasPlane };

@@ -18,6 +18,7 @@ import { keepingPlane } from "./keep.js";
 import { Parts } from "./parts.js";
 import { resumePlane } from "./resume.js";
 
+type Mode = "as-is" | "repair" | "start" | (PlaneSpec & { engine: Engine });
 type Work<Opened, T> = (plane: Opened, ctx: Context) => Promise<T>;
 
 /**
@@ -49,7 +50,7 @@ export function withPlane<T>(
 ): Promise<T>;
 export async function withPlane<T>(
   session: Session,
-  mode: "as-is" | "repair" | "start" | (PlaneSpec & { engine: Engine }),
+  mode: Mode,
   given: Work<never, T>,
   ctx: Context,
 ): Promise<T> {
@@ -69,7 +70,7 @@ export async function withPlane<T>(
 
 async function prepare(
   session: Session,
-  mode: "as-is" | "repair" | "start" | (PlaneSpec & { engine: Engine }),
+  mode: Mode,
   ctx: Context,
 ): Promise<{ state?: PlaneState; engine?: Engine }> {
   if (typeof mode === "object")

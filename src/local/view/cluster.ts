@@ -159,8 +159,11 @@ function stateOf(cluster: Cluster, failed: boolean, ready: boolean): ClusterView
   return failed ? "Failed" : ready ? "Ready" : "Provisioning";
 }
 
+export function namedView(objects: PlaneObjects, name: ClusterName): ClusterView {
+  return clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), name));
+}
+
 /** As it is now. */
 export async function readView(client: KubeClient, name: ClusterName, ctx: Context): Promise<ClusterView> {
-  const objects = await listObjects(client, ctx);
-  return clusterView(objects, requireCluster(ofKind(objects, CLUSTERS), name));
+  return namedView(await listObjects(client, ctx), name);
 }

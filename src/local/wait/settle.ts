@@ -5,9 +5,9 @@ import { keyOf } from "../../base/objects.js";
 import type { Access } from "../../kube/kubeconfig.js";
 import { hostAccess } from "../plane/access.js";
 import type { Plane } from "../plane/connect.js";
-import { podNetworkOf, readView, type ClusterView } from "../view/cluster.js";
+import { namedView, podNetworkOf, type ClusterView } from "../view/cluster.js";
 import { requireCluster } from "../view/find-cluster.js";
-import { listClusters } from "../view/objects.js";
+import { listClusters, listObjects } from "../view/objects.js";
 import { waitForClusters } from "./clusters.js";
 import { pullForManager } from "./images.js";
 import { failureOfNetworkAddOn } from "./serving/network-add-on.js";
@@ -27,10 +27,10 @@ export async function settle(
   ctx: Context,
   except: readonly WorkerGroup[] = [],
 ): Promise<Settled[]> {
-  if (waitMs <= 0)
-    return Promise.all(
-      clusters.map(async ({ metadata }) => ({ view: await readView(plane.client, metadata, ctx) })),
-    );
+  if (waitMs <= 0) {
+    const objects = await listObjects(plane.client, ctx);
+    return clusters.map(({ metadata }) => ({ view: namedView(objects, metadata) }));
+  }
   const { progress } = plane.session;
   const deadline = ctx.clock.now() + waitMs;
   using waiting = scope(ctx);
