@@ -1,6 +1,7 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-// Real servers and nodes share the machine's cores, so those tiers run one file at a time.
+// These tiers compare an engine's contents before and after, so they run one file at a time.
 const heavy = { fileParallelism: false, testTimeout: 120_000, hookTimeout: 180_000 };
 
 export default defineConfig({
@@ -10,7 +11,15 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["src/**/*.test.ts", "test/unit/*.test.ts"], testTimeout: 20_000 },
+        test: {
+          name: "unit",
+          include: ["src/**/*.test.ts", "test/unit/*.test.ts"],
+          testTimeout: 20_000,
+          // Starting a process and loading the dependencies takes longer than most files' tests.
+          isolate: false,
+          setupFiles: ["test/support/fresh-modules.ts"],
+          maxWorkers: Math.max(3, availableParallelism()),
+        },
       },
       {
         extends: true,
@@ -18,6 +27,9 @@ export default defineConfig({
           name: "integration",
           include: ["test/integration/*.test.ts"],
           ...heavy,
+          // Each file has servers of its own, and mostly waits for them.
+          fileParallelism: true,
+          maxWorkers: 3,
           sequence: { groupOrder: 1 },
         },
       },

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { copyCheckout, npm } from "../../test/support/packed.js";
+import { copyCheckout, npm } from "../support/packed.js";
 import { hasEngine } from "../support/engine.js";
 import { run, User } from "../support/user.js";
 

@@ -6,7 +6,7 @@ import { LABEL } from "../../src/base/labels.js";
 import { packagePath } from "../../src/base/package.js";
 import { until } from "../../test/support/context.js";
 import { freePort } from "../../test/support/http.js";
-import { npm } from "../../test/support/packed.js";
+import { npm } from "../support/packed.js";
 import { Api } from "../support/api.js";
 import { ctx, engineContents, hasEngine, runtime } from "../support/engine.js";
 import { CAPD, run, User } from "../support/user.js";

@@ -13,6 +13,7 @@ import { writeState } from "../../src/local/host/state.js";
 import { Parts } from "../../src/local/plane/parts.js";
 import { providerNames } from "../../src/local/providers/sources.js";
 import { launch } from "../../src/network/launch.js";
+import { choosePorts } from "../../src/network/ports.js";
 import { until } from "./context.js";
 import type { HostCluster } from "./host-cluster.js";
 import type { HostPlane } from "./host-plane.js";
@@ -110,6 +111,8 @@ export class HostCapd {
   /** What kubeadm and the control plane's kubelet would leave in the cluster is written by hand. */
   async #createCluster() {
     const [{ client, ctx }, workload] = [this.#plane, this.#workload];
+    // A host port follows from its container's name, and a suite beside this one has a cluster `capd` too.
+    this.#plane.engine.busyPorts.add(choosePorts([6443], ["capd-lb", 1])[0].hostPort);
     const labels = { "cluster.x-k8s.io/cluster-name": "capd" };
     const stringData = { value: formatYaml(kubeconfigFor("workload", workload.access)) };
     await client.create(

@@ -1,8 +1,8 @@
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { run } from "../../e2e/support/user.js";
 import { packagePath } from "../../src/base/package.js";
+import { run } from "./user.js";
 
 /** The lab's network has no way to a package registry, so what fetches runs in that of the machine. */
 export const OUTSIDE = process.env.CAPD_LAB_OUTSIDE
@@ -25,14 +25,14 @@ export class PackedProject {
   readonly path = join(this.directory, "project");
 
   /** The project begins as a copy of these examples. */
-  async install(examples: string) {
+  async install(...examples: string[]) {
     // Packing builds, and other tests may be running the checkout's own dist/.
     const source = join(this.directory, "source");
     await copyCheckout(source);
     const packed = await npm(["pack", "--pack-destination", this.directory], source);
     rmSync(source, { recursive: true });
 
-    cpSync(packagePath(examples), this.path, { recursive: true });
+    for (const folder of examples) cpSync(packagePath(folder), this.path, { recursive: true });
     this.write("package.json", "{}");
     const { devDependencies } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
     const tools = ["typescript", "@types/node", "vitest"].map((name) => `${name}@${devDependencies[name]}`);
