@@ -5,17 +5,22 @@ import type { EngineChoice } from "../runtime/discover.js";
 import type { Io } from "./io.js";
 import { createDisplay } from "./progress.js";
 
-/** Runs a command's work with progress on the terminal, and ends all that it started. */
-export async function inSession<T>(
+/** Runs an operation on `args`, with progress on the terminal, and ends all that it started. */
+export async function inSession<Args extends unknown[], T>(
   io: Io,
   engine: EngineChoice,
-  work: (session: Session, ctx: Context) => Promise<T>,
+  work: (session: Session, ...rest: [...Args, Context]) => Promise<T>,
+  ...args: NoInfer<Args>
 ): Promise<T> {
   const display = createDisplay(io, systemClock);
   const log = warningLogger((message) => io.stderr.write(`warning: ${message}\n`));
   using ctx = scope({ log, clock: systemClock, signal: io.signal });
   try {
-    const result = await work({ home: homeDirectory(io.env), env: io.env, engine, progress: display }, ctx);
+    const result = await work(
+      { home: homeDirectory(io.env), env: io.env, engine, progress: display },
+      ...args,
+      ctx,
+    );
     display.close(true);
     return result;
   } catch (error) {

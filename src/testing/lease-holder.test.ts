@@ -14,7 +14,7 @@ import { startCluster } from "./start.js";
 vi.mock("./tell-reaper.js");
 vi.mock("../local/operations/down.js");
 vi.mock("../local/host/engine.js");
-vi.mock("../local/plane/open.js", () => ({ withPlane: (_, __, work) => work() }));
+vi.mock("../local/plane/open.js", () => ({ withPlane: (...args) => args.at(-1)() }));
 
 beforeEach(() => {
   vi.resetAllMocks();

@@ -79,7 +79,7 @@ export async function startManagement(
   const credentials = await holding(holder, () =>
     calls.run("startManagement", options, LONG_MS, async (ctx) => {
       await upPlane(calls.session, spec, ctx);
-      return planeCredentials(calls.session, holder);
+      return planeCredentials(calls.session, holder, ctx);
     }),
   );
   const stop = (patience: Patience = {}): Promise<void> => holder.end(patience);
@@ -124,10 +124,10 @@ async function open(calls: Calls, holder: LeaseHolder, name: string, ctx: Contex
   return new ClusterHandle(calls, holder, {
     ...ways,
     credentials,
-    management: await planeCredentials(calls.session, holder),
+    management: await planeCredentials(calls.session, holder, ctx),
   });
 }
 
-async function planeCredentials(session: Session, holder: LeaseHolder): Promise<Credentials> {
-  return credentialsFor("capd.management", await planeWays(session), holder.pathOf("management.conf"));
+async function planeCredentials(session: Session, holder: LeaseHolder, ctx: Context): Promise<Credentials> {
+  return credentialsFor("capd.management", await planeWays(session, ctx), holder.pathOf("management.conf"));
 }

@@ -81,21 +81,17 @@ async function run(io: Io, name: string, options: Options): Promise<void> {
   const announce = (message: string): void => void io.stderr.write(`${message}\n`);
 
   if (options.off ?? options.karpenter) {
-    print(await inSession(io, options, (session, ctx) => work.release(session, request, ctx)));
+    print(await inSession(io, options, work.release, request));
   } else if (binary !== undefined) {
-    const supervise = await inSession(io, options, (session, ctx) =>
-      work.autoscaleWithBinary(session, { ...request, binary }, ctx),
-    );
+    const supervise = await inSession(io, options, work.autoscaleWithBinary, { ...request, binary });
     const output = (data: Buffer): void => void io.stderr.write(data);
     await supervise({ output, announce }, { log: silentLogger, clock: systemClock, signal: io.signal });
     announce(`No autoscaler runs now. \`capd autoscale ${name}\` starts the published one.`);
   } else if (options.print) {
-    const { cluster: _, ...result } = await inSession(io, options, (session, ctx) =>
-      work.autoscaleOnHost(session, request, ctx),
-    );
+    const { cluster: _, ...result } = await inSession(io, options, work.autoscaleOnHost, request);
     print(result, `${result.flags.map(shellWord).join("\n")}\n`);
   } else {
-    const result = await inSession(io, options, (session, ctx) => work.autoscale(session, request, ctx));
+    const result = await inSession(io, options, work.autoscale, request);
     print(result);
     announce(
       result.container

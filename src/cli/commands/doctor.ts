@@ -20,9 +20,7 @@ export function addDoctor(program: Command, io: Io): void {
   withExamples(addEngineOptions(command), "capd doctor", "capd doctor --workers 10");
   command.action(async (options: CommonOptions & Size) => {
     const { doctor } = await import("../../local/operations/doctor.js");
-    const findings = await inSession(io, options, (session, ctx) =>
-      doctor(session, { workers: 2, ...options }, ctx),
-    );
+    const findings = await inSession(io, options, doctor, { workers: 2, ...options });
     if (options.output === "json") printJson(io, findings);
     else {
       for (const { check, status, message, fix } of findings) {

@@ -40,7 +40,7 @@ export function addDown(program: Command, io: Io): void {
         return;
       }
       const request = { name: given ?? DEFAULT_NAME, namespace: options.namespace, waitMs: options.wait };
-      const absent = await inSession(io, options, (session, ctx) => down(session, request, ctx));
+      const absent = await inSession(io, options, down, request);
       const done = `The cluster ${request.name} is ${options.wait > 0 ? "gone" : "being deleted"}.`;
       io.stderr.write(`${absent ? `Nothing to delete: ${explain(absent)}` : done}\n`);
       if (absent) io.stderr.write((await leftoversNote(io, options)) ?? "");

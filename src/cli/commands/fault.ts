@@ -43,7 +43,7 @@ export function addFault(program: Command, io: Io): void {
     const noticeMs = options.notice ?? durationArgument(USUAL_NOTICE);
     const request = { name, namespace: options.namespace, action, machine, noticeMs, waitMs: options.wait };
     const { fault } = await import("../../local/operations/fault.js");
-    const result = await inSession(io, options, (session, ctx) => fault(session, request, ctx));
+    const result = await inSession(io, options, fault, request);
     if (options.output === "json") printJson(io, result);
     else
       io.stdout.write(

@@ -34,11 +34,9 @@ export function addKubeconfig(program: Command, io: Io): void {
       }
       const { clusterKubeconfig, planeKubeconfig } = await import("../../local/operations/kubeconfig.js");
       const { formatYaml } = await import("../../base/yaml.js");
-      const config = await inSession(io, options, (session, ctx) =>
-        management
-          ? planeKubeconfig(session, internal)
-          : clusterKubeconfig(session, { name: name ?? DEFAULT_NAME, namespace }, internal, ctx),
-      );
+      const config = await (management
+        ? inSession(io, options, planeKubeconfig, internal)
+        : inSession(io, options, clusterKubeconfig, { name: name ?? DEFAULT_NAME, namespace }, internal));
       if (options.output === "json") printJson(io, config);
       else io.stdout.write(formatYaml(config));
     },

@@ -22,9 +22,7 @@ export function addLoad(program: Command, io: Io): void {
   command.action(async (name: string, options: CommonOptions & { image?: string[]; archive?: string[] }) => {
     const { load } = await import("../../local/operations/load.js");
     const { image: images = [], archive: archives = [], namespace } = options;
-    const results = await inSession(io, options, (session, ctx) =>
-      load(session, { name, namespace, images, archives }, ctx),
-    );
+    const results = await inSession(io, options, load, { name, namespace, images, archives });
     if (options.output === "json") return printJson(io, results);
     for (const { image, loaded, present } of results) {
       const had = present.length > 0 ? `, and ${present.length} had it already` : "";

@@ -17,9 +17,7 @@ export function addLogs(program: Command, io: Io): void {
   command.action(async (directory: string, name: string | undefined, options: CommonOptions) => {
     const { collectLogs } = await import("../../local/operations/logs.js");
     const choice = name === undefined ? "all" : { name, namespace: options.namespace };
-    const report = await inSession(io, options, (session, ctx) =>
-      collectLogs(session, directory, choice, ctx),
-    );
+    const report = await inSession(io, options, collectLogs, directory, choice);
     if (options.output === "json") return printJson(io, report);
     const gaps =
       report.missing.length > 0 ? ` missing.txt says why there are not ${report.missing.length} more.` : "";

@@ -14,9 +14,9 @@ export function addPrune(program: Command, io: Io): void {
   withExamples(addEngineOptions(command), "capd prune", "capd prune 3f9c2a7e5b1d8046");
   command.action(async (ids: string[], options: CommonOptions) => {
     const { listLeftovers, prune } = await import("../../local/operations/prune.js");
-    const found = await inSession(io, options, (session, ctx) =>
-      ids.length > 0 ? prune(session, ids, ctx) : listLeftovers(session, ctx),
-    );
+    const found = await (ids.length > 0
+      ? inSession(io, options, prune, ids)
+      : inSession(io, options, listLeftovers));
     if (options.output === "json") printJson(io, found);
     else if (ids.length > 0)
       for (const { kind, name } of found) io.stderr.write(`The ${kind} ${name} is gone.\n`);

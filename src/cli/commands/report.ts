@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { scope } from "../../base/context.js";
-import { DEFAULT_NAME } from "../../local/operations/index.js";
+import { scope, type Context } from "../../base/context.js";
+import { DEFAULT_NAME, type Session } from "../../local/operations/index.js";
 import type { LiveView } from "../../local/operations/watch.js";
 import { addEngineOptions } from "../../manager/options.js";
 import { changeLines } from "../changes.js";
@@ -37,9 +37,7 @@ export function addStatus(program: Command, io: Io): void {
     async (name: string, options: CommonOptions & { watch?: boolean }) => {
       if (options.watch) return watch(io, name, options);
       const { viewOf } = await import("../../local/operations/status.js");
-      const view = await inSession(io, options, (session, ctx) =>
-        viewOf(session, { name, namespace: options.namespace }, ctx),
-      );
+      const view = await inSession(io, options, viewOf, { name, namespace: options.namespace });
       if (options.output === "json") printJson(io, view);
       else io.stdout.write(clusterTree(view));
     },
@@ -56,7 +54,7 @@ async function watch(io: Io, name: string, options: CommonOptions): Promise<void
       options.output === "json" ? [JSON.stringify(view)] : linesOf(view).map((line) => `${time}  ${line}`);
     if (lines.length > 0) io.stdout.write(`${lines.join("\n")}\n`);
   };
-  await inSession(io, options, async (session, ctx) => {
+  await inSession(io, options, async (session: Session, ctx: Context) => {
     using watching = scope(ctx);
     // A reader such as `grep -m 1` may have seen enough.
     io.stdout.on("error", () => watching.abort());

@@ -71,9 +71,7 @@ export function addScale(program: Command, io: Io): void {
     const { group } = options;
     if (group !== undefined) {
       const { scaleGroup } = await import("../../local/operations/scale-group.js");
-      const view = await inSession(io, options, (session, ctx) =>
-        scaleGroup(session, { ...request, group }, ctx),
-      );
+      const view = await inSession(io, options, scaleGroup, { ...request, group });
       if (options.output === "json") printJson(io, view);
       else io.stdout.write(groupTable(view.groups ?? []));
       return;
@@ -85,6 +83,6 @@ export function addScale(program: Command, io: Io): void {
       });
     }
     const { scale } = await import("../../local/operations/scale.js");
-    printCluster(io, options, await inSession(io, options, (session, ctx) => scale(session, request, ctx)));
+    printCluster(io, options, await inSession(io, options, scale, request));
   });
 }

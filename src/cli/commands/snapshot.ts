@@ -27,9 +27,7 @@ export function addSnapshot(program: Command, io: Io): void {
   withExamples(withChoice(command), "capd snapshot", "capd snapshot dev --snapshot seeded");
   command.action(async (name: string, options: Options) => {
     const { saveSnapshot } = await import("../../local/operations/snapshot.js");
-    const result = await inSession(io, options, (session, ctx) =>
-      saveSnapshot(session, { ...options, name }, ctx),
-    );
+    const result = await inSession(io, options, saveSnapshot, { ...options, name });
     if (options.output === "json") printJson(io, result);
     else io.stderr.write(`The snapshot ${result.snapshot} holds ${plural(result.objects, "object")}.\n`);
   });
@@ -47,7 +45,7 @@ export function addRestore(program: Command, io: Io): void {
   command.action(async (name: string, options: Options) => {
     const { restoreSnapshot } = await import("../../local/operations/restore.js");
     const request = { ...options, name, waitMs: options.wait };
-    const result = await inSession(io, options, (session, ctx) => restoreSnapshot(session, request, ctx));
+    const result = await inSession(io, options, restoreSnapshot, request);
     if (options.output === "json") printJson(io, result);
     else
       io.stderr.write(

@@ -35,7 +35,7 @@ export function addStop(program: Command, io: Io): void {
   command.action(async (name: string | undefined, options: Options) => {
     const choice = choiceOf(name, options);
     const { stop } = await import("../../local/operations/stop.js");
-    await inSession(io, options, (session, ctx) => stop(session, choice, ctx));
+    await inSession(io, options, stop, choice);
     io.stderr.write(
       choice === "all"
         ? "Nothing of capd's runs now. `capd start --all` brings it back.\n"
@@ -54,7 +54,7 @@ export function addStart(program: Command, io: Io): void {
   command.action(async (name: string | undefined, options: Options) => {
     const choice = choiceOf(name, options);
     const { start } = await import("../../local/operations/start.js");
-    const views = await inSession(io, options, (session, ctx) => start(session, choice, options.wait, ctx));
+    const views = await inSession(io, options, start, choice, options.wait);
     if (options.output === "json") printJson(io, views);
     else if (views.length > 0) io.stdout.write(clusterTable(views, Date.now()));
     else io.stderr.write("There are no clusters. Create one with `capd up`.\n");

@@ -140,9 +140,8 @@ async function run(io: Io, name: string | undefined, options: UpOptions, waitGiv
     io.env,
   );
 
-  const results = await inSession(io, options, (session, ctx) =>
-    planeOnly ? upPlane(session, spec, ctx).then(() => []) : up(session, spec, ctx),
-  );
+  if (planeOnly) await inSession(io, options, upPlane, spec);
+  const results = planeOnly ? [] : await inSession(io, options, up, spec);
   if (options.output === "json")
     printJson(
       io,

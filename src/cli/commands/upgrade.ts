@@ -22,6 +22,6 @@ export function addUpgrade(program: Command, io: Io): void {
   command.action(async (name: string, options: CommonOptions & { version: string; wait: number }) => {
     const { upgrade } = await import("../../local/operations/upgrade.js");
     const request = { ...options, name, waitMs: options.wait };
-    printCluster(io, options, await inSession(io, options, (session, ctx) => upgrade(session, request, ctx)));
+    printCluster(io, options, await inSession(io, options, upgrade, request));
   });
 }

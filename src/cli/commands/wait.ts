@@ -29,7 +29,7 @@ export function addWait(program: Command, io: Io): void {
       });
     const request = { name, namespace: options.namespace, waitMs: options.timeout };
     const { awaitReady } = await import("../../local/operations/wait.js");
-    const views = await inSession(io, options, (session, ctx) => awaitReady(session, request, ctx));
+    const views = await inSession(io, options, awaitReady, request);
     if (options.output === "json") printJson(io, views);
     else io.stdout.write(clusterTable(views, Date.now()));
   });

@@ -44,36 +44,26 @@ export async function autoscale(
   outer: Context,
 ): Promise<Autoscaling> {
   const flags = parseFlags(request.flags);
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      if (await hasBinary(session.home, cluster.metadata)) {
-        if (request.image !== undefined || flags.length > 0) throw binaryRuns(request);
-        await prepare(plane, cluster, request, ctx);
-        return await groupsNow(plane, cluster, ctx);
-      }
-      const objects = await listObjects(plane.client, ctx);
-      // A wrong call should not have to wait for a pull.
-      planBounds(objects, cluster, request);
-      const { version } = clusterView(objects, cluster);
-      const image = await ensureAutoscalerImage(
-        session,
-        plane.engine,
-        { image: request.image, version },
-        ctx,
-      );
-      const { management, workload } = await prepare(plane, cluster, request, ctx);
-      const access = {
-        management: withToken(planeAccess(plane, true), management.token ?? ""),
-        workload: withToken(await internalAccess(plane, cluster, ctx), workload.token ?? ""),
-      };
-      session.progress.phase("Starting the autoscaler");
-      const container = await ensureAutoscaler(plane.parts, cluster, { image, access, flags }, ctx);
-      return { ...(await groupsNow(plane, cluster, ctx)), container, image };
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    if (await hasBinary(session.home, cluster.metadata)) {
+      if (request.image !== undefined || flags.length > 0) throw binaryRuns(request);
+      await prepare(plane, cluster, request, ctx);
+      return await groupsNow(plane, cluster, ctx);
+    }
+    const objects = await listObjects(plane.client, ctx);
+    // A wrong call should not have to wait for a pull.
+    planBounds(objects, cluster, request);
+    const { version } = clusterView(objects, cluster);
+    const image = await ensureAutoscalerImage(session, plane.engine, { image: request.image, version }, ctx);
+    const { management, workload } = await prepare(plane, cluster, request, ctx);
+    const access = {
+      management: withToken(planeAccess(plane, true), management.token ?? ""),
+      workload: withToken(await internalAccess(plane, cluster, ctx), workload.token ?? ""),
+    };
+    session.progress.phase("Starting the autoscaler");
+    const container = await ensureAutoscaler(plane.parts, cluster, { image, access, flags }, ctx);
+    return { ...(await groupsNow(plane, cluster, ctx)), container, image };
+  });
 }
 
 /** Makes all ready for an autoscaler that the user starts on this host. The container gives way to it. */
@@ -83,24 +73,19 @@ export async function autoscaleOnHost(
   outer: Context,
 ): Promise<Autoscaling & { cluster: ClusterName; flags: string[] }> {
   const flags = parseFlags(request.flags);
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      const { name, namespace } = cluster.metadata;
-      const named = { name, namespace };
-      if (await hasBinary(session.home, named)) throw binaryRuns(named);
-      const kubeconfigs = await writeKubeconfigs(
-        session.home,
-        named,
-        await prepare(plane, cluster, request, ctx),
-      );
-      await tendAutoscaler(plane.parts, named, "remove", ctx);
-      const args = autoscalerFlags(cluster, kubeconfigs, flags);
-      return { cluster: named, ...(await groupsNow(plane, cluster, ctx)), kubeconfigs, flags: args };
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    const { name, namespace } = cluster.metadata;
+    const named = { name, namespace };
+    if (await hasBinary(session.home, named)) throw binaryRuns(named);
+    const kubeconfigs = await writeKubeconfigs(
+      session.home,
+      named,
+      await prepare(plane, cluster, request, ctx),
+    );
+    await tendAutoscaler(plane.parts, named, "remove", ctx);
+    const args = autoscalerFlags(cluster, kubeconfigs, flags);
+    return { cluster: named, ...(await groupsNow(plane, cluster, ctx)), kubeconfigs, flags: args };
+  });
 }
 
 /** The same with the user's build. It resolves to a function that runs that until its context ends. */
@@ -126,19 +111,14 @@ export async function release(
   request: ClusterName & { groups: readonly string[]; karpenter?: boolean },
   outer: Context,
 ): Promise<Autoscaling> {
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      if (!(await releaseGroups(plane.client, cluster, request, ctx))) {
-        await removeAutoscaler(plane, cluster.metadata, ctx);
-        using workload = await workloadClient(plane, cluster, ctx).catch(ignoring("NotFound"));
-        if (workload) await revokeWorkload(workload, ctx).catch(explainingWorkload(cluster));
-      }
-      return await groupsNow(plane, cluster, ctx);
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    if (!(await releaseGroups(plane.client, cluster, request, ctx))) {
+      await removeAutoscaler(plane, cluster.metadata, ctx);
+      using workload = await workloadClient(plane, cluster, ctx).catch(ignoring("NotFound"));
+      if (workload) await revokeWorkload(workload, ctx).catch(explainingWorkload(cluster));
+    }
+    return await groupsNow(plane, cluster, ctx);
+  });
 }
 
 /** Resolves to the autoscaler's ways in from this host. */

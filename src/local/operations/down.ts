@@ -48,11 +48,8 @@ export async function down(
     return undefined;
   }
 
-  return withPlane(
-    session,
-    "start",
-    async (plane, within) => (plane ? deleteCluster(plane, request, within) : noSuchCluster([], request)),
-    ctx,
+  return withPlane(session, "start", ctx, async (plane, within) =>
+    plane ? deleteCluster(plane, request, within) : noSuchCluster([], request),
   );
 }
 

@@ -28,11 +28,8 @@ export async function nodePort(
     (await viewOf(session, name, ctx)).ports?.find((port) => port.nodePort === wanted);
   const known = await find();
   if (known) return endpoint(known);
-  await withRunningCluster(
-    session,
-    name,
-    (plane, cluster, within) => addPorts(plane, cluster, [parsePort(wanted)], within),
-    ctx,
+  await withRunningCluster(session, name, ctx, (plane, cluster, within) =>
+    addPorts(plane, cluster, [parsePort(wanted)], within),
   );
 
   const added = await find();
@@ -73,11 +70,8 @@ export async function servicePort(
   await pollUntil(look, wait, ctx);
 
   const goal = { timeoutMs: deadline - ctx.clock.now(), about: { service: { name, namespace } } };
-  await withRunningCluster(
-    session,
-    cluster,
-    (plane, latest, within) => awaitServing(plane, latest, goal, within),
-    ctx,
+  await withRunningCluster(session, cluster, ctx, (plane, latest, within) =>
+    awaitServing(plane, latest, goal, within),
   );
   return found;
 }

@@ -11,20 +11,15 @@ export async function fault(
   request: ClusterName & FaultRequest,
   outer: Context,
 ): Promise<FaultResult> {
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      const deadline = ctx.clock.now() + request.waitMs;
-      const result = await stageFault(plane.client, cluster, request, ctx);
-      if (result.state === REASON.heal && isInitialized(cluster)) {
-        const goal = { timeoutMs: deadline - ctx.clock.now(), about: { machine: result.machine } };
-        await awaitServing(plane, cluster, goal, ctx);
-      }
-      return result;
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    const deadline = ctx.clock.now() + request.waitMs;
+    const result = await stageFault(plane.client, cluster, request, ctx);
+    if (result.state === REASON.heal && isInitialized(cluster)) {
+      const goal = { timeoutMs: deadline - ctx.clock.now(), about: { machine: result.machine } };
+      await awaitServing(plane, cluster, goal, ctx);
+    }
+    return result;
+  });
 }
 
 export type { FaultAction } from "../features/faults/stage.js";

@@ -4,9 +4,9 @@ import { kubeconfigFor, type Access, type Kubeconfig } from "../../kube/kubeconf
 import type { ContainerRuntime } from "../../runtime/types.js";
 import { NETWORK } from "../host/engine.js";
 import type { Session } from "../host/session.js";
-import { adminAccess, planeDown, readState } from "../host/state.js";
+import { adminAccess, planeDown } from "../host/state.js";
 import { containersOf, hostAccess, internalAccess } from "../plane/access.js";
-import { lookAtCluster, withRunningCluster } from "../plane/open.js";
+import { lookAtCluster, withPlane, withRunningCluster } from "../plane/open.js";
 import { readView, type ClusterView } from "../view/cluster.js";
 import type { ClusterName } from "../view/find-cluster.js";
 
@@ -17,20 +17,20 @@ export function clusterKubeconfig(
   internal: boolean,
   ctx: Context,
 ): Promise<Kubeconfig> {
-  return lookAtCluster(
-    session,
-    name,
-    async (plane, cluster, reach) =>
-      kubeconfigFor(
-        `capd-${name.name}`,
-        await (internal ? internalAccess(plane, cluster, ctx) : reach(cluster, ctx)),
-      ),
-    ctx,
+  return lookAtCluster(session, name, ctx, async (plane, cluster, reach) =>
+    kubeconfigFor(
+      `capd-${name.name}`,
+      await (internal ? internalAccess(plane, cluster, ctx) : reach(cluster, ctx)),
+    ),
   );
 }
 
-export async function planeKubeconfig(session: Session, internal: boolean): Promise<Kubeconfig> {
-  const state = await readState(session.home);
+export async function planeKubeconfig(
+  session: Session,
+  internal: boolean,
+  ctx: Context,
+): Promise<Kubeconfig> {
+  const state = await withPlane(session, "as-is", ctx, async (plane) => plane?.state);
   const access = state && adminAccess(state, { internal });
   if (access) return kubeconfigFor("capd.management", access);
   throw new CapdError("NotFound", "there is no management plane", {
@@ -44,8 +44,8 @@ export interface Ways {
   internal: Access;
 }
 
-export async function planeWays({ home }: Session): Promise<Ways> {
-  const state = await readState(home);
+export async function planeWays(session: Session, ctx: Context): Promise<Ways> {
+  const state = await withPlane(session, "as-is", ctx, async (plane) => plane?.state);
   const [access, internal] = [false, true].map((within) => state && adminAccess(state, { internal: within }));
   if (!access || !internal) throw planeDown("the management plane was removed meanwhile");
   return { access, internal };
@@ -59,18 +59,11 @@ export interface ClusterWays extends Ways {
 }
 
 export function clusterWays(session: Session, request: ClusterName, outer: Context): Promise<ClusterWays> {
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      return {
-        access: await hostAccess(plane, cluster, ctx),
-        internal: await internalAccess(plane, cluster, ctx),
-        view: await readView(plane.client, cluster.metadata, ctx),
-        network: (await containersOf(plane, cluster, ctx))[0]?.networks[0] ?? NETWORK,
-        runtime: plane.engine.runtime,
-      };
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => ({
+    access: await hostAccess(plane, cluster, ctx),
+    internal: await internalAccess(plane, cluster, ctx),
+    view: await readView(plane.client, cluster.metadata, ctx),
+    network: (await containersOf(plane, cluster, ctx))[0]?.networks[0] ?? NETWORK,
+    runtime: plane.engine.runtime,
+  }));
 }

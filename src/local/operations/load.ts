@@ -14,23 +14,18 @@ export interface LoadRequest extends ClusterName {
 export async function load(session: Session, request: LoadRequest, outer: Context): Promise<Loaded[]> {
   if (request.images.length + request.archives.length === 0)
     throw new CapdError("Usage", "there is nothing to load", { remedy: "Give --image or --archive." });
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      const { runtime, info } = plane.engine;
-      if (!runtime.capabilities.exportImage) {
-        throw new CapdError("Unsupported", `${info.description} cannot export images`, {
-          remedy: "Push the image to a registry that the nodes can reach.",
-        });
-      }
-      const images = [...request.images];
-      for (const path of request.archives) {
-        session.progress.phase(`Reading ${path}`);
-        images.push(...(await readArchive(runtime, path, ctx)));
-      }
-      return loadImages(plane, cluster, [...new Set(images)], ctx);
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    const { runtime, info } = plane.engine;
+    if (!runtime.capabilities.exportImage) {
+      throw new CapdError("Unsupported", `${info.description} cannot export images`, {
+        remedy: "Push the image to a registry that the nodes can reach.",
+      });
+    }
+    const images = [...request.images];
+    for (const path of request.archives) {
+      session.progress.phase(`Reading ${path}`);
+      images.push(...(await readArchive(runtime, path, ctx)));
+    }
+    return loadImages(plane, cluster, [...new Set(images)], ctx);
+  });
 }

@@ -23,5 +23,5 @@ export async function collectLogs(
       remedy: "Create a cluster with `capd up`.",
     });
   };
-  return withPlane(session, "as-is", work, ctx);
+  return withPlane(session, "as-is", ctx, work);
 }

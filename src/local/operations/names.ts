@@ -27,5 +27,5 @@ export function clusterNames(session: Session, ctx: Context): Promise<Required<C
       noted,
     );
   };
-  return withPlane(session, "as-is", list, ctx);
+  return withPlane(session, "as-is", ctx, list);
 }

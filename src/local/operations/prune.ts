@@ -21,11 +21,8 @@ async function survey(
   ctx: Context,
 ): Promise<{ leftovers: Leftover[]; containers: Container[] }> {
   const containers = await runtime.list(OURS, ctx);
-  const objects = await withPlane(
-    session,
-    "repair",
-    async (plane) => (plane ? listObjects(plane.client, ctx) : []),
-    ctx,
+  const objects = await withPlane(session, "repair", ctx, async (plane) =>
+    plane ? listObjects(plane.client, ctx) : [],
   );
   const leftovers = leftoversAmong(containers, (await readState(session.home))?.id, objects);
   for (const { name } of await runtime.listNetworks(OURS, ctx)) {

@@ -28,7 +28,7 @@ export async function upAgain(
   const mark = await reuseMark(input, spec);
   const work = async (ctx: Context): Promise<void> => {
     const existing = findCluster(
-      await withPlane(session, "repair", (plane) => listClusters(plane, ctx), ctx),
+      await withPlane(session, "repair", ctx, (plane) => listClusters(plane, ctx)),
       {
         name,
       },

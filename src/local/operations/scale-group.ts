@@ -20,18 +20,13 @@ export async function scaleGroup(
   outer: Context,
 ): Promise<ClusterView> {
   const [{ remove, waitMs }, change] = [request, changeOf(request)];
-  return withRunningCluster(
-    session,
-    request,
-    async ({ client, engine }, cluster, ctx) => {
-      session.progress.phase(`${remove ? "Removing" : "Scaling"} the group ${change.group}`);
-      const group = await (remove
-        ? removeGroup(client, cluster, change.group, ctx)
-        : changeGroup(client, cluster, change, engine.info, ctx));
-      if (waitMs === 0) return readView(client, cluster.metadata, ctx);
-      const goal = { cluster, group, until: remove ? "gone" : "settled", timeoutMs: waitMs } as const;
-      return waitForGroup(client, goal, session.progress, ctx);
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async ({ client, engine }, cluster, ctx) => {
+    session.progress.phase(`${remove ? "Removing" : "Scaling"} the group ${change.group}`);
+    const group = await (remove
+      ? removeGroup(client, cluster, change.group, ctx)
+      : changeGroup(client, cluster, change, engine.info, ctx));
+    if (waitMs === 0) return readView(client, cluster.metadata, ctx);
+    const goal = { cluster, group, until: remove ? "gone" : "settled", timeoutMs: waitMs } as const;
+    return waitForGroup(client, goal, session.progress, ctx);
+  });
 }

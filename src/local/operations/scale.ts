@@ -19,14 +19,9 @@ export async function scale(session: Session, request: ScaleRequest, outer: Cont
     });
   }
   checkSize(request);
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      session.progress.phase(`Scaling ${request.name}`);
-      await resize(plane.client, cluster, request, ctx);
-      return settleOne(plane, cluster, request.waitMs, ctx);
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    session.progress.phase(`Scaling ${request.name}`);
+    await resize(plane.client, cluster, request, ctx);
+    return settleOne(plane, cluster, request.waitMs, ctx);
+  });
 }

@@ -25,33 +25,28 @@ export async function saveSnapshot(
   outer: Context,
 ): Promise<SnapshotResult> {
   const snapshot = checkName(request.snapshot, "snapshot name");
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      const objects = await listObjects(plane.client, ctx);
-      const { state } = clusterView(objects, cluster);
-      if (state !== "Ready") {
-        throw new CapdError(
-          "ClusterFailed",
-          `the cluster ${request.name} is ${state}, and only a Ready one is a point to return to`,
-          {
-            remedy: `\`capd status ${request.name}\` shows what it waits for.`,
-          },
-        );
-      }
-      session.progress.phase(`Saving ${request.name}`);
-      const { revision, entries } = await (await reachNodes(plane, cluster, ctx)).etcd.read(ctx);
-      const [saved, createdAt] = [toSave(revision, entries), timestamp(ctx.clock)];
-      const content = {
-        ...saved,
-        createdAt,
-        cluster: cluster.metadata.uid ?? "",
-        machines: machineNames(objects, cluster),
-      };
-      await writeSnapshot(session.home, cluster.metadata, snapshot, content);
-      return { snapshot, createdAt, objects: Object.keys(saved.entries).length };
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    const objects = await listObjects(plane.client, ctx);
+    const { state } = clusterView(objects, cluster);
+    if (state !== "Ready") {
+      throw new CapdError(
+        "ClusterFailed",
+        `the cluster ${request.name} is ${state}, and only a Ready one is a point to return to`,
+        {
+          remedy: `\`capd status ${request.name}\` shows what it waits for.`,
+        },
+      );
+    }
+    session.progress.phase(`Saving ${request.name}`);
+    const { revision, entries } = await (await reachNodes(plane, cluster, ctx)).etcd.read(ctx);
+    const [saved, createdAt] = [toSave(revision, entries), timestamp(ctx.clock)];
+    const content = {
+      ...saved,
+      createdAt,
+      cluster: cluster.metadata.uid ?? "",
+      machines: machineNames(objects, cluster),
+    };
+    await writeSnapshot(session.home, cluster.metadata, snapshot, content);
+    return { snapshot, createdAt, objects: Object.keys(saved.entries).length };
+  });
 }

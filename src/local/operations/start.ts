@@ -47,7 +47,7 @@ export async function start(
       if (access) await refreshContexts(session, ownerIn(plane.state, view), access, ctx);
     return settled.map(({ view }) => view);
   };
-  return withClusters(session, choice, work, outer);
+  return withClusters(session, choice, outer, work);
 }
 
 export async function resumeCluster(

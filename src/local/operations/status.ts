@@ -9,11 +9,8 @@ import { listAll, WATCHED, type PlaneObjects } from "../view/objects.js";
 
 function objectsIn(session: Session, ctx: Context): Promise<PlaneObjects> {
   // For one look, a TLS handshake for each kind would take longer than their turns on two connections.
-  return withPlane(
-    session,
-    "repair",
-    async (plane) => (plane ? listAll(plane.client, WATCHED, ctx, 2) : []),
-    ctx,
+  return withPlane(session, "repair", ctx, async (plane) =>
+    plane ? listAll(plane.client, WATCHED, ctx, 2) : [],
   );
 }
 

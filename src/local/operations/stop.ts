@@ -6,7 +6,6 @@ import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { isNode } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
-import { pollUntil } from "../../base/watch.js";
 import { isTrue } from "../../kube/conditions.js";
 import { awaitBootstrapEnd } from "../../node/bootstrap.js";
 import { tendAutoscaler } from "../features/autoscaler/container.js";
@@ -20,7 +19,7 @@ import { withClusters } from "../plane/open.js";
 import { stopPlane } from "../plane/resume.js";
 import type { Choice } from "../view/find-cluster.js";
 import { infraClusterOf } from "../view/groups.js";
-import { listObjects } from "../view/objects.js";
+import { clusterChanges } from "../wait/changes.js";
 
 const NOTICE_MS = 15_000;
 
@@ -36,7 +35,7 @@ export async function stop(session: Session, choice: Choice, ctx: Context): Prom
     await allSettled(clusters.map((cluster) => stopCluster(plane, cluster, within)));
     return plane.engine;
   };
-  const engine = await withClusters(session, choice, work, ctx);
+  const engine = await withClusters(session, choice, ctx, work);
   if (choice === "all") await stopPlane(session, engine, ctx);
 }
 
@@ -58,11 +57,12 @@ async function stopCluster(plane: Plane, cluster: Cluster, ctx: Context): Promis
   await changeCluster(plane.client, cluster, pause, ctx);
   await tendAutoscaler(plane.parts, cluster.metadata, "stop", ctx);
 
-  const unaware = async (): Promise<string[]> => {
-    const infraCluster = infraClusterOf(await listObjects(plane.client, ctx), cluster);
-    return infraCluster?.status?.conditions && !isTrue(infraCluster, "Paused") ? [infraCluster.kind] : [];
-  };
-  await pollUntil(unaware, { goal: "not paused", timeoutMs: NOTICE_MS }, ctx).catch(ignoring("Timeout"));
+  const deadline = ctx.clock.now() + NOTICE_MS;
+  for await (const { objects } of clusterChanges(plane.client, cluster, ctx, NOTICE_MS)) {
+    const infraCluster = infraClusterOf(objects, cluster);
+    if (!infraCluster?.status?.conditions || isTrue(infraCluster, "Paused") || ctx.clock.now() > deadline)
+      break;
+  }
 
   const containers = await containersOf(plane, cluster, ctx);
   // A bootstrap that is cut off has failed for good, and it may need the others to finish.

@@ -22,17 +22,10 @@ export async function destroy(
   // A plane that was never complete holds none, and others may be starting it.
   if (!(await hasPlane(session))) return;
   const unpause = (): Promise<unknown> =>
-    withPlane(
-      session,
-      "repair",
-      async (plane) => {
-        const cluster = findCluster(await listClusters(plane, ctx), wanted);
-        return (
-          cluster?.spec?.paused && plane?.client.patch(CLUSTERS, cluster, { spec: { paused: null } }, ctx)
-        );
-      },
-      ctx,
-    );
+    withPlane(session, "repair", ctx, async (plane) => {
+      const cluster = findCluster(await listClusters(plane, ctx), wanted);
+      return cluster?.spec?.paused && plane?.client.patch(CLUSTERS, cluster, { spec: { paused: null } }, ctx);
+    });
   await eventually(unpause, { codes: ["Conflict"], timeoutMs: waitMs }, ctx).catch(ignoring("PlaneFailed"));
   await down(session, { ...wanted, waitMs }, ctx);
 }
@@ -46,7 +39,7 @@ export async function retirePlane(
   const isWanted = async (state: PlaneState): Promise<boolean> => {
     if (!state.temporary || (await hasUsers())) return true;
     if (!state.used || state.removing) return false;
-    return (await withPlane(session, "as-is", listClusters, ctx)).length > 0;
+    return (await withPlane(session, "as-is", ctx, listClusters)).length > 0;
   };
   if ((await readState(session.home))?.temporary)
     await removePlane(session, await connectEngine(session, ctx), ctx, { unless: isWanted });

@@ -58,7 +58,7 @@ export async function up(given: Session, spec: ClusterSpec, ctx: Context): Promi
   await fetchImages(session, engine, spec, ctx);
 
   const wanted = { ...spec, engine, providers: spec.management ? [] : spec.providers };
-  return withPlane(session, wanted, (plane, within) => bringUp(plane, spec, within), ctx);
+  return withPlane(session, wanted, ctx, (plane, within) => bringUp(plane, spec, within));
 }
 
 export async function upPlane(given: Session, spec: ClusterSpec, ctx: Context): Promise<void> {
@@ -71,7 +71,7 @@ async function fetchImages(session: Session, engine: Engine, spec: ClusterSpec, 
   const list = async (plane?: PlaneApi): Promise<Cluster[] | undefined> =>
     plane?.state.used ? listClusters(plane, ctx).catch(ignoring("ApiUnavailable", "NotFound")) : [];
   // As it is: the repair comes later, with what the spec asks of it.
-  const existing = await withPlane(session, "as-is", list, ctx);
+  const existing = await withPlane(session, "as-is", ctx, list);
   await fetchNodeImages(session, engine, nodeImagesOf(spec, existing ?? []), ctx);
   const others = [
     values.images,

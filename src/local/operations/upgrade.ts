@@ -29,68 +29,63 @@ export async function upgrade(
   outer: Context,
 ): Promise<ClusterView[]> {
   const version = checkVersion(request.version);
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      const { client, engine } = plane;
-      const objects = await listObjects(client, ctx);
-      const { topology } = cluster.spec ?? {};
-      const present = topology?.version ?? controlPlaneOf(objects, cluster)?.spec.version;
-      if (!present) throw needsManifests(cluster, "has neither a topology nor a KubeadmControlPlane");
-      checkStep(present, version);
-      const apart = groupsOf(objects, cluster).filter(addedName);
-      if ((!topology || apart.length > 0) && request.waitMs === 0) {
-        throw new CapdError(
-          "Usage",
-          `the cluster ${request.name} has ${topology ? "groups outside its topology" : "no topology"}, so capd itself has to start its workers' turn`,
-          {
-            remedy: "Leave out --wait 0.",
-          },
-        );
-      }
-      if (!topology) await refusePinnedImages(client, objects, cluster, ctx);
-      else apart.forEach(refusePinnedGroup);
-      const freed = (latest: Cluster): object =>
-        latest.spec?.topology?.version === version ? {} : unpinned(latest);
-      // For its refusal, which is to come before anything is fetched.
-      freed(cluster);
-      // A class of the user's may name images of its own.
-      if (!topology || topology.classRef.name.startsWith("capd-"))
-        await fetchNodeImages(session, engine, [nodeImage(version)], ctx);
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    const { client, engine } = plane;
+    const objects = await listObjects(client, ctx);
+    const { topology } = cluster.spec ?? {};
+    const present = topology?.version ?? controlPlaneOf(objects, cluster)?.spec.version;
+    if (!present) throw needsManifests(cluster, "has neither a topology nor a KubeadmControlPlane");
+    checkStep(present, version);
+    const apart = groupsOf(objects, cluster).filter(addedName);
+    if ((!topology || apart.length > 0) && request.waitMs === 0) {
+      throw new CapdError(
+        "Usage",
+        `the cluster ${request.name} has ${topology ? "groups outside its topology" : "no topology"}, so capd itself has to start its workers' turn`,
+        {
+          remedy: "Leave out --wait 0.",
+        },
+      );
+    }
+    if (!topology) await refusePinnedImages(client, objects, cluster, ctx);
+    else apart.forEach(refusePinnedGroup);
+    const freed = (latest: Cluster): object =>
+      latest.spec?.topology?.version === version ? {} : unpinned(latest);
+    // For its refusal, which is to come before anything is fetched.
+    freed(cluster);
+    // A class of the user's may name images of its own.
+    if (!topology || topology.classRef.name.startsWith("capd-"))
+      await fetchNodeImages(session, engine, [nodeImage(version)], ctx);
 
-      const deadline = ctx.clock.now() + request.waitMs;
-      const roll = async (
-        what: string,
-        change: Parameters<typeof changeCluster>[2],
-      ): Promise<ClusterView[]> => {
-        session.progress.phase(`Upgrading ${what} to ${version}`);
-        await changeCluster(client, cluster, change, ctx);
-        const waitMs = request.waitMs && Math.max(1, deadline - ctx.clock.now());
-        return settleOne(plane, cluster, waitMs, ctx);
-      };
-      const rollGroups = (what: string, due: (group: WorkerGroup) => unknown): Promise<ClusterView[]> => {
-        const patch = { spec: { template: { spec: { version } } } };
-        return roll(what, (latest, objects) =>
-          allSettled(
-            groupsOf(objects, latest)
-              .filter(due)
-              .map((group) => client.patch(resourceOf(group), group, patch, ctx)),
-          ),
-        );
-      };
-      if (topology) {
-        const views = await roll(request.name, (latest) =>
-          client.patch(CLUSTERS, latest, { spec: { topology: { ...freed(latest), version } } }, ctx),
-        );
-        return apart.length > 0 ? rollGroups("the added groups", addedName) : views;
-      }
-      await roll("the control plane", async (latest, objects) => {
-        const controlPlane = controlPlaneOf(objects, latest);
-        return controlPlane && client.patch(CONTROL_PLANES, controlPlane, { spec: { version } }, ctx);
-      });
-      return rollGroups("the workers", () => true);
-    },
-    outer,
-  );
+    const deadline = ctx.clock.now() + request.waitMs;
+    const roll = async (
+      what: string,
+      change: Parameters<typeof changeCluster>[2],
+    ): Promise<ClusterView[]> => {
+      session.progress.phase(`Upgrading ${what} to ${version}`);
+      await changeCluster(client, cluster, change, ctx);
+      const waitMs = request.waitMs && Math.max(1, deadline - ctx.clock.now());
+      return settleOne(plane, cluster, waitMs, ctx);
+    };
+    const rollGroups = (what: string, due: (group: WorkerGroup) => unknown): Promise<ClusterView[]> => {
+      const patch = { spec: { template: { spec: { version } } } };
+      return roll(what, (latest, objects) =>
+        allSettled(
+          groupsOf(objects, latest)
+            .filter(due)
+            .map((group) => client.patch(resourceOf(group), group, patch, ctx)),
+        ),
+      );
+    };
+    if (topology) {
+      const views = await roll(request.name, (latest) =>
+        client.patch(CLUSTERS, latest, { spec: { topology: { ...freed(latest), version } } }, ctx),
+      );
+      return apart.length > 0 ? rollGroups("the added groups", addedName) : views;
+    }
+    await roll("the control plane", async (latest, objects) => {
+      const controlPlane = controlPlaneOf(objects, latest);
+      return controlPlane && client.patch(CONTROL_PLANES, controlPlane, { spec: { version } }, ctx);
+    });
+    return rollGroups("the workers", () => true);
+  });
 }

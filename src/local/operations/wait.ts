@@ -11,13 +11,8 @@ export function awaitReady(
   request: ClusterName & { waitMs: number },
   outer: Context,
 ): Promise<ClusterView[]> {
-  return withRunningCluster(
-    session,
-    request,
-    async (plane, cluster, ctx) => {
-      session.progress.phase(`Waiting for ${request.name}`);
-      return settleOne(plane, cluster, request.waitMs, ctx);
-    },
-    outer,
-  );
+  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    session.progress.phase(`Waiting for ${request.name}`);
+    return settleOne(plane, cluster, request.waitMs, ctx);
+  });
 }

@@ -38,11 +38,8 @@ export function watchStatus(
   show: (view: LiveView) => void,
   ctx: Context,
 ): Promise<void> {
-  return lookAtCluster(
-    session,
-    name,
-    ({ client }, cluster, reach) => watchCluster(client, cluster, reach, show, ctx),
-    ctx,
+  return lookAtCluster(session, name, ctx, ({ client }, cluster, reach) =>
+    watchCluster(client, cluster, reach, show, ctx),
   );
 }
 

@@ -33,26 +33,26 @@ type Work<Opened, T> = (plane: Opened, ctx: Context) => Promise<T>;
 export function withPlane<T>(
   session: Session,
   mode: "as-is" | "repair",
-  work: Work<PlaneApi | undefined, T>,
   ctx: Context,
+  work: Work<PlaneApi | undefined, T>,
 ): Promise<T>;
 export function withPlane<T>(
   session: Session,
   mode: "start",
-  work: Work<Plane | undefined, T>,
   ctx: Context,
+  work: Work<Plane | undefined, T>,
 ): Promise<T>;
 export function withPlane<T>(
   session: Session,
   mode: PlaneSpec & { engine: Engine },
-  work: Work<Plane, T>,
   ctx: Context,
+  work: Work<Plane, T>,
 ): Promise<T>;
 export async function withPlane<T>(
   session: Session,
   mode: Mode,
-  given: Work<never, T>,
   ctx: Context,
+  given: Work<never, T>,
 ): Promise<T> {
   const work = given as Work<PlaneApi | undefined, T>;
   const { state, engine } = await prepare(session, mode, ctx);
@@ -100,23 +100,23 @@ async function prepare(
 export function withClusters<T>(
   session: Session,
   choice: Choice,
-  work: (plane: Plane, clusters: Cluster[], ctx: Context) => Promise<T>,
   ctx: Context,
+  work: (plane: Plane, clusters: Cluster[], ctx: Context) => Promise<T>,
 ): Promise<T> {
   const choose: Work<Plane | undefined, T> = async (plane, within) => {
     if (!plane) throw noSuchCluster([], choice === "all" ? { name: DEFAULT_NAME } : choice);
     const all = await listClusters(plane, within);
     return work(plane, choice === "all" ? all : [requireCluster(all, choice)], within);
   };
-  return withPlane(session, "start", choose, ctx);
+  return withPlane(session, "start", ctx, choose);
 }
 
 /** The same for one cluster, which must not be stopped. */
 export function withRunningCluster<T>(
   session: Session,
   name: ClusterName,
-  work: (plane: Plane, cluster: Cluster, ctx: Context) => Promise<T>,
   ctx: Context,
+  work: (plane: Plane, cluster: Cluster, ctx: Context) => Promise<T>,
 ): Promise<T> {
   const check = (plane: Plane, clusters: Cluster[], within: Context): Promise<T> => {
     const cluster = requireCluster(clusters, name);
@@ -125,19 +125,19 @@ export function withRunningCluster<T>(
       remedy: `Start it first, with \`capd start ${name.name}\`.`,
     });
   };
-  return withClusters(session, name, check, ctx);
+  return withClusters(session, name, ctx, check);
 }
 
 /** For a command that only looks at a cluster. The engine is asked only if `work` wants the way in from this host. */
 export function lookAtCluster<T>(
   session: Session,
   name: ClusterName,
+  ctx: Context,
   work: (
     plane: PlaneApi,
     cluster: Cluster,
     reach: (latest: Cluster, ctx: Context) => Promise<Access>,
   ) => Promise<T>,
-  ctx: Context,
 ): Promise<T> {
   const find = async (plane?: PlaneApi): Promise<T> => {
     if (!plane) throw noSuchCluster([], name);
@@ -145,5 +145,5 @@ export function lookAtCluster<T>(
       hostAccess({ ...plane, engine: await connectEngine(session, within) }, latest, within);
     return work(plane, requireCluster(await listClusters(plane, ctx), name), reach);
   };
-  return withPlane(session, "repair", find, ctx);
+  return withPlane(session, "repair", ctx, find);
 }

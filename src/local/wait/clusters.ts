@@ -11,14 +11,7 @@ import { isMember } from "../view/groups.js";
 import { headedWait, type Wait } from "../view/machine.js";
 import type { PlaneObjects } from "../view/objects.js";
 import { planeChanges } from "./changes.js";
-import {
-  describeWaits,
-  objectsOf,
-  pendingOf,
-  retryFailing,
-  STUCK_REMEDY,
-  type PendingWait,
-} from "./stuck.js";
+import { describeWaits, objectsOf, STUCK_REMEDY, trackPending, type PendingWait } from "./stuck.js";
 
 export interface ClusterGoal {
   clusters: readonly Cluster[];
@@ -37,9 +30,10 @@ export async function waitForClusters(
   ctx: Context,
 ): Promise<ClusterView[]> {
   const { until, timeoutMs, except = [] } = goal;
+  const pendingOf = trackPending(client, ctx);
   let views: ClusterView[] | undefined;
   const check = async (all: PlaneObjects): Promise<(PendingWait & { name: string })[]> => {
-    const [objects, first] = [without(except, all), !views];
+    const objects = without(except, all);
     const present = ofKind(objects, CLUSTERS)
       .filter(({ metadata }) => goal.clusters.some((wanted) => wanted.metadata.uid === metadata.uid))
       .map((cluster) => ({ cluster, view: clusterView(objects, cluster) }));
@@ -57,10 +51,9 @@ export async function waitForClusters(
       if ({ ready: view.state === "Ready", reconciled: cluster.spec?.infrastructureRef, gone: false }[until])
         continue;
       const involved = objectsOf(objects, cluster);
-      if (first) await retryFailing(client, involved, ctx);
       // Just after a deletion has been asked for, the cached Cluster may still be Ready.
       const waits = view.state === "Ready" ? [headedWait(cluster, "Deleting", "Deleting")] : waitsOf(view);
-      for (const each of pendingOf(cluster, { waits, stuck: stuckWaits(view), involved }))
+      for (const each of await pendingOf(cluster, { waits, stuck: stuckWaits(view), involved }))
         pending.push({ ...each, name: view.name });
     }
     return pending;

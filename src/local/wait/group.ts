@@ -16,14 +16,7 @@ import { addedName, infraMachineOf, infraPoolOf, isMember, machinesOf } from "..
 import { waitOn, type MachineView, type Wait } from "../view/machine.js";
 import type { PlaneObjects } from "../view/objects.js";
 import { clusterChanges, type ClusterObjects } from "./changes.js";
-import {
-  describeWaits,
-  objectsOfGroups,
-  pendingOf,
-  retryFailing,
-  STUCK_REMEDY,
-  type PendingWait,
-} from "./stuck.js";
+import { describeWaits, objectsOfGroups, STUCK_REMEDY, trackPending, type PendingWait } from "./stuck.js";
 
 export interface GroupGoal {
   cluster: Cluster;
@@ -50,14 +43,12 @@ export async function waitForGroup(
   ctx: Context,
 ): Promise<ClusterView> {
   const { timeoutMs } = goal;
-  let first = true;
+  const pendingOf = trackPending(client, ctx);
   const check = async ({ objects, cluster }: ClusterObjects): Promise<PendingWait[]> => {
     const view = clusterView(objects, cluster);
     const { done, members, due, involved, pool } = standing(objects, cluster, view, goal);
     progress.clusters([{ ...view, waitingFor: undefined, machines: members }]);
     if (done) return [];
-    if (first) await retryFailing(client, involved, ctx);
-    first = false;
     const waitsOf = (machines: readonly MachineView[]): Wait[] =>
       [foundationWait(objects, cluster), pool, ...machines.map(({ waitingFor }) => waitingFor)].filter(
         (wait) => wait !== undefined,

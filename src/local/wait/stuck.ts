@@ -77,18 +77,28 @@ export interface PendingWait extends Pending {
   wait: Wait;
 }
 
-/**
- * What is pending of one cluster: its `waits`, of which `stuck` are those that a controller has given up on, and the
- * failures of the objects `involved` that none calls stuck, since none counts how often they come.
- */
-export function pendingOf(
-  { metadata: { uid } }: Cluster,
-  {
-    waits,
-    stuck,
-    involved,
-  }: { waits: readonly Wait[]; stuck: readonly Wait[]; involved: readonly WithConditions[] },
-): PendingWait[] {
+interface Obstacles {
+  waits: readonly Wait[];
+  /** Those that a controller has given up on. */
+  stuck: readonly Wait[];
+  /** Their failures count though no controller calls them stuck, since none counts how often they come. */
+  involved: readonly WithConditions[];
+}
+
+/** For one wait: tells what is pending of a cluster. The first time, it has what is failing tried again. */
+export function trackPending(
+  client: KubeClient,
+  ctx: Context,
+): (cluster: Cluster, obstacles: Obstacles) => Promise<PendingWait[]> {
+  const retried = new Set<string>();
+  return async ({ metadata: { uid = "" } }, obstacles) => {
+    if (!retried.has(uid)) await retryFailing(client, obstacles.involved, ctx);
+    retried.add(uid);
+    return pendingOf(uid, obstacles);
+  };
+}
+
+function pendingOf(uid: string, { waits, stuck, involved }: Obstacles): PendingWait[] {
   const failures = involved.flatMap((object) =>
     (object.status?.conditions ?? [])
       .filter((condition) => isFailure(object, condition))
@@ -96,7 +106,7 @@ export function pendingOf(
   );
   const failing = [...stuck, ...failures].map((wait) =>
     wait.stuck
-      ? { wait, key: `${uid}`, graceMs: STUCK_MS }
+      ? { wait, key: uid, graceMs: STUCK_MS }
       : {
           wait,
           key: `${uid} ${wait.object} ${wait.condition} ${signatureOf(wait.message)}`,

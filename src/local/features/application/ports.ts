@@ -24,9 +24,8 @@ import { clusterChanges, type ClusterObjects } from "../../wait/changes.js";
 import {
   describeWaits,
   objectsOfGroups,
-  pendingOf,
-  retryFailing,
   STUCK_REMEDY,
+  trackPending,
   type PendingWait,
 } from "../../wait/stuck.js";
 
@@ -112,7 +111,7 @@ export async function awaitPorts(
 ): Promise<ClusterView["ports"]> {
   const [wanted, { name }] = [listenersOf(cluster), cluster.metadata];
   if (wanted.length === 0) return undefined;
-  let first = true;
+  const pendingOf = trackPending(client, ctx);
   const check = async ({ objects, cluster: latest }: ClusterObjects): Promise<PendingWait[]> => {
     const infraCluster = infraClusterOf(objects, cluster);
     const asked = clusterSettings(infraCluster?.spec).loadBalancer?.ports ?? [];
@@ -129,8 +128,6 @@ export async function awaitPorts(
       if (refusal) throw refusal;
     }
     const involved = [latest, ...objectsOfGroups(objects, latest, [], [])];
-    if (first) await retryFailing(client, involved, ctx);
-    first = false;
     const wait = waitOn(infraCluster ?? latest, LOAD_BALANCER_CONDITION, "");
     return pendingOf(latest, { waits: [wait], stuck: seen && wait.stuck ? [wait] : [], involved });
   };
