@@ -132,6 +132,13 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     expect((await runtime.find("empty-lb", ctx)).startedAt).not.toBe(startedAt);
   });
 
+  test.runIf(isLabEngine)("a command right after a restart of the engine waits for the plane", async () => {
+    await restartEngine();
+    const commands = [user.json("ls"), user.json("start", "--all", "--wait", "0")];
+    expect(await Promise.all(commands)).toMatchObject([[{ name: "empty" }], [{ name: "empty" }]]);
+    await asBefore();
+  });
+
   test("any command repairs a plane whose containers were stopped or removed, and the plane its load balancer", async () => {
     await runtime.stop(part("cluster-api"), ctx);
     for (const name of [part("infrastructure-docker"), part("apiserver"), part("etcd"), "empty-lb"])

@@ -12,7 +12,7 @@ export const AUTOSCALER_PART = "autoscaler-";
 /** Likewise that of a registry. */
 export const REGISTRY_PART = "registry-";
 
-const START_TIMEOUT_MS = 180_000;
+export const START_TIMEOUT_MS = 180_000;
 const CHECK_EVERY_MS = 1000;
 /** A part may well fail once or twice while what it needs is still starting. */
 const BOOTS_ALLOWED = 4;

@@ -3,13 +3,14 @@ import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { hasCode } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
+import type { Container } from "../../runtime/types.js";
 import type { Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { planeDown, readState, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
 import { providerNames } from "../providers/sources.js";
 import { connectPlane } from "./connect.js";
 import { awaitApiServer, ensurePlane } from "./ensure.js";
-import { Parts } from "./parts.js";
+import { Parts, START_TIMEOUT_MS } from "./parts.js";
 import { hasStaleSocket, stopStaleManager } from "./socket.js";
 
 /** Starts what is stopped of an existing plane, and makes again what was removed. Parts that work are left as they are. */
@@ -21,10 +22,8 @@ export async function resumePlane(
 ): Promise<PlaneState> {
   const parts = new Parts(engine.runtime, state.id);
   const wanted = [...SERVER_PARTS, ...(await providerNames(session.home))];
-  const idle = async (): Promise<{ part: string; startable: boolean }[]> => {
-    const found = new Map(
-      (await parts.list(ctx)).map((container) => [container.labels[LABEL.part], container]),
-    );
+  const idleAmong = async (containers: Container[]): Promise<{ part: string; startable: boolean }[]> => {
+    const found = new Map(containers.map((container) => [container.labels[LABEL.part], container]));
     const stale = await hasStaleSocket(engine, found.get(PROVIDER_NAME));
     return wanted.flatMap((part) => {
       const container = found.get(part);
@@ -37,14 +36,21 @@ export async function resumePlane(
       };
     });
   };
-  if (!state.stopped && (await idle()).length === 0) return state;
+  const containers = await parts.list(ctx);
+  if (!state.stopped && (await idleAmong(containers)).length === 0) {
+    // An engine that restarts brings the plane back by itself, and its containers run well before they answer.
+    if (!containers.some((container) => mayBeStarting(container, ctx.clock.now()))) return state;
+    using plane = connectPlane(state);
+    await awaitApiServer(plane, parts, ctx);
+    return state;
+  }
 
   // Another capd may be at work on it, so the look that counts is the one under the lock.
   const start = async (ctx: Context): Promise<PlaneState | undefined> => {
     const latest = await readState(session.home);
     if (!latest || latest.removing) throw planeDown("the management plane was removed meanwhile");
     await stopStaleManager(engine, parts, ctx);
-    const stopped = await idle();
+    const stopped = await idleAmong(await parts.list(ctx));
     if (stopped.some(({ startable }) => !startable)) return undefined;
     session.progress.phase("Starting the management plane");
     const startAll = (servers: boolean): Promise<unknown> => {
@@ -62,6 +68,11 @@ export async function resumePlane(
     if (!hasCode(error, "AddressInUse", "PortInUse", "NotFound")) throw error;
   });
   return started ?? ensurePlane(session, engine, { providers: [], existing: true }, ctx);
+}
+
+export function mayBeStarting({ labels, state, startedAt = "" }: Container, now: number): boolean {
+  const serves = labels[LABEL.part] === "apiserver" || labels[LABEL.part] === "etcd";
+  return serves && (state === "restarting" || now - Date.parse(startedAt) < START_TIMEOUT_MS);
 }
 
 /** The providers first, and etcd last, so that none has to wait for another that is gone. */
