@@ -60,10 +60,14 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]
-  # Bootstrap data, registry logins, and each cluster's kubeconfig.
+  # Bootstrap data, registry logins, and each cluster's kubeconfig. A new cluster gets that and its CA from us.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, create]
+  # It owns those two, and says what keys they are to have.
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [kubeadmcontrolplanes]
+    verbs: [get]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

@@ -6,6 +6,7 @@ import { fromBase64, randomId } from "../src/base/text.js";
 import { SERVICE_ACCOUNT_DIRECTORY } from "../src/kube/find-connection.js";
 import { runTask } from "../src/runtime/run.js";
 import { until } from "../test/support/context.js";
+import { dialsOf } from "./support/dials.js";
 import {
   isLabEngine,
   ctx,
@@ -105,6 +106,32 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     const all = files.map(read).join("\n");
     // For each of four providers: its key in two forms, and its token.
     expect([wanted.length, wanted.filter((secret) => all.includes(secret))]).toEqual([12, []]);
+  });
+
+  test("before it has an API server, a cluster's load balancer answers Cluster API's dial, and tells others so", async () => {
+    const management = await user.api("--management");
+    const create = async (group: string, kind: string, spec = {}) => {
+      const [apiVersion, metadata] = [`${group}/v1beta2`, { name: "early" }];
+      const path = `/apis/${apiVersion}/namespaces/default/${kind.toLowerCase()}s`;
+      await management.text("POST", path, { apiVersion, kind, metadata, spec });
+      return { apiGroup: group, kind, name: "early" };
+    };
+    const infrastructureRef = await create("infrastructure.cluster.x-k8s.io", "DockerCluster");
+    // With no such template, it makes no machine.
+    const controlPlaneRef = await create("controlplane.cluster.x-k8s.io", "KubeadmControlPlane", {
+      version: "v1.33.4",
+      machineTemplate: {
+        spec: { infrastructureRef: { ...infrastructureRef, kind: "DockerMachineTemplate" } },
+      },
+    });
+    await create("cluster.x-k8s.io", "Cluster", { infrastructureRef, controlPlaneRef });
+    const dialled = { core: [], bootstrap: ["Connected"], controlPlane: ["Connected"] };
+    await until(async () => expect(await dialsOf("early")).toEqual(dialled), 20_000, 250);
+    const api = await user.api("early");
+    for (const path of ["/readyz", "/version", "/api/v1/nodes", "/api/v1/namespaces/default/pods"])
+      await expect(api.get(path)).rejects.toThrow(/503 .*no API server of this cluster is up yet/);
+    await user.capd("down", "early");
+    expect(await management.list("/api/v1/namespaces/default/secrets")).toEqual([]);
   });
 
   test("`stop --all` leaves nothing running, and `start --all` brings it all back", async () => {

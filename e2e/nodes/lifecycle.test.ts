@@ -6,6 +6,7 @@ import { LABEL } from "../../src/base/labels.js";
 import { randomId } from "../../src/base/text.js";
 import { until } from "../../test/support/context.js";
 import { Api } from "../support/api.js";
+import { dialsOf } from "../support/dials.js";
 import { ctx, engineContents, hasEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
 import { deployWeb, fetchFrom, loadTools } from "../support/pods.js";
 import { User } from "../support/user.js";
@@ -66,6 +67,15 @@ describe.skipIf(!hasEngine)("the life of two clusters", () => {
       "capd Ready",
       "solo Ready",
     ]);
+  });
+
+  test("Cluster API's first dial of each has succeeded", async () => {
+    for (const name of ["capd", "solo"])
+      expect(await dialsOf(name)).toEqual({
+        core: ["Connected"],
+        bootstrap: ["Connected"],
+        controlPlane: ["Connected"],
+      });
   });
 
   test("both contexts are merged, and the user's own entries stay", async () => {

@@ -79,7 +79,11 @@ export interface KubeadmControlPlane extends KubeObject {
     version?: string;
     machineTemplate?: { spec?: { infrastructureRef?: Reference } };
     kubeadmConfigSpec?: {
-      clusterConfiguration?: { controllerManager?: { extraArgs?: { name: string; value: string }[] } };
+      clusterConfiguration?: {
+        encryptionAlgorithm?: string;
+        caCertificateValidityPeriodDays?: number;
+        controllerManager?: { extraArgs?: { name: string; value: string }[] };
+      };
     };
   };
   status?: { conditions?: Condition[] };

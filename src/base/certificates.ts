@@ -12,7 +12,34 @@ export interface KeyPair {
   key: string;
 }
 
-export interface CertificateRequest {
+const rsa = (modulusLength: number): webcrypto.RsaHashedKeyGenParams => ({
+  name: "RSASSA-PKCS1-v1_5",
+  modulusLength,
+  publicExponent: new Uint8Array([1, 0, 1]),
+  hash: "SHA-256",
+});
+
+/** By kubeadm's names. */
+const ALGORITHMS = {
+  "ECDSA-P256": { name: "ECDSA", namedCurve: "P-256" },
+  "ECDSA-P384": { name: "ECDSA", namedCurve: "P-384" },
+  "RSA-2048": rsa(2048),
+  "RSA-3072": rsa(3072),
+  "RSA-4096": rsa(4096),
+};
+
+export function isKeyAlgorithm(name: string): name is keyof typeof ALGORITHMS {
+  return Object.hasOwn(ALGORITHMS, name);
+}
+
+interface KeyRequest {
+  /** By default ECDSA-P256. */
+  algorithm?: keyof typeof ALGORITHMS;
+  /** By default ten years. */
+  days?: number;
+}
+
+export interface CertificateRequest extends KeyRequest {
   commonName: string;
   /** Kubernetes reads it as the client's group. */
   organization?: string;
@@ -21,16 +48,15 @@ export interface CertificateRequest {
   hosts?: readonly string[];
 }
 
-const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const DAY_MS = 86_400_000;
 
-/** Ten years, from a day ago: an engine in a virtual machine may have a clock that lags. */
-function validity(clock: Clock): { notBefore: Date; notAfter: Date } {
-  return { notBefore: new Date(clock.now() - DAY_MS), notAfter: new Date(clock.now() + 3650 * DAY_MS) };
+/** From a day ago: an engine in a virtual machine may have a clock that lags. */
+function validity({ days = 3650 }: KeyRequest, clock: Clock): { notBefore: Date; notAfter: Date } {
+  return { notBefore: new Date(clock.now() - DAY_MS), notAfter: new Date(clock.now() + days * DAY_MS) };
 }
 
-function newKeys(): Promise<webcrypto.CryptoKeyPair> {
-  return webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
+function newKeys({ algorithm = "ECDSA-P256" }: KeyRequest): Promise<webcrypto.CryptoKeyPair> {
+  return webcrypto.subtle.generateKey(ALGORITHMS[algorithm], true, ["sign", "verify"]);
 }
 
 function toPair(certificate: x509.X509Certificate, key: webcrypto.CryptoKey): KeyPair {
@@ -40,12 +66,15 @@ function toPair(certificate: x509.X509Certificate, key: webcrypto.CryptoKey): Ke
   };
 }
 
-export async function createAuthority(commonName: string, clock: Clock): Promise<KeyPair> {
-  const keys = await newKeys();
+export async function createAuthority(
+  commonName: string,
+  clock: Clock,
+  request: KeyRequest = {},
+): Promise<KeyPair> {
+  const keys = await newKeys(request);
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
     name: [{ CN: [commonName] }],
-    ...validity(clock),
-    signingAlgorithm: ALGORITHM,
+    ...validity(request, clock),
     keys,
     extensions: [
       new x509.BasicConstraintsExtension(true, undefined, true),
@@ -64,17 +93,22 @@ export async function issueCertificate(
 ): Promise<KeyPair> {
   const issuer = new x509.X509Certificate(authority.cert);
   const der = createPrivateKey(authority.key).export({ type: "pkcs8", format: "der" });
-  const keys = await newKeys();
+  const keys = await newKeys(request);
   const usage =
     request.usage === "server" ? x509.ExtendedKeyUsage.serverAuth : x509.ExtendedKeyUsage.clientAuth;
   const hosts = (request.hosts ?? []).map((value) => ({ type: isIP(value) ? "ip" : "dns", value }) as const);
   const certificate = await x509.X509CertificateGenerator.create({
     subject: [...(request.organization ? [{ O: [request.organization] }] : []), { CN: [request.commonName] }],
     issuer: issuer.subjectName,
-    ...validity(clock),
-    signingAlgorithm: ALGORITHM,
+    ...validity(request, clock),
     publicKey: keys.publicKey,
-    signingKey: await webcrypto.subtle.importKey("pkcs8", der, ALGORITHM, false, ["sign"]),
+    signingKey: await webcrypto.subtle.importKey(
+      "pkcs8",
+      der,
+      { ...issuer.publicKey.algorithm, hash: "SHA-256" },
+      false,
+      ["sign"],
+    ),
     extensions: [
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),

@@ -91,7 +91,9 @@ export function accessFrom(config: unknown, source: string): Access {
 export function kubeconfigFor(
   name: string,
   { server, serverName, ca, cert, key, token }: Access,
+  userName = name,
 ): Kubeconfig {
+  const context = userName === name ? name : `${userName}@${name}`;
   const cluster = {
     server,
     ...(serverName && { "tls-server-name": serverName }),
@@ -105,8 +107,8 @@ export function kubeconfigFor(
     apiVersion: "v1",
     kind: "Config",
     clusters: [{ name, cluster }],
-    users: [{ name, user }],
-    contexts: [{ name, context: { cluster: name, user: name } }],
-    "current-context": name,
+    users: [{ name: userName, user }],
+    contexts: [{ name: context, context: { cluster: name, user: userName } }],
+    "current-context": context,
   };
 }

@@ -1,4 +1,5 @@
 import { hostPort } from "../base/text.js";
+import { backupConfig } from "./backup.js";
 import { renderTemplate } from "./go-template/render.js";
 
 export interface Backend {
@@ -14,6 +15,8 @@ export interface Balancing {
   port?: number;
   ipv6: boolean;
   backends: readonly Backend[];
+  /** Whether the backup server answers while no backend does. Its certificate has to be in the container. */
+  backup?: boolean;
   /** Further ports, each with the nodes that serve it. */
   listeners?: readonly Listener[];
   /** The user's Go template, in place of our configuration for the API. */
@@ -99,7 +102,7 @@ ${health}${servers(backends, targetPort)}`;
 }
 
 /** For HAProxy 2.2, the version in the published image: use no newer directive. */
-function ownConfig({ port, ipv6, backends }: Balancing): string {
+function ownConfig({ port, ipv6, backends, backup, listeners = [] }: Balancing): string {
   const global = `global\n  maxconn ${MAX_CONNECTIONS}\n`;
   if (port === undefined) return `${global}\ndefaults\n  maxconn ${MAX_CONNECTIONS}\n`;
   return `${global}
@@ -128,5 +131,5 @@ backend api-servers
   # 401 comes from an API server that is up and takes no anonymous requests.
   http-check expect rstatus ^(200|401)$
   default-server check check-ssl verify none inter 1s fastinter 500ms downinter 200ms rise 1 fall 3 tcp-ut 20s
-${servers(backends, API_SERVER_PORT)}`;
+${servers(backends, API_SERVER_PORT)}${backup ? backupConfig([port, ...listeners.map((each) => each.port)]) : ""}`;
 }

@@ -1,3 +1,4 @@
+import type { KeyPair } from "../base/certificates.js";
 import { scope, type Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
 import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
@@ -8,6 +9,7 @@ import type { PortRequest } from "../network/ports.js";
 import { loadBalancerName, serviceBalancerName } from "../runtime/names.js";
 import { logTail, runTask } from "../runtime/run.js";
 import type { Container, ContainerRuntime, FileEntry } from "../runtime/types.js";
+import { BACKUP_CERTIFICATE_PATH } from "./backup.js";
 import { OPEN_FILES, renderConfig, type Balancing } from "./config.js";
 
 export const CONFIG_PATH = "/usr/local/etc/haproxy/haproxy.cfg";
@@ -98,6 +100,18 @@ export async function configureLoadBalancer(
     throw error;
   }
   await runtime.putFiles(name, [loadedFile(config)], ctx);
+}
+
+/** Gives the backup server its certificate, and puts it in service. */
+export async function enableBackup(
+  runtime: ContainerRuntime,
+  name: string,
+  { cert, key }: KeyPair,
+  balancing: Balancing,
+  ctx: Context,
+): Promise<void> {
+  await runtime.putFiles(name, [{ path: BACKUP_CERTIFICATE_PATH, content: cert + key, mode: 0o600 }], ctx);
+  await configureLoadBalancer(runtime, name, { ...balancing, backup: true }, ctx);
 }
 
 async function checkCandidate(

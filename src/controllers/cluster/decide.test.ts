@@ -15,6 +15,7 @@ test.each([
   ["create", { ...claimed, loadBalancer: "exited", creating: true }],
   ["create", { ...claimed, restarting: true }],
   ["publish", { ...serving, hasEndpoint: false }],
+  ["credentials", { ...serving, awaitsCredentials: true }],
   ["configure", serving],
   ["idle", { ...serving, configured: true }],
   ["remove", { ...serving, owned: false, deleting: true }],

@@ -20,6 +20,8 @@ export interface Observed extends Lifecycle {
   hasEndpoint: boolean;
   /** The endpoint was its address, and it now has another. */
   moved?: boolean;
+  /** Its CA and kubeconfig may be ours to make, and we have not yet tried. */
+  awaitsCredentials?: boolean;
   /** The load balancer is known to serve the present members. */
   configured: boolean;
 }
@@ -35,6 +37,7 @@ export type Step =
   | "restart"
   | "publish"
   | "moved"
+  | "credentials"
   | "configure"
   | "idle";
 
@@ -54,6 +57,7 @@ export function decide(seen: Observed): Step {
   if (!seen.hasEndpoint) return "publish";
   if (seen.moved) return "moved";
   if (seen.otherPorts) return "create";
+  if (seen.awaitsCredentials) return "credentials";
   return seen.configured ? "idle" : "configure";
 }
 

@@ -1,4 +1,4 @@
-import { familiesOf } from "../../api/cluster-facts.js";
+import { familiesOf, isInitialized } from "../../api/cluster-facts.js";
 import type { InfraCluster } from "../../api/kinds.js";
 import { FINALIZER, LOAD_BALANCER_CONDITION as TYPE, OURS, STUCK_REASON } from "../../api/names.js";
 import { serves } from "../../api/ownership.js";
@@ -12,6 +12,7 @@ import { clusterOf, identityOf, loadBalancerOf, ownerCluster } from "../relation
 import type { ServiceBalancers } from "../services/balancers.js";
 import { ADD_ONS_TASK, applyAddOns } from "./add-ons.js";
 import { createTask } from "./create.js";
+import { awaitsCredentials, credentialsTask } from "./credentials.js";
 import { decide, type Step } from "./decide.js";
 import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishedBy, publishes } from "./observe.js";
 import { configureTask, connectTask, removeTask, restartTask } from "./tasks.js";
@@ -37,12 +38,15 @@ export async function reconcile(
   const container = loadBalancerOf(env, infraCluster);
   const { loadBalancer, failureDomains = null } = clusterSettings(infraCluster.spec);
   const hasEndpoint = infraCluster.spec?.controlPlaneEndpoint?.host !== undefined;
+  const credentials = container && scope && credentialsTask(scope, container);
+  const backup = operations.result(key, credentials)?.value === true && !(cluster && isInitialized(cluster));
   const tasks: Partial<Record<Step, Task>> = {
     remove: removeTask(env, infraCluster, () => balancers.settled(key)),
     connect: connectTask(env, infraCluster),
     create: scope && identity && createTask(scope, identity),
     restart: container && restartTask(env, container),
-    configure: container && scope && configureTask(scope, container, templates.of(infraCluster, ctx)),
+    credentials,
+    configure: container && scope && configureTask(scope, container, templates.of(infraCluster, ctx), backup),
   };
   const done = (task: Task | undefined): boolean => operations.result(key, task) !== undefined;
   const pausedBy = cluster ?? clusterOf(env, infraCluster);
@@ -58,6 +62,7 @@ export async function reconcile(
     otherPorts: container && scope && !publishes(container, publicationsOf(scope)),
     hasEndpoint,
     moved: container && scope && hasMoved(container, scope),
+    awaitsCredentials: container && scope && !done(credentials) && awaitsCredentials(scope, container),
     configured: done(tasks.configure),
   });
   const task = tasks[step];
@@ -79,7 +84,8 @@ export async function reconcile(
 
   const report = (condition: ConditionUpdate): Promise<void> => {
     const conditions = [...objects.withReady([condition]), ...(addOns ? [addOns] : [])];
-    const provisioned = step === "idle" || (hasEndpoint && container?.state === "running");
+    const provisioned =
+      step === "idle" || (step !== "credentials" && hasEndpoint && container?.state === "running");
     const initialization = provisioned ? { provisioned } : undefined;
     return objects.writeStatus(env, infraCluster, { conditions, initialization, ...fields }, ctx);
   };
@@ -105,6 +111,7 @@ export async function reconcile(
     }
     case "create":
     case "restart":
+    case "credentials":
       return report(underWay("NotAvailable", "Starting the load balancer"));
     case "publish": {
       if (!scope || !container) return;

@@ -74,8 +74,9 @@ export function configureTask(
   scope: ClusterScope,
   container: Container,
   template: TemplateState | undefined,
+  backup: boolean,
 ): Task {
-  const balancing = balancingOf(scope);
+  const balancing = { ...balancingOf(scope), backup };
   return {
     name: "configure",
     input: digest([bootOf(container), balancing, template]),
