@@ -1,6 +1,6 @@
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { CORE } from "../../api/names.js";
-import { eventually } from "../../base/async.js";
+import { allSettled, eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import type { KubeObject } from "../../base/objects.js";
@@ -19,6 +19,7 @@ import { forgetPlacements } from "../kubeconfig/placement.js";
 import type { Plane } from "../plane/connect.js";
 import { withPlane } from "../plane/open.js";
 import { removePlane } from "../plane/remove.js";
+import { noteDeletion } from "../plane/reuse-name.js";
 import { findCluster, noSuchCluster, type ClusterName } from "../view/find-cluster.js";
 import { listClusters } from "../view/objects.js";
 import { isRestoring, staysPaused } from "../view/pause.js";
@@ -85,7 +86,7 @@ async function deleteCluster(
   if (request.waitMs > 0) {
     const goal = { clusters: [cluster], until: "gone", timeoutMs: request.waitMs } as const;
     await waitForClusters(plane, goal, session.progress, ctx);
-    await awaitCollection(plane, cluster, ctx);
+    await allSettled([noteDeletion(plane.client, cluster, ctx), awaitCollection(plane, cluster, ctx)]);
   }
   await warnOfClustersMade(engine.runtime, state.id, cluster, ctx);
   return undefined;

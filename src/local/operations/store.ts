@@ -9,9 +9,10 @@ import { resize } from "../features/groups/resize.js";
 import { updateHosting } from "../features/management/class.js";
 import { applyChecked, applyClass } from "../plane/apply.js";
 import type { Plane } from "../plane/connect.js";
+import { awaitNames } from "../plane/reuse-name.js";
 import { DEFAULT_NAME, MANAGEMENT_CLASS } from "../spec/defaults.js";
 import { alreadyExists, checkExisting, differences, otherVersion } from "../spec/existing.js";
-import { renderCluster, renderManifests } from "../spec/render.js";
+import { clustersOf, renderCluster, renderManifests } from "../spec/render.js";
 import type { Hosting } from "../spec/topology.js";
 import type { ClusterSpec } from "../spec/types.js";
 import { readView } from "../view/cluster.js";
@@ -28,6 +29,7 @@ export async function storeClusters(
 ): Promise<Cluster[]> {
   const { name = DEFAULT_NAME, namespace, manifests, values } = spec;
   const { client } = plane;
+  await awaitNames(client, clustersOf(spec), ctx);
   const all = await listClusters(plane, ctx);
   const apply = async (objects: readonly Located[]): Promise<Cluster[]> =>
     ofKind(await applyChecked(client, objects, namespace ?? "default", ctx), CLUSTERS);

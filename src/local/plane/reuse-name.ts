@@ -1,0 +1,54 @@
+/**
+ * Cluster API's controllers keep a connection for each Cluster's name, and drop it only if they look while there is no
+ * such Cluster. One that is busy probing the old cluster misses a short gap, and reaches the new one a minute late.
+ */
+import type { Cluster } from "../../api/core.js";
+import { microTimestamp } from "../../base/clock.js";
+import { sleep, type Context } from "../../base/context.js";
+import { ignoring } from "../../base/errors.js";
+import { resource, type KubeObject, type ObjectName } from "../../base/objects.js";
+import { digest } from "../../base/text.js";
+import type { KubeClient } from "../../kube/client.js";
+
+/** A probe's time-out, and a little. */
+const GAP_MS = 5500;
+
+/** An Event, since the API server removes those by itself. */
+const DELETIONS = resource<KubeObject & { eventTime?: string }>("v1", "Event");
+
+function eventOf({ name, namespace = "default" }: ObjectName): ObjectName {
+  return { name: `capd-deleted-${digest(name)}`, namespace };
+}
+
+/** For a Cluster that has just gone. */
+export async function noteDeletion(client: KubeClient, cluster: Cluster, ctx: Context): Promise<void> {
+  const { name, namespace, uid } = cluster.metadata;
+  const event = {
+    metadata: eventOf(cluster.metadata),
+    involvedObject: { apiVersion: cluster.apiVersion, kind: cluster.kind, name, namespace, uid },
+    eventTime: microTimestamp(ctx.clock),
+    type: "Normal",
+    action: "Delete",
+    reason: "Deleted",
+    reportingComponent: "capd",
+    reportingInstance: "down",
+  };
+  await client
+    .delete(DELETIONS, event.metadata, ctx)
+    .then(() => client.create(DELETIONS, event, ctx))
+    // Its namespace may be going too, or another `down` has noted it.
+    .catch(ignoring("Forbidden", "NotFound", "Conflict"));
+}
+
+/** Before Clusters are stored: waits until any earlier ones of their names have been gone for long enough. */
+export async function awaitNames(
+  client: KubeClient,
+  names: readonly ObjectName[],
+  ctx: Context,
+): Promise<void> {
+  for (const name of names) {
+    const { eventTime = "" } = (await client.get(DELETIONS, eventOf(name), ctx)) ?? {};
+    const leftMs = Date.parse(eventTime) + GAP_MS - ctx.clock.now();
+    if (leftMs > 0) await sleep(Math.min(leftMs, GAP_MS), ctx);
+  }
+}
