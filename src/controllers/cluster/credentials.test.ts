@@ -19,14 +19,7 @@ const daysOf = (certificate) => (Date.parse(certificate.validTo) - Date.parse(gi
 const backedUp = () => configureLoadBalancer.mock.lastCall[2].backup;
 
 /** A new cluster whose load balancer has just started. */
-function start({
-  kubeadm = {},
-  cluster = {},
-  own = {},
-  more = [],
-  containers = [],
-  refuse = undefined,
-} = {}) {
+function start({ kubeadm = {}, cluster = {}, own = {}, more = [], containers = [], refuse } = {}) {
   const spec = { kubeadmConfigSpec: { clusterConfiguration: kubeadm } };
   const objects = [
     given.infraCluster(own),

@@ -4,9 +4,9 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { testContext } from "../../../test/support/context.js";
-import { criEngine } from "../../../test/support/cri-engine.js";
-import { isRelayed } from "./requests.js";
+import { testContext } from "../support/context.js";
+import { criEngine } from "../support/cri-engine.js";
+import { isRelayed } from "../../src/runtime/cri/requests.js";
 
 const hostIP = "127.0.0.1";
 

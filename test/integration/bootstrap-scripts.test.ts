@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { scratch, testContext, until } from "../../test/support/context.js";
-import { bootstrapNode } from "./bootstrap.js";
+import { scratch, testContext, until } from "../support/context.js";
+import { bootstrapNode } from "../../src/node/bootstrap.js";
 
 /** The real scripts in a real shell, with this machine as the node. Only systemd is a stand-in. */
 function node() {

@@ -3,34 +3,26 @@ import { get } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { GenericContainer } from "testcontainers";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { LABEL } from "../src/base/labels.js";
-import { packagePath } from "../src/base/package.js";
-import { randomId } from "../src/base/text.js";
-import { SERVICE_ACCOUNT_DIRECTORY } from "../src/kube/find-connection.js";
-import { ensureRegistry } from "../src/local/features/application/registry.js";
-import { readState } from "../src/local/host/state.js";
-import { Parts } from "../src/local/plane/parts.js";
-import { launch } from "../src/network/launch.js";
-import { runTask } from "../src/runtime/run.js";
-import { connectCluster } from "../src/testing/index.js";
-import { until } from "../test/support/context.js";
-import { freePort } from "../test/support/http.js";
-import {
-  ctx,
-  engineContents,
-  hasEngine,
-  isLabEngine,
-  location,
-  runtime,
-  TOOLS_IMAGE,
-} from "./support/engine.js";
-import { HostedCluster } from "./support/hosted.js";
-import { pinTestcontainers } from "./support/testcontainers.js";
-import { run, User } from "./support/user.js";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { LABEL } from "../../src/base/labels.js";
+import { packagePath } from "../../src/base/package.js";
+import { randomId } from "../../src/base/text.js";
+import { SERVICE_ACCOUNT_DIRECTORY } from "../../src/kube/find-connection.js";
+import { ensureRegistry } from "../../src/local/features/application/registry.js";
+import { readState } from "../../src/local/host/state.js";
+import { Parts } from "../../src/local/plane/parts.js";
+import { launch } from "../../src/network/launch.js";
+import { runTask } from "../../src/runtime/run.js";
+import { connectCluster } from "../../src/testing/index.js";
+import { until } from "../../test/support/context.js";
+import { freePort } from "../../test/support/http.js";
+import { ctx, engineContents, location, runtime, TOOLS_IMAGE } from "../support/engine.js";
+import type { HostedCluster } from "../support/hosted.js";
+import { pinTestcontainers } from "../support/testcontainers.js";
+import { run, type User } from "../support/user.js";
 
 const NODE_PORT = 30080;
-const PROXY = "http://ann:hidden@proxy.invalid:3128";
+export const PROXY = "http://ann:hidden@proxy.invalid:3128";
 const serving = (answer: string, ports = [NODE_PORT]) => [
   "node",
   "-e",
@@ -45,10 +37,9 @@ const ask = (url: string) =>
   );
 const answersAt = async (url: string) => new Set(await Promise.all([1, 2, 3, 4].map(() => ask(url))));
 
-// The real command, library, engine, plane and HAProxy. The control plane is processes, and no container is privileged.
-describe.skipIf(!hasEngine || !isLabEngine)("what an application needs", () => {
-  const hosted = new HostedCluster("capd");
-  let user: User, cluster, before: string[];
+/** What an application needs. The last case removes everything. */
+export function applicationCases(hosted: HostedCluster, user: User, before: () => string[]) {
+  let cluster;
 
   /** A container until the test ends. */
   async function container(name: string, spec) {
@@ -69,17 +60,8 @@ describe.skipIf(!hasEngine || !isLabEngine)("what an application needs", () => {
     return (await until(() => runTask(runtime, name, { purpose: "ask", argv }, ctx))).trim();
   }
 
-  beforeAll(async () => {
-    [before, user] = [await engineContents(), new User()];
-    // Nothing answers there, so all that follows shows that the plane and its clusters are reached directly.
-    Object.assign(user.env, { HTTPS_PROXY: PROXY, HTTP_PROXY: PROXY });
-    await hosted.start(user);
-    cluster = await connectCluster("capd", { home: user.env.CAPD_HOME });
-  }, 400_000);
-  afterAll(async () => {
-    await cluster?.stop();
-    await user.leave().finally(() => hosted.stop());
-  });
+  beforeAll(async () => void (cluster = await connectCluster("capd", { home: user.env.CAPD_HOME })));
+  afterAll(() => cluster?.stop());
 
   test("of the plane, only our manager is told of the proxy, and logs do not show its password", async () => {
     const parts = await runtime.list({ [LABEL.plane]: (await readState(user.env.CAPD_HOME)).id }, ctx);
@@ -208,6 +190,6 @@ describe.skipIf(!hasEngine || !isLabEngine)("what an application needs", () => {
     await cluster.service("web");
     await cluster.stop();
     await user.capd("down", "--all");
-    expect([await engineContents(), existsSync(cluster.kubeconfig.path)]).toEqual([before, false]);
+    expect([await engineContents(), existsSync(cluster.kubeconfig.path)]).toEqual([before(), false]);
   });
-});
+}
