@@ -84,7 +84,7 @@ test.each([
     expect([admin, backup].map((each) => each.verify(ca.publicKey))).toEqual([true, true]);
     expect([admin.subject, backup.subjectAltName]).toEqual([
       "O=system:masters\nCN=kubernetes-admin",
-      "IP Address:192.0.2.1",
+      "IP Address:192.0.2.1, DNS:kubernetes",
     ]);
   },
 );

@@ -82,7 +82,9 @@ async function prepare(scope: ClusterScope, container: Container, ctx: Context):
     await store(scope, controlPlane, kubeconfigSecretName(name), { value }, ctx);
   };
   const serve = async (): Promise<void> => {
-    const pair = await issue({ commonName: "capd-backup", usage: "server", hosts: [host], days: 1 });
+    // Through a published port, kubeconfigs ask for the name.
+    const hosts = [host, "kubernetes"];
+    const pair = await issue({ commonName: "capd-backup", usage: "server", hosts, days: 1 });
     await enableBackup(env.runtime, container.name, pair, balancingOf(scope), uninterruptible(ctx));
   };
   await allSettled([storeSecrets(), serve()]);
