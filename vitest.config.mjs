@@ -27,9 +27,9 @@ export default defineConfig({
           name: "integration",
           include: ["test/integration/*.test.ts"],
           ...heavy,
-          // Each file has servers of its own, and mostly waits for them.
+          // Each file has servers of its own, and often waits for them. Three at once starve on two cores.
           fileParallelism: true,
-          maxWorkers: 3,
+          maxWorkers: 2,
           sequence: { groupOrder: 1 },
         },
       },
