@@ -54,6 +54,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/remote.sh"
 # shellcheck source=lab/images.sh
 . "$HERE/images.sh"
+# shellcheck source=lab/haproxy.sh
+. "$HERE/haproxy.sh"
 # shellcheck source=lab/registry.sh
 . "$HERE/registry.sh"
 # shellcheck source=lab/redis.sh

@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # Stand-ins for the published images, under the same names, so that capd needs no special case for the lab.
 
-HAPROXY=kindest/haproxy:v20230606-42a2262b
 NODE_JS=node:24-bookworm-slim
 WORK=$LAB/work
 
@@ -85,14 +84,8 @@ node_image() {
 }
 
 support_images() {
-  local lb=$WORK/lb provider name image
-  # Like kindest/haproxy: no shell, three helpers, and a first configuration that listens but has no backend.
-  mkdir -p "$lb"/{etc,usr/local/{bin,sbin,etc/haproxy}}
-  cp /usr/sbin/haproxy "$lb/usr/local/sbin/" && cp "$LAB/bin/haproxy" "$lb/usr/local/bin/"
-  printf 'global\n no strict-limits\n' >"$lb/etc/lenient.cfg"
-  printf 'global\n maxconn 100000\nfrontend idle\n bind :6443\n timeout client 1s\n' >"$lb/usr/local/etc/haproxy/haproxy.cfg"
-  EXTRA=$lb scratch_image "$HAPROXY" 'ENTRYPOINT ["haproxy","-W","-db","-f","/usr/local/etc/haproxy/haproxy.cfg"]' \
-    /usr/sbin/haproxy /bin/{cp,mkdir,kill}
+  local provider name image
+  haproxy_image
   scratch_image "$NODE_JS" 'CMD ["node"]' "$(node -p process.execPath)" \
     /bin/{sh,bash,cat,cp,echo,false,findmnt,ls,mkdir,mount,printenv,sed,sleep,umount,unshare}
   # Like the published controllers: one program at /manager, run by an unprivileged user.
@@ -116,7 +109,7 @@ image_step() {
 }
 
 begin_images() {
-  RECIPE=$(fingerprint "$HERE"/{images,node-init,registry}.sh "$LAB/done/programs")
+  RECIPE=$(fingerprint "$HERE"/{haproxy,images,node-init,registry}.sh "$LAB/done/programs")
   rm -rf "$WORK" && mkdir -p "$WORK"
   image_step images "$HAPROXY" "building the images of HAProxy, Node.js and Cluster API" support_images
   image_step images-registry "$REGISTRY" "building the image of a registry" registry_image

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The lab's programs. Only Debian's packages change the machine itself; the rest goes under $LAB.
 
-PACKAGES=(runc containernetworking-plugins haproxy catatonit debootstrap iptables iproute2)
+PACKAGES=(runc containernetworking-plugins catatonit debootstrap iptables iproute2)
 
 mirror() { apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p; }
 
@@ -35,17 +35,20 @@ install_packages() {
 
 # Debian 12's Docker cannot start a privileged container unless it holds every capability, and its etcd is
 # too old for kubeadm. Debian 13's builds of both run on Debian 12; its runc does not.
-unpack_engine() {
+unpack_engine() { unpack_debian trixie "$TOOLS" docker.io docker-cli containerd etcd-server; }
+
+# unpack_debian RELEASE DIRECTORY PACKAGE...: from another release than the machine's, whose own lists stay as they are.
+unpack_debian() {
   local apt=$LAB/apt deb
   rm -rf "$apt"
-  mkdir -p "$apt"/{lists/partial,cache/archives/partial,debs} "$TOOLS"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(mirror) trixie main" >"$apt/list"
+  mkdir -p "$apt"/{lists/partial,cache/archives/partial,debs} "$2"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(mirror) $1 main" >"$apt/list"
   local options=(-qq -o Dir::Etc::sourcelist="$apt/list" -o Dir::Etc::sourceparts=/dev/null
     -o Dir::State::lists="$apt/lists" -o Dir::Cache="$apt/cache" -o Dir::State::status=/dev/null
     -o APT::Sandbox::User=root)
   apt-get "${options[@]}" update
-  (cd "$apt/debs" && apt-get "${options[@]}" download docker.io docker-cli containerd etcd-server)
-  for deb in "$apt"/debs/*.deb; do dpkg-deb -x "$deb" "$TOOLS"; done
+  (cd "$apt/debs" && apt-get "${options[@]}" download "${@:3}")
+  for deb in "$apt"/debs/*.deb; do dpkg-deb -x "$deb" "$2"; done
   rm -rf "$apt"
 }
 
@@ -87,6 +90,6 @@ build_programs() (
   # Upstream's manifests and schemas are inputs of our tests, and kind's files go into the node image.
   cp -r --no-preserve=mode "$(module_directory $capi/test)"/infrastructure/docker/{examples,templates,config/crd/bases} "$LAB/upstream/"
   cp -r --no-preserve=mode "$(module_directory sigs.k8s.io/kind)/images/base/files" "$LAB/kind-files"
-  go build -o "$LAB/bin/" "$capi/cmd/clusterctl" ./coredns ./haproxy sigs.k8s.io/kind
+  go build -o "$LAB/bin/" "$capi/cmd/clusterctl" ./coredns sigs.k8s.io/kind
   GOBIN=$LAB/bin go install sigs.k8s.io/cri-tools/cmd/crictl@v1.34.0
 )
