@@ -58,7 +58,7 @@ for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
   }
 }
 
-const { homeDirectory } = await compiled("local/host/session.js");
+const { homeDirectory } = await compiled("local/host/home.js");
 const { readState } = await compiled("local/host/state.js");
 const plane = (await readState(homeDirectory(process.env)))?.used ? "a plane" : "no plane";
 const machine = `${cpus().length} × ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)}`;
