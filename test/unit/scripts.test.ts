@@ -11,10 +11,14 @@ const IMPORTS = ["scripts", "bench"]
   .filter((path) => path.endsWith(".mjs"))
   .flatMap((script) =>
     [...readFileSync(packagePath(script), "utf8").matchAll(/\{([^{}]+)\} = await compiled\("(.+)"\)/g)].map(
-      ([, names, module]) => [script, module, names.split(",").map((name) => name.split(":")[0].trim())],
+      ([, names, module]) => ({
+        script,
+        module,
+        names: names.split(",").map((name) => name.split(":")[0].trim()),
+      }),
     ),
   );
 
-test.each(IMPORTS)("%s finds its imports in %s", async (_, module, names) => {
+test.each(IMPORTS)("$script finds its imports in $module", async ({ module, names }) => {
   expect(Object.keys(await import(packagePath(`src/${module}`)))).toEqual(expect.arrayContaining(names));
 });
