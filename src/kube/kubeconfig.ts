@@ -53,9 +53,12 @@ export function connectionTo({ server, serverName, ca, cert, key, token }: Acces
   };
 }
 
-/** The same server through a port published on the engine's host. Every API server's certificate names `kubernetes`. */
+/** Every API server's certificate has this name. */
+export const API_SERVER_NAME = "kubernetes";
+
+/** The same server through a port published on the engine's host. */
 export function throughPort(access: Access, host: string, port: number): Access {
-  return { ...access, server: `https://${hostPort(host, port)}`, serverName: "kubernetes" };
+  return { ...access, server: `https://${hostPort(host, port)}`, serverName: API_SERVER_NAME };
 }
 
 /**

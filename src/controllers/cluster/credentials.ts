@@ -3,14 +3,20 @@ import { CORE } from "../../api/names.js";
 import { serves } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
 import { allSettled } from "../../base/async.js";
-import { createAuthority, isKeyAlgorithm, issueCertificate, type KeyPair } from "../../base/certificates.js";
+import {
+  createAuthority,
+  isKeyAlgorithm,
+  issueCertificate,
+  type CertificateRequest,
+  type KeyPair,
+} from "../../base/certificates.js";
 import { uninterruptible, type Context } from "../../base/context.js";
 import { groupOf, referenceTo } from "../../base/objects.js";
 import { hostPort, toBase64 } from "../../base/text.js";
 import { formatYaml } from "../../base/yaml.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { kubeconfigSecretName } from "../../kube/cluster-access.js";
-import { kubeconfigFor } from "../../kube/kubeconfig.js";
+import { API_SERVER_NAME, kubeconfigFor } from "../../kube/kubeconfig.js";
 import { enableBackup } from "../../loadbalancer/container.js";
 import type { Container } from "../../runtime/types.js";
 import type { Task } from "../operations.js";
@@ -64,7 +70,7 @@ async function prepare(scope: ClusterScope, container: Container, ctx: Context):
 
   const { host = "", port } = endpointOf(scope);
   const authority = await createAuthority("kubernetes", ctx.clock, { algorithm, days });
-  const issue = (request: Parameters<typeof issueCertificate>[1]): Promise<KeyPair> =>
+  const issue = (request: CertificateRequest): Promise<KeyPair> =>
     issueCertificate(authority, request, ctx.clock);
   const storeSecrets = async (): Promise<void> => {
     const [admin] = await Promise.all([
@@ -83,7 +89,7 @@ async function prepare(scope: ClusterScope, container: Container, ctx: Context):
   };
   const serve = async (): Promise<void> => {
     // Through a published port, kubeconfigs ask for the name.
-    const hosts = [host, "kubernetes"];
+    const hosts = [host, API_SERVER_NAME];
     const pair = await issue({ commonName: "capd-backup", usage: "server", hosts, days: 1 });
     await enableBackup(env.runtime, container.name, pair, balancingOf(scope), uninterruptible(ctx));
   };

@@ -31,7 +31,7 @@ import { applyClass } from "./apply.js";
 import { runProviders } from "./components/runner.js";
 import { connectPlane, type PlaneApi } from "./connect.js";
 import { createCredentials } from "./credentials.js";
-import { AUTOSCALER_PART, Parts, REGISTRY_PART } from "./parts.js";
+import { AUTOSCALER_PART, Parts, REGISTRY_PART, servesApi } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
 import { stopStaleManager } from "./socket.js";
 
@@ -141,7 +141,7 @@ export function awaitApiServer({ client }: PlaneApi, parts: Parts, ctx: Context)
     if (!uid) throw new CapdError("NotFound", "its API server has not made the system namespaces");
     return uid;
   };
-  return parts.await(attempt, (part) => part === "etcd" || part === "apiserver", ctx);
+  return parts.await(attempt, servesApi, ctx);
 }
 
 async function install(

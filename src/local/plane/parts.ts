@@ -12,6 +12,11 @@ export const AUTOSCALER_PART = "autoscaler-";
 /** Likewise that of a registry. */
 export const REGISTRY_PART = "registry-";
 
+/** Whether the plane's API cannot answer without this part. */
+export function servesApi(part: string | undefined): boolean {
+  return part === "etcd" || part === "apiserver";
+}
+
 export const START_TIMEOUT_MS = 180_000;
 const CHECK_EVERY_MS = 1000;
 /** A part may well fail once or twice while what it needs is still starting. */

@@ -16,7 +16,7 @@ import { claimedContainers } from "../view/containers.js";
 import { listAll } from "../view/objects.js";
 import { connectPlane } from "./connect.js";
 import { awaitApiServer } from "./ensure.js";
-import { Parts } from "./parts.js";
+import { Parts, servesApi } from "./parts.js";
 import { dataVolume, ensureApiServer } from "./servers.js";
 
 /**
@@ -40,9 +40,8 @@ export function removePlane(
     const parts = new Parts(runtime, state.id);
     session.progress.phase("Removing the management plane and its clusters");
     // The controllers go first, or they would make again what we remove.
-    const store = new Set(["etcd", "apiserver"]);
     const own = await parts.list(ctx);
-    await removeAll(own.filter(({ labels }) => !store.has(labels[LABEL.part] ?? "")));
+    await removeAll(own.filter(({ labels }) => !servesApi(labels[LABEL.part])));
 
     const doomed = state.removing ?? (await heldContainers(parts, state, ctx)).map(({ id }) => id);
     await writeState(session.home, { ...state, removing: doomed }, ctx).catch((error: unknown) => {

@@ -10,7 +10,7 @@ import { planeDown, readState, withPlaneLock, writeState, type PlaneState } from
 import { providerNames } from "../providers/sources.js";
 import { connectPlane } from "./connect.js";
 import { awaitApiServer, ensurePlane } from "./ensure.js";
-import { Parts, START_TIMEOUT_MS } from "./parts.js";
+import { Parts, servesApi, START_TIMEOUT_MS } from "./parts.js";
 import { hasStaleSocket, stopStaleManager } from "./socket.js";
 
 /** Starts what is stopped of an existing plane, and makes again what was removed. Parts that work are left as they are. */
@@ -71,7 +71,7 @@ export async function resumePlane(
 }
 
 export function mayBeStarting({ labels, state, startedAt = "" }: Container, now: number): boolean {
-  const serves = labels[LABEL.part] === "apiserver" || labels[LABEL.part] === "etcd";
+  const serves = servesApi(labels[LABEL.part]);
   return serves && (state === "restarting" || now - Date.parse(startedAt) < START_TIMEOUT_MS);
 }
 

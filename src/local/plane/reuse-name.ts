@@ -6,16 +6,15 @@ import type { Cluster } from "../../api/core.js";
 import { microTimestamp } from "../../base/clock.js";
 import { sleep, type Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
-import { resource, type KubeObject, type ObjectName } from "../../base/objects.js";
+import type { ObjectName } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
+import { EVENTS } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
 
 /** A probe's time-out, and a little. */
 const GAP_MS = 5500;
 
-/** An Event, since the API server removes those by itself. */
-const DELETIONS = resource<KubeObject & { eventTime?: string }>("v1", "Event");
-
+/** A deletion is noted in an Event, since the API server removes those by itself. */
 function eventOf({ name, namespace = "default" }: ObjectName): ObjectName {
   return { name: `capd-deleted-${digest(name)}`, namespace };
 }
@@ -34,8 +33,8 @@ export async function noteDeletion(client: KubeClient, cluster: Cluster, ctx: Co
     reportingInstance: "down",
   };
   await client
-    .delete(DELETIONS, event.metadata, ctx)
-    .then(() => client.create(DELETIONS, event, ctx))
+    .delete(EVENTS, event.metadata, ctx)
+    .then(() => client.create(EVENTS, event, ctx))
     // Its namespace may be going too, or another `down` has noted it.
     .catch(ignoring("Forbidden", "NotFound", "Conflict"));
 }
@@ -47,7 +46,7 @@ export async function awaitNames(
   ctx: Context,
 ): Promise<void> {
   for (const name of names) {
-    const { eventTime = "" } = (await client.get(DELETIONS, eventOf(name), ctx)) ?? {};
+    const { eventTime = "" } = (await client.get(EVENTS, eventOf(name), ctx)) ?? {};
     const leftMs = Date.parse(eventTime) + GAP_MS - ctx.clock.now();
     if (leftMs > 0) await sleep(Math.min(leftMs, GAP_MS), ctx);
   }
