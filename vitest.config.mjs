@@ -27,7 +27,7 @@ export default defineConfig({
           name: "integration",
           include: ["test/integration/*.test.ts"],
           ...heavy,
-          // Each file has servers of its own, and often waits for them. Three at once starve on two cores.
+          // Each file has servers of its own, and often waits for them. With three at once, a test can time out on two cores.
           fileParallelism: true,
           maxWorkers: 2,
           sequence: { groupOrder: 1 },
