@@ -5,7 +5,7 @@ import { CapdError } from "../../base/errors.js";
 import { isDeleting, sameContent, withSortedKeys } from "../../base/objects.js";
 import { parseYaml } from "../../base/yaml.js";
 import { podNetworkOf } from "../view/cluster.js";
-import { tidy } from "./kubeadm/patches.js";
+import { tuned } from "./kubeadm/tuning.js";
 import { clusterVariable, variablesIn, workerGroups } from "./topology.js";
 import type { ClassValues, ClusterSpec } from "./types.js";
 
@@ -46,6 +46,8 @@ export function differences(cluster: Cluster, values: ClassValues): string[] {
   const holders = [topology?.controlPlane, ...groups];
   const present = holders.map(variablesIn);
   const { settings, network } = values;
+  // Release 0.1.0 stored these without the tuning, and some items of a flag's list twice.
+  const comparable = (kubeadm?: object): object => tuned(kubeadm, topology?.version ?? "");
   const compared: [string, unknown, unknown][] = [
     ["registry", values.registry?.toString(), annotations[OURS.registry]],
     [
@@ -66,7 +68,7 @@ export function differences(cluster: Cluster, values: ClassValues): string[] {
         ["node image", machine?.customImage, present[index]?.machine?.customImage],
         ["mounts", machine?.extraMounts, present[index]?.machine?.extraMounts],
         ["bootstrap timeout", machine?.bootstrapTimeout, present[index]?.machine?.bootstrapTimeout],
-        ["kubeadm settings", kubeadm, tidy(present[index]?.kubeadm ?? {})],
+        ["kubeadm settings", kubeadm && comparable(kubeadm), comparable(present[index]?.kubeadm)],
         [
           "node labels",
           true,

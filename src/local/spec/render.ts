@@ -14,6 +14,7 @@ import {
   SERVICE_RANGE,
 } from "./defaults.js";
 import { checkExisting } from "./existing.js";
+import { tuned } from "./kubeadm/tuning.js";
 import { withPorts } from "./listeners.js";
 import { imagesInManifests } from "./manifests.js";
 import { withLocalDefaults } from "./pod-network.js";
@@ -63,6 +64,8 @@ export function renderCluster(
     ...(mirror && { registryMirrors: [...(values.settings.registryMirrors ?? []), mirror] }),
     ...(values.images.length > 0 && { preLoadImages: values.images }),
   });
+  // The class for management clusters has no such variable.
+  const kubeadm = hosting ? undefined : tuned(values.controlPlane.kubeadm, version);
   const topology = {
     // The class lives in `default` alone.
     classRef: {
@@ -71,7 +74,7 @@ export function renderCluster(
     },
     version,
     variables: hosting ? hostingVariables(hosting, variables) : variables,
-    controlPlane: { replicas: spec.controlPlanes ?? 1, ...overridesOf(values.controlPlane) },
+    controlPlane: { replicas: spec.controlPlanes ?? 1, ...overridesOf({ ...values.controlPlane, kubeadm }) },
     workers: { machineDeployments: workerGroups(values, spec.workers) },
   };
   const {

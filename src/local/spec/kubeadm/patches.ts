@@ -10,13 +10,13 @@ import type { ClusterInput, NodeShape } from "../types.js";
 type Fields = Record<string, unknown>;
 
 /** As in our class, whose templates these specs replace. */
-const LOCAL_NAMES = ["localhost", "127.0.0.1"];
+export const LOCAL_NAMES = ["localhost", "127.0.0.1"];
 const CRI_SOCKET = "unix:///var/run/containerd/containerd.sock";
 
 const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
 
-/** What is empty is left out, since Cluster API refuses it. */
-function merge(before: Fields, patch: Fields): Fields {
+/** What is empty is left out, since Cluster API refuses it. Each item of a flag's list comes out once. */
+export function merge(before: Fields, patch: Fields): Fields {
   const result = new Map(Object.entries(before));
   for (const [field, value] of Object.entries(patch)) {
     const own = result.get(field);
@@ -33,7 +33,6 @@ function merge(before: Fields, patch: Fields): Fields {
   return Object.fromEntries(result);
 }
 
-/** With nothing empty, and each item of a flag's list once. Release 0.1.0 stored some of them twice. */
 export function tidy(spec: object): object {
   return merge({}, spec as Fields);
 }

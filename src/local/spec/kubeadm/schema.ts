@@ -102,6 +102,7 @@ export const kubeadmPatch = z.discriminatedUnion(
       etcd: some({ local: some({ ...image, extraArgs: args, extraEnvs, dataDir: z.string() }) }),
       dns: some(image),
       imageRepository: z.string(),
+      encryptionAlgorithm: z.enum(["RSA-2048", "RSA-3072", "RSA-4096", "ECDSA-P256", "ECDSA-P384"]),
       featureGates: z.record(z.string(), z.boolean()),
       networking: some({
         dnsDomain: z
