@@ -9,14 +9,22 @@ export interface Registration {
   maxPods?: string;
 }
 
-/** What a kubelet would register its Node with, after this plan. Nothing, if the plan is not kubeadm's. */
-export function registrationOf({ files }: BootstrapPlan): Registration {
-  const join = files
-    .filter(isKubeadmConfig)
+interface JoinConfiguration {
+  nodeRegistration?: NodeRegistration;
+  discovery?: { bootstrapToken?: { apiServerEndpoint?: string; token?: string } };
+}
+
+export function joinConfigurationOf({ files }: BootstrapPlan): JoinConfiguration | undefined {
+  return files
+    .filter((file) => isKubeadmConfig(file) && !file.append)
     .flatMap(({ content, path }) => parseYaml(content.toString(), path).map(({ value }) => value))
     .filter(isRecord)
     .find(({ kind }) => kind === "JoinConfiguration");
-  const { taints, kubeletExtraArgs = [] } = (join?.nodeRegistration ?? {}) as NodeRegistration;
+}
+
+/** What a kubelet would register its Node with, after this plan. Nothing, if the plan is not kubeadm's. */
+export function registrationOf(plan: BootstrapPlan): Registration {
+  const { taints, kubeletExtraArgs = [] } = joinConfigurationOf(plan)?.nodeRegistration ?? {};
   const valuesOf = (flag: string): string[] =>
     toList(kubeletExtraArgs).flatMap(({ name, value }) => (name === flag ? [String(value)] : []));
   const pairsOf = (flag: string): [string, string][] =>

@@ -1,4 +1,8 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scratch } from "../../test/support/context.js";
 import { stepsOf } from "./bootstrap-steps.js";
 
 test("users take no step of their own, so a record from a release that skipped them names the same step", () => {
@@ -9,4 +13,24 @@ test("users take no step of their own, so a record from a release that skipped t
     "set up 1 user and write 0 files",
     "late",
   ]);
+});
+
+test.runIf(process.platform === "linux").each([
+  ["is signed at the third look", "[ $looks -lt 3 ] || echo jws-kubeconfig-abcdef", 3],
+  ["cannot be reached", "exit 7", 1],
+])("a join waits for its token's signature, when cluster-info %s", (_, answer, looks) => {
+  const root = scratch();
+  const curl = `#!/bin/sh\necho "$*" >>calls\nlooks=$(wc -l <calls)\necho jws-kubeconfig-others\n${answer}\n`;
+  writeFileSync(join(root, "curl"), curl, { mode: 0o755 });
+  const bootstrapToken = { apiServerEndpoint: "[fd00::1]:6443", token: "abcdef.0123456789abcdef" };
+  const content = Buffer.from(JSON.stringify({ kind: "JoinConfiguration", discovery: { bootstrapToken } }));
+  const files = [{ path: "/run/kubeadm/kubeadm-join-config.yaml", content, append: false }];
+  const [{ script }] = stepsOf({ earlyCommands: [], files, commands: [], skipped: [] }, root);
+  // Less the lines that write to the node's own /run.
+  const wait = script.slice(script.indexOf("for _ in"));
+  execFileSync("sh", ["-ec", wait], { cwd: root, env: { PATH: `${root}:${process.env.PATH}` } });
+  const calls = readFileSync(join(root, "calls"), "utf8").trim().split("\n");
+  expect(calls).toHaveLength(looks);
+  expect(calls[0]).toContain("https://[fd00::1]:6443/api/v1/namespaces/kube-public/configmaps/cluster-info");
+  expect(script).not.toContain("0123456789abcdef");
 });

@@ -1,5 +1,6 @@
-import { plural } from "../base/text.js";
+import { plural, shellQuote } from "../base/text.js";
 import type { BootstrapPlan, PlanFile } from "../bootstrap/plan.js";
+import { joinConfigurationOf } from "../bootstrap/registration.js";
 import type { FileEntry } from "../runtime/types.js";
 import { authorizeKeys, createGroup, createUser } from "./bootstrap-accounts.js";
 import { installDirectory, installFile, installLink } from "./bootstrap-files.js";
@@ -19,6 +20,20 @@ function filesOf({ files, units = [] }: BootstrapPlan): PlanFile[] {
   return [...files, ...units.flatMap(unitFiles)];
 }
 
+/** kubeadm looks in `cluster-info` for a signature by its token, which is new, and would look again 5 seconds later. */
+function awaitSignature(plan: BootstrapPlan): string[] {
+  const { apiServerEndpoint, token } = joinConfigurationOf(plan)?.discovery?.bootstrapToken ?? {};
+  const id = /^([a-z0-9]{6})\./.exec(String(token))?.[1];
+  if (!apiServerEndpoint || !id) return [];
+  const url = `https://${apiServerEndpoint}/api/v1/namespaces/kube-public/configmaps/cluster-info`;
+  return [
+    "for _ in $(seq 25); do",
+    `  info=$(curl --silent --insecure --globoff --noproxy '*' --max-time 1 ${shellQuote(url)}) || break`,
+    `  case $info in *jws-kubeconfig-${id}*) break ;; *) sleep 0.2 ;; esac`,
+    "done",
+  ];
+}
+
 /** One step whatever it holds: a record counts steps, and a later release must find the same one at each number. */
 function installStep(plan: BootstrapPlan, directory: string): Step {
   const { groups = [], users = [], directories = [], links = [] } = plan;
@@ -30,6 +45,7 @@ function installStep(plan: BootstrapPlan, directory: string): Step {
     ...files.flatMap((file, index) => installFile(file, `${directory}/files/${index}`)),
     ...links.flatMap(installLink),
     ...users.flatMap(authorizeKeys),
+    ...awaitSignature(plan),
   ];
   const accounts = users.length > 0 ? `set up ${plural(users.length, "user")} and ` : "";
   return {
