@@ -7,6 +7,7 @@ import { ignoring } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
 import { resumeRegistry } from "../features/application/registry.js";
 import { tendAutoscaler } from "../features/autoscaler/container.js";
+import { releaseOrphanedLeases } from "../features/start/leases.js";
 import type { Session } from "../host/session.js";
 import { hasPlane } from "../host/state.js";
 import { ownerIn } from "../kubeconfig/entries.js";
@@ -62,7 +63,10 @@ export async function resumeCluster(
   await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));
   if (waitMs > 0 && isInitialized(cluster)) {
     const goal = { timeoutMs: Math.min(waitMs, RETURN_MS), nodesOnly: true };
-    await awaitServing(plane, cluster, goal, ctx).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
+    await allSettled([
+      releaseOrphanedLeases(plane, cluster, goal.timeoutMs, ctx),
+      awaitServing(plane, cluster, goal, ctx),
+    ]).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
   }
   await endStop(plane, cluster, ctx);
   // Once the Nodes are back, or it would replace them.
