@@ -10,6 +10,7 @@ import type { Located } from "../../../kube/manifests.js";
 import { INVENTORY_CRD } from "./inventory.js";
 import type { Provider } from "../../providers/provider.js";
 
+const MIGRATED_GENERATION = "crd-migration.cluster.x-k8s.io/observed-generation";
 const SERVED = { codes: ["NotFound", "ApiUnavailable"], timeoutMs: 30_000 } as const;
 /** Nothing renews it, so it lasts as long as the plane's certificates. */
 const TOKEN_SECONDS = 10 * 365 * 86_400;
@@ -22,7 +23,7 @@ export async function installObjects(
 ): Promise<void> {
   const all = [{ object: INVENTORY_CRD, where: "the inventory" }, ...objects];
   const isBasis = ({ object }: Located): boolean => isKind(object, CRDS) || isKind(object, NAMESPACES);
-  await applyAll(client, all.filter(isBasis), ctx);
+  await applyAll(client, all.filter(isBasis).map(asMigrated), ctx);
 
   const kinds = all.flatMap(({ object }) => {
     if (!isKind(object, CRDS)) return [];
@@ -45,6 +46,16 @@ export async function installObjects(
     all.filter((located) => !isBasis(located)),
     ctx,
   );
+}
+
+/**
+ * Providers fetch and patch each definition whose generation they have not migrated. The first holds no objects, and a
+ * changed definition has a later one.
+ */
+function asMigrated({ object, where }: Located): Located {
+  if (!isKind(object, CRDS)) return { object, where };
+  const annotations = { ...object.metadata.annotations, [MIGRATED_GENERATION]: "1" };
+  return { object: { ...object, metadata: { ...object.metadata, annotations } }, where };
 }
 
 /** A token of the provider's own ServiceAccount, so that it has the rights that its RBAC gives it and no more. */
