@@ -71,3 +71,8 @@ export function isSizedFromOutside({ metadata }: WorkerGroup): boolean {
 export function isStopped({ metadata, spec }: Cluster): boolean {
   return spec?.paused === true && OURS.stopped in (metadata.annotations ?? {});
 }
+
+/** By `capd down`. Its user has given it up, so an `up` of that name may delete it. */
+export function isParked({ metadata }: Cluster): boolean {
+  return OURS.parked in (metadata.annotations ?? {});
+}

@@ -42,6 +42,12 @@ export const OURS = {
   storage: "capd.cluster.x-k8s.io/storage",
   /** On a Cluster that the test library made to be reused: a digest of its options. */
   reuse: "capd.cluster.x-k8s.io/reuse",
+  /** On a Cluster that `capd up --park` made: what it was like then. */
+  firstState: "capd.cluster.x-k8s.io/first-state",
+  /** On a Cluster that `capd down` has parked: a digest of its objects, once they have been put back. */
+  parked: "capd.cluster.x-k8s.io/parked",
+  /** On a Cluster that the test library has made ahead of need: a digest of its options. */
+  spare: "capd.cluster.x-k8s.io/spare",
   /** On a Cluster that `capd restore` has paused: the snapshot's name. */
   restoring: "capd.cluster.x-k8s.io/restoring",
   /** On an infra cluster whose endpoint we filled in, and on a Service that we gave one: the load balancer's address at the time. */

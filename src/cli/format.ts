@@ -21,6 +21,8 @@ export function oneLine(message: string): string {
 
 const ratio = ({ ready, desired }: Count): string => `${ready}/${desired}`;
 
+const stateOf = ({ state, kept }: ClusterView): string => (kept ? `${state},${kept}` : state);
+
 function age(createdAt: string | undefined, now: number): string {
   if (!createdAt) return "";
   const ms = Math.max(1000, now - Date.parse(createdAt));
@@ -32,7 +34,7 @@ export function clusterTable(views: readonly ClusterView[], now: number): string
   const rows = views.map((view) => [
     view.name,
     view.namespace,
-    view.state,
+    stateOf(view),
     view.version ?? "",
     ratio(view.controlPlanes),
     ratio(view.workers),
@@ -61,7 +63,7 @@ export function clusterTree(view: ClusterView): string {
     ]),
   );
   const lines = [
-    [`Cluster ${view.name}`, view.state, view.version, view.endpoint].filter(Boolean).join("   "),
+    [`Cluster ${view.name}`, stateOf(view), view.version, view.endpoint].filter(Boolean).join("   "),
     ...waitLines(view.waitingFor, "│  "),
   ];
   for (const { title, role, count, branch, stem } of groups) {

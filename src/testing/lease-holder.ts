@@ -16,9 +16,9 @@ const KEEP = ["never", "on-failure", "always"];
 export class LeaseHolder {
   readonly #id = randomId();
   readonly #calls: Calls;
-  readonly #cluster: string | undefined;
   readonly #keep: string;
   readonly #logs: string;
+  #cluster: string | undefined;
   #owned = false;
   #others: ClusterName[] = [];
   #ended: Promise<void> | undefined;
@@ -71,6 +71,12 @@ export class LeaseHolder {
     }
     this.#others = others;
     await this.#own(true);
+  }
+
+  /** It is for this cluster instead, before any was made. */
+  change(cluster: string): Promise<void> {
+    this.#cluster = cluster;
+    return this.#own(this.#owned);
   }
 
   collectLogs(directory: string | undefined, patience: Patience): Promise<string> {

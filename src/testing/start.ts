@@ -2,10 +2,17 @@ import type { Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
 import { randomId } from "../base/text.js";
 import { type Session, checkName, DEFAULT_NAME } from "../local/operations/index.js";
-import { checkSpec, readInput, clustersOf, type ClusterInput } from "../local/operations/spec.js";
+import {
+  checkSpec,
+  readInput,
+  clustersOf,
+  type ClusterInput,
+  type ClusterSpec,
+} from "../local/operations/spec.js";
 import { checkOptions } from "../local/operations/options.js";
 import { clusterWays, planeWays } from "../local/operations/kubeconfig.js";
 import { upAgain } from "../local/operations/reuse.js";
+import { addSpares, checkSpares, takeSpare } from "../local/operations/spares.js";
 import { up, upPlane } from "../local/operations/up.js";
 import { ApiHandle, credentialsFor, type Credentials } from "./api.js";
 import { BRIEF_MS, Calls, LONG_MS } from "./calls.js";
@@ -15,26 +22,38 @@ import type { Cluster, Management, Patience, Place, StartOptions } from "./types
 
 /** Resolves once every Node is Ready. The cluster goes when it is stopped, or when this process ends in any way. */
 export async function startCluster(options: StartOptions = {}): Promise<Cluster> {
-  const { reuse, manifests: files, signal } = options;
+  const { reuse, spares = 0, manifests: files, signal } = options;
   const given = await describe(options, "startCluster");
   if (reuse && given.name === undefined)
     throw new CapdError("Usage", "a cluster that is to be reused needs a name", {
       remedy: "Give the option `name`.",
     });
   const stem = checkName(given.name ?? "test", "cluster name");
-  const name = reuse ? stem : `${stem.slice(0, 30)}-${randomId().slice(0, 8)}`;
+  const unique = (): string => `${stem.slice(0, 30)}-${randomId().slice(0, 8)}`;
+  const inputFor = (name: string): ClusterInput & { name: string } => ({
+    ...given,
+    name,
+    files,
+    kubeconfig: false,
+  });
+  const input = inputFor(reuse ? stem : unique());
   const calls = new Calls(options);
-  const holder = new LeaseHolder(calls, name, options);
+  const holder = new LeaseHolder(calls, input.name, options);
   const { session } = calls;
-  const input = { ...given, name, files, kubeconfig: false as const };
-  const spec = await checkSpec(input, session.env);
+  const specFor = (name: string): Promise<ClusterSpec> => checkSpec(inputFor(name), session.env);
+  const spec = await specFor(input.name);
+  const model = spares === 0 ? undefined : checkSpares(await specFor(stem), spares, reuse);
   try {
     return await calls.run("startCluster", options, spec.waitMs || LONG_MS, async (ctx, left) => {
       await holder.begin(!reuse);
       await holder.include(clustersOf(spec));
+      const spare = model && (await takeSpare(session, model, (name) => holder.change(name), ctx));
       if (reuse) await upAgain(session, input, spec, ctx, left);
-      else await up(session, { ...spec, waitMs: left() }, ctx);
-      return open(calls, holder, name, ctx);
+      else await up(session, { ...(spare ? await specFor(spare) : spec), waitMs: left() }, ctx);
+      const cluster = await open(calls, holder, spare ?? input.name, ctx);
+      // Only now, or they would slow this one down.
+      if (model) await addSpares(session, model, spares, () => specFor(unique()), ctx);
+      return cluster;
     });
   } catch (error) {
     if (!signal?.aborted && hasCode(error, "Timeout", "ClusterFailed")) await holder.fail();
@@ -100,6 +119,7 @@ const OWN_OPTIONS = [
   "config",
   "manifests",
   "reuse",
+  "spares",
   "keep",
   "logsDirectory",
   "home",

@@ -28,6 +28,8 @@ export interface StartOptions extends ClusterOptions, Place, Patience {
   name?: string;
   /** The cluster stays after the run, and is taken up again while its options are the same. It needs a `name`. */
   reuse?: boolean;
+  /** How many further clusters with these options are kept Ready, for later calls and later runs. Default: 0. */
+  spares?: number;
   /** When it stays for inspection. Default: CAPD_KEEP, or else `never`. */
   keep?: "never" | "on-failure" | "always";
   /** Where the logs of a failure go. Default: CAPD_LOGS, or else `capd-logs`. */

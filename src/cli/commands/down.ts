@@ -22,12 +22,16 @@ export function addDown(program: Command, io: Io): void {
     .addOption(
       new Option("--all", "remove every cluster, and the management plane too").conflicts("namespace"),
     )
+    .option("--no-park", "delete it even if `capd up --park` made it")
     .addOption(namespaceOption())
     .addOption(waitOption());
   withExamples(addEngineOptions(command), "capd down", "capd down --all");
 
   command.action(
-    async (given: string | undefined, options: CommonOptions & { all?: boolean; wait: number }) => {
+    async (
+      given: string | undefined,
+      options: CommonOptions & { all?: boolean; park: boolean; wait: number },
+    ) => {
       refuseNameWithAll(given, options.all);
       const { down, downAll } = await import("../../local/operations/down.js");
       if (options.all) {
@@ -39,11 +43,14 @@ export function addDown(program: Command, io: Io): void {
         );
         return;
       }
-      const request = { name: given ?? DEFAULT_NAME, namespace: options.namespace, waitMs: options.wait };
-      const absent = await inSession(io, options, down, request);
-      const done = `The cluster ${request.name} is ${options.wait > 0 ? "gone" : "being deleted"}.`;
-      io.stderr.write(`${absent ? `Nothing to delete: ${explain(absent)}` : done}\n`);
-      if (absent) io.stderr.write((await leftoversNote(io, options)) ?? "");
+      const [name, { namespace, park, wait: waitMs }] = [given ?? DEFAULT_NAME, options];
+      const result = await inSession(io, options, down, { name, namespace, park, waitMs });
+      if (result === "parked")
+        io.stderr.write(`The cluster ${name} is parked. \`capd down ${name} --no-park\` deletes it.\n`);
+      else if (result === "deleted")
+        io.stderr.write(`The cluster ${name} is ${waitMs > 0 ? "gone" : "being deleted"}.\n`);
+      else
+        io.stderr.write(`Nothing to delete: ${explain(result)}\n${(await leftoversNote(io, options)) ?? ""}`);
     },
   );
 }

@@ -35,6 +35,7 @@ interface UpOptions extends CommonOptions, Size, ContextChoice {
   provider?: string[];
   planeOnly?: boolean;
   management?: boolean;
+  park?: boolean;
   coreVersion?: string;
   config?: string;
   port?: string[];
@@ -79,6 +80,12 @@ export function addUp(program: Command, io: Io): void {
       (file, files: string[] | undefined) => [...(files ?? []), file],
     )
     .option("--management", "make it a management cluster, with the providers running in it as Pods")
+    .addOption(
+      new Option(
+        "--park",
+        "`capd down` puts it back to its first state and keeps it, for the next `up --park` with these options",
+      ).conflicts(["filename", "management", "planeOnly"]),
+    )
     .option(
       "--core-version <version>",
       `Cluster API's version, ${OLDEST_CORE_SERIES} or later (default: the last one chosen, or ${DEFAULT_CORE_VERSION})`,
@@ -118,6 +125,7 @@ export function addUp(program: Command, io: Io): void {
     "capd up ha --control-planes 3",
     "capd up --port 8080:30080 --registry --mount ./src:/src:ro",
     "capd up --config kind.yaml",
+    "capd up --park",
     "capd up -f my-cluster.yaml",
     "capd up hub --management",
     "capd up dev --kubeconfig dev.conf --context dev",
@@ -128,13 +136,32 @@ export function addUp(program: Command, io: Io): void {
 }
 
 async function run(io: Io, name: string | undefined, options: UpOptions, waitGiven: boolean): Promise<void> {
-  const { filename: files = [], planeOnly, config, namespace, management, kubeconfig, context } = options;
+  const {
+    filename: files = [],
+    planeOnly,
+    config,
+    namespace,
+    management,
+    park,
+    kubeconfig,
+    context,
+  } = options;
   if (planeOnly && name !== undefined)
     throw new CapdError("Usage", "--plane-only makes no cluster", { remedy: "Leave out the name." });
   const { up, upPlane } = await import("../../local/operations/up.js");
   const { checkSpec, readInput } = await import("../../local/operations/spec.js");
   const stdin = [...files, config].includes("-") ? io.stdin() : undefined;
-  const given = { ...describedBy(options), name, namespace, management, kubeconfig, context, files, stdin };
+  const given = {
+    ...describedBy(options),
+    name,
+    namespace,
+    management,
+    park,
+    kubeconfig,
+    context,
+    files,
+    stdin,
+  };
   const spec = await checkSpec(
     await readInput({ ...given, waitMs: waitGiven ? options.wait : undefined }, config),
     io.env,

@@ -1,3 +1,4 @@
+import type { Cluster } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import { uninterruptible, type Context } from "../../base/context.js";
 import { withLock } from "../../base/lock.js";
@@ -11,6 +12,7 @@ import { writeBack } from "../features/snapshots/write-back.js";
 import { snapshotsDirectory } from "../host/home.js";
 import type { Session } from "../host/session.js";
 import { workloadClient } from "../plane/access.js";
+import type { Plane } from "../plane/connect.js";
 import { withRunningCluster } from "../plane/open.js";
 import { checkName } from "../spec/defaults.js";
 import { awaitServing } from "../wait/serving/wait.js";
@@ -26,41 +28,51 @@ export async function restoreSnapshot(
   outer: Context,
 ): Promise<SnapshotResult> {
   const snapshot = checkName(request.snapshot, "snapshot name");
-  return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
-    const { runtime } = plane.engine;
-    const saved = await readSnapshot(session.home, cluster.metadata, snapshot);
+  return withRunningCluster(session, request, outer, (plane, cluster, ctx) =>
+    restoreCluster(plane, cluster, snapshot, request.waitMs, ctx),
+  );
+}
 
-    const work = async (ctx: Context): Promise<SnapshotResult> => {
-      const { nodes, etcd } = await reachNodes(plane, cluster, ctx);
-      using client = await workloadClient(plane, cluster, ctx);
-      const whole = uninterruptible(ctx);
-      session.progress.phase(`Restoring ${request.name}`);
-      await beginRestore(plane, cluster, snapshot, saved, whole);
-      let objects: number;
-      let before: Awaited<ReturnType<typeof heartbeats>>;
-      try {
-        await allSettled(nodes.map((node) => halt(runtime, node, whole)));
-        before = await heartbeats(client, whole);
-        objects = await writeBack(etcd, saved, whole);
-      } finally {
-        await allSettled(nodes.map((node) => resume(runtime, node, whole))).finally(() =>
-          endRestore(plane, cluster, whole),
-        );
-      }
-      if (request.waitMs > 0) {
-        session.progress.phase("Waiting for the kubelets and controllers");
-        const deadline = ctx.clock.now() + request.waitMs;
-        const wait = {
-          goal: `the cluster ${request.name} is restored, but not in step`,
-          timeoutMs: request.waitMs,
-          remedy: "Restore again to keep waiting, or see `capd logs`.",
-        };
-        await pollUntil(() => disagreements({ client, runtime }, nodes, before, ctx), wait, ctx);
-        await awaitServing(plane, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
-      }
-      return { snapshot, createdAt: saved.createdAt, objects };
-    };
-    const onWait = (): void => session.progress.phase("Waiting for another restore");
-    return await withLock(snapshotsDirectory(session.home, cluster.metadata), work, ctx, onWait);
-  });
+export async function restoreCluster(
+  plane: Plane,
+  cluster: Cluster,
+  snapshot: string,
+  waitMs: number,
+  ctx: Context,
+): Promise<SnapshotResult> {
+  const [{ session }, { runtime }, { name }] = [plane, plane.engine, cluster.metadata];
+  const saved = await readSnapshot(session.home, cluster.metadata, snapshot);
+
+  const work = async (ctx: Context): Promise<SnapshotResult> => {
+    const { nodes, etcd } = await reachNodes(plane, cluster, ctx);
+    using client = await workloadClient(plane, cluster, ctx);
+    const whole = uninterruptible(ctx);
+    session.progress.phase(`Restoring ${name}`);
+    await beginRestore(plane, cluster, snapshot, saved, whole);
+    let objects: number;
+    let before: Awaited<ReturnType<typeof heartbeats>>;
+    try {
+      await allSettled(nodes.map((node) => halt(runtime, node, whole)));
+      before = await heartbeats(client, whole);
+      objects = await writeBack(etcd, saved, whole);
+    } finally {
+      await allSettled(nodes.map((node) => resume(runtime, node, whole))).finally(() =>
+        endRestore(plane, cluster, whole),
+      );
+    }
+    if (waitMs > 0) {
+      session.progress.phase("Waiting for the kubelets and controllers");
+      const deadline = ctx.clock.now() + waitMs;
+      const wait = {
+        goal: `the cluster ${name} is restored, but not in step`,
+        timeoutMs: waitMs,
+        remedy: "Restore again to keep waiting, or see `capd logs`.",
+      };
+      await pollUntil(() => disagreements({ client, runtime }, nodes, before, ctx), wait, ctx);
+      await awaitServing(plane, cluster, { timeoutMs: deadline - ctx.clock.now() }, ctx);
+    }
+    return { snapshot, createdAt: saved.createdAt, objects };
+  };
+  const onWait = (): void => session.progress.phase("Waiting for another restore");
+  return withLock(snapshotsDirectory(session.home, cluster.metadata), work, ctx, onWait);
 }

@@ -1,4 +1,4 @@
-import { belongsTo, isStopped } from "../../api/cluster-facts.js";
+import { belongsTo, isParked, isStopped } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
@@ -30,8 +30,11 @@ import { waitForGroup } from "../wait/group.js";
 import { retryMissingImages } from "../wait/images.js";
 import { settle } from "../wait/settle.js";
 import { warnOfHost } from "./doctor.js";
+import { hasFirstState, saveFirstState, unpark } from "./park.js";
 import { resumeCluster } from "./start.js";
 import { storeClusters, storeGroups } from "./store.js";
+
+const ONLY_NEW = "to be parked, a cluster has to be made by one `up --park` that waits until it is Ready";
 
 export interface UpResult {
   cluster: ClusterView;
@@ -71,8 +74,9 @@ async function fetchImages(session: Session, engine: Engine, spec: ClusterSpec, 
   const list = async (plane?: PlaneApi): Promise<Cluster[] | undefined> =>
     plane?.state.used ? listClusters(plane, ctx).catch(ignoring("ApiUnavailable", "NotFound")) : [];
   // As it is: the repair comes later, with what the spec asks of it.
-  const existing = await withPlane(session, "as-is", ctx, list);
-  await fetchNodeImages(session, engine, nodeImagesOf(spec, existing ?? []), ctx);
+  const existing = (await withPlane(session, "as-is", ctx, list)) ?? [];
+  const staying = existing.filter((cluster) => !isParked(cluster));
+  await fetchNodeImages(session, engine, nodeImagesOf(spec, staying), ctx);
   const others = [
     values.images,
     values.registry ? REGISTRY_IMAGE : [],
@@ -86,6 +90,7 @@ async function bringUp(plane: Plane, spec: ClusterSpec, ctx: Context): Promise<U
   const { cni, waitMs } = spec;
   const namesOf = (some: readonly Cluster[]): string => some.map(({ metadata }) => metadata.name).join(", ");
   const management = spec.management ? await prepareManagement(plane, spec.providers, ctx) : undefined;
+  const before = await unpark(plane, spec, ctx);
   const clusters = await storeClusters(plane, spec, ctx, management?.hosting);
   // At once, so that the choice holds for a later `up` even if this one does not get to its end.
   for (const { metadata } of clusters)
@@ -121,6 +126,11 @@ async function bringUp(plane: Plane, spec: ClusterSpec, ctx: Context): Promise<U
         timeoutMs: Math.max(1, deadline - ctx.clock.now()),
       } as const;
       latest = await waitForGroup(client, goal, session.progress, ctx);
+    }
+    if (spec.park && !hasFirstState(cluster)) {
+      const unused = access && !before.has(cluster.metadata.uid) && latest.state === "Ready";
+      if (unused) await saveFirstState(plane, cluster, spec, ctx);
+      else ctx.log.warn({}, `\`capd down\` will delete ${view.name}: ${ONLY_NEW}`);
     }
     results.push({ cluster: latest, kubeconfig });
   }

@@ -40,6 +40,8 @@ const CORE_PROVIDERS = {
   "control-plane-kubeadm": "control-plane-components.yaml",
 };
 
+export const CLUSTER_API_PROVIDERS = Object.keys(CORE_PROVIDERS);
+
 /** Our manager runs as one file in this image, so that no image of ours has to be built or published first. */
 export const MANAGER_IMAGE = "node:24-bookworm-slim";
 

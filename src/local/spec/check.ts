@@ -37,7 +37,7 @@ export async function readInput(given: ClusterInput, config?: string): Promise<C
 /** Reads the files that it names, and rejects whatever is wrong with it. Nothing is made. `env` fills in variables. */
 export async function checkSpec(input: ClusterInput, env: Variables): Promise<ClusterSpec> {
   const { name, namespace, cni, coreVersion, providers = [], files = [], timeouts } = input;
-  const { controlPlanes, workers, management, temporary, kubeconfig, context } = input;
+  const { controlPlanes, workers, management, park, temporary, kubeconfig, context } = input;
   for (const [field, text] of Object.entries(timeouts ?? {}))
     if (text !== undefined && parseDuration(text) === undefined)
       throw wrong(
@@ -61,6 +61,7 @@ export async function checkSpec(input: ClusterInput, env: Variables): Promise<Cl
     groups,
     values,
     management,
+    park,
     temporary,
     kubeconfig,
     context,

@@ -37,6 +37,8 @@ interface Placing extends ContextChoice {
   namespace?: string;
   /** The providers are to run in the new cluster too, and the further ones there alone. */
   management?: boolean;
+  /** `down` is to park it. */
+  park?: boolean;
   /** For the test library: a plane that is made for it goes with its last user. */
   temporary?: boolean;
 }

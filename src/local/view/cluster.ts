@@ -1,4 +1,4 @@
-import { isControlPlane, isStopped } from "../../api/cluster-facts.js";
+import { isControlPlane, isParked, isStopped } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster, type Machine } from "../../api/core.js";
 import type { InfraCluster } from "../../api/kinds.js";
 import { OURS, POOL_CONDITION } from "../../api/names.js";
@@ -25,6 +25,8 @@ export interface ClusterView {
   name: string;
   namespace: string;
   state: "Provisioning" | "Ready" | "Failed" | "Paused" | "Stopped" | "Deleting";
+  /** It is kept for whoever next asks for such a cluster. */
+  kept?: "parked" | "spare";
   version?: string;
   /** On the engine's network. */
   endpoint?: string;
@@ -95,6 +97,7 @@ export function clusterView(objects: PlaneObjects, cluster: Cluster): ClusterVie
     name: cluster.metadata.name,
     namespace: cluster.metadata.namespace ?? "",
     state: stateOf(cluster, failed, ready),
+    kept: keptAs(cluster),
     version: cluster.spec?.topology?.version ?? members.find(isControlPlane)?.spec.version,
     endpoint: host && port ? hostPort(host, port) : undefined,
     podNetwork: podNetworkOf(cluster),
@@ -151,6 +154,11 @@ function waysIn(
     services: status?.services,
     registry: registry && `localhost:${registry}`,
   };
+}
+
+function keptAs(cluster: Cluster): ClusterView["kept"] {
+  if (isParked(cluster)) return "parked";
+  return OURS.spare in (cluster.metadata.annotations ?? {}) ? "spare" : undefined;
 }
 
 function stateOf(cluster: Cluster, failed: boolean, ready: boolean): ClusterView["state"] {

@@ -8,6 +8,8 @@ import { snapshotsDirectory } from "../../host/home.js";
 import type { Saved } from "./rewind.js";
 
 const FORMAT = 1;
+/** The snapshot of `up --park`. None of a user's can have this name. */
+export const FIRST_STATE = "first.state";
 
 /** `snapshots/CLUSTER_NAMESPACE/NAME.json` in CAPD_HOME. It holds the cluster's Secrets. */
 export interface SnapshotFile extends Saved {
@@ -30,12 +32,16 @@ export function writeSnapshot(
   return writeWhole(pathOf(home, cluster, name), JSON.stringify({ format: FORMAT, ...content }));
 }
 
+async function usersSnapshots(home: string, cluster: ObjectName): Promise<string[]> {
+  const files = await readdir(snapshotsDirectory(home, cluster)).catch(() => []);
+  return files.flatMap((file) => /^([^.]*)\.json$/.exec(file)?.[1] ?? []);
+}
+
 export async function readSnapshot(home: string, cluster: ObjectName, name: string): Promise<SnapshotFile> {
   const path = pathOf(home, cluster, name);
   const text = await readFile(path, "utf8").catch(async (cause: unknown) => {
     if (systemCode(cause) !== "ENOENT") throw fileError("read", path, cause);
-    const files = await readdir(snapshotsDirectory(home, cluster)).catch(() => []);
-    const names = files.flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);
+    const names = await usersSnapshots(home, cluster);
     throw new CapdError("NotFound", `the cluster ${cluster.name} has no snapshot ${name}`, {
       remedy:
         names.length > 0
@@ -57,4 +63,8 @@ export async function readSnapshot(home: string, cluster: ObjectName, name: stri
 
 export function removeSnapshots(home: string, cluster: ObjectName, ctx: Context): void {
   removeWhole(snapshotsDirectory(home, cluster), ctx);
+}
+
+export async function removeUsersSnapshots(home: string, cluster: ObjectName, ctx: Context): Promise<void> {
+  for (const name of await usersSnapshots(home, cluster)) removeWhole(pathOf(home, cluster, name), ctx);
 }
