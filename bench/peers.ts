@@ -2,6 +2,7 @@ import { expect, vi } from "vitest";
 import { KindUser, LOCAL_POD_NETWORK } from "../e2e/long/support/kind.js";
 import { containersOf, Kubectl } from "../e2e/long/support/kubectl.js";
 import { Api } from "../e2e/support/api.js";
+import { TOOLS_IMAGE } from "../e2e/support/engine.js";
 import { run, User } from "../e2e/support/user.js";
 import { formatYaml } from "../src/base/yaml.js";
 import { DEFAULT_VERSION } from "../src/local/spec/defaults.js";
@@ -21,8 +22,24 @@ export function awaitUsable(api: Api, controlPlanes: number, workers: number) {
   }, PATIENCE);
 }
 
+/** Until a Pod has resolved the name of a Service. The nodes have to hold its image. */
+export async function awaitLookUp(api: Api) {
+  const pods = "/api/v1/namespaces/default/pods";
+  const script = `const resolver = new dns.promises.Resolver({ tries: 1, timeout: 200 });
+    const ask = () => resolver.resolve4("kubernetes.default.svc.cluster.local").catch(() => setTimeout(ask, 100));
+    ask();`;
+  const containers = [{ name: "ask", image: TOOLS_IMAGE, command: ["node", "-e", script] }];
+  await api.text("POST", pods, { metadata: { name: "ask" }, spec: { restartPolicy: "Never", containers } });
+  await vi.waitUntil(async () => (await api.get(`${pods}/ask`)).status.phase === "Succeeded", PATIENCE);
+}
+
 export class Kind {
   readonly user = new User();
+  readonly #name: string;
+
+  constructor(name: string) {
+    this.#name = name;
+  }
 
   async create(controlPlanes: number, workers: number) {
     const roles = [...Array(controlPlanes).fill("control-plane"), ...Array(workers).fill("worker")];
@@ -39,7 +56,18 @@ export class Kind {
       .split("\n")
       .filter((name) => !name.endsWith("load-balancer"));
     await Promise.all(names.map((name) => run(["docker", "exec", name, "sh", "-c", LOCAL_POD_NETWORK])));
-    await awaitUsable(new Api(await this.#kind("get", "kubeconfig")), controlPlanes, workers);
+    const api = new Api(await this.#kind("get", "kubeconfig"));
+    await awaitUsable(api, controlPlanes, workers);
+    return api;
+  }
+
+  load(image: string) {
+    return this.#kind("load", "docker-image", image);
+  }
+
+  async leave() {
+    await this.remove();
+    await this.user.leave();
   }
 
   remove() {
@@ -47,7 +75,7 @@ export class Kind {
   }
 
   async #kind(...args: string[]) {
-    return (await run(["kind", ...args, "--name", NAME], { env: this.user.env })).stdout;
+    return (await run(["kind", ...args, "--name", this.#name], { env: this.user.env })).stdout;
   }
 }
 
