@@ -9,7 +9,7 @@ import type { Session } from "../host/session.js";
 import type { Plane } from "../plane/connect.js";
 import { withRunningCluster } from "../plane/open.js";
 import { checkName } from "../spec/defaults.js";
-import { clusterView } from "../view/cluster.js";
+import { namedView } from "../view/cluster.js";
 import { listObjects } from "../view/objects.js";
 
 /** `-o json` prints it. */
@@ -40,7 +40,7 @@ export async function takeSnapshot(
 ): Promise<SnapshotResult> {
   const [{ session }, { name }] = [plane, cluster.metadata];
   const objects = await listObjects(plane.client, ctx);
-  const { state } = clusterView(objects, cluster);
+  const { state } = namedView(objects, cluster.metadata);
   if (state !== "Ready") {
     throw new CapdError(
       "ClusterFailed",
