@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { LABEL } from "../../src/base/labels.js";
 import { startCluster } from "../../src/testing/index.js";
@@ -30,7 +30,7 @@ describe.skipIf(!hasEngine)("clusters that are kept warm", () => {
     expect((await user.capd("down")).stderr).toContain("The cluster capd is parked.");
     expect((await user.capd("down")).stderr).toContain("The cluster capd is parked.");
     expect((await user.capd("ls")).stdout).toContain("parked");
-    expect(existsSync(user.kubeconfig)).toBe(false);
+    expect(readFileSync(user.kubeconfig, "utf8")).not.toContain("capd-capd");
 
     const { stderr } = await user.capd("up", "--park");
     expect(stderr).toContain("Taking up the parked capd");
