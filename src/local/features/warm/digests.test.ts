@@ -23,13 +23,16 @@ test("any other option, or a rebuilt node image, is another cluster", async () =
 });
 
 test.each([
-  ["minions/a", false],
-  ["certificatesigningrequests/a", false],
-  ["secrets/kube-system/bootstrap-token-abcdef", false],
-  ["configmaps/kube-public/cluster-info", false],
-  ["configmaps/kube-public/cluster-info-2", true],
-  ["secrets/default/bootstrap-token-abcdef", true],
-  ["pods/kube-system/a", true],
-])("a write to %s shows that someone has used a parked cluster: %s", (key, shows) => {
-  expect(contentDigest({ [`/registry/${key}`]: "new" }) !== contentDigest({})).toBe(shows);
+  ["certificatesigningrequests/a", false, false],
+  ["secrets/kube-system/bootstrap-token-abcdef", false, false],
+  ["minions/a", true, false],
+  ["pods/kube-system/a", true, false],
+  ["configmaps/kube-public/cluster-info", true, false],
+  ["configmaps/kube-public/cluster-info-2", true, true],
+  ["secrets/default/bootstrap-token-abcdef", true, true],
+])("in a parked cluster, %s shows when it is made: %s, and when it is changed: %s", (key, made, changed) => {
+  const [absent, first, second] = [{}, ...["1", "2"].map((value) => ({ [`/registry/${key}`]: value }))].map(
+    contentDigest,
+  );
+  expect([first !== absent, second !== first]).toEqual([made, changed]);
 });

@@ -27,13 +27,16 @@ export function machinesDigest(objects: PlaneObjects, cluster: Cluster): string 
   return digest(withSortedKeys([cluster.spec?.topology, Object.fromEntries(groups), machines.toSorted()]));
 }
 
-/** Kubernetes changes these by itself, in a cluster that nobody uses. */
-const SELF_CHANGING =
-  /^\/registry\/(minions\/|certificatesigningrequests\/|secrets\/kube-system\/bootstrap-token-|configmaps\/kube-public\/cluster-info$)/;
+/** In a cluster that nobody uses, these expire. */
+const EXPIRING = /^\/registry\/(certificatesigningrequests\/|secrets\/kube-system\/bootstrap-token-)/;
+/** And Kubernetes writes to these, so only their names count. */
+const CHANGING =
+  /^\/registry\/((minions|pods|deployments|replicasets|daemonsets|endpointslices|services\/endpoints)\/|configmaps\/kube-public\/cluster-info$)/;
 
 /** Of the cluster's Kubernetes objects, as a snapshot would hold them. */
 export function contentDigest(entries: Readonly<Record<string, string>>): string {
-  return digest(Object.entries(entries).filter(([key]) => !SELF_CHANGING.test(key)));
+  const lasting = Object.entries(entries).filter(([key]) => !EXPIRING.test(key));
+  return digest(lasting.map(([key, value]) => (CHANGING.test(key) ? [key] : [key, value])));
 }
 
 export function isOlderThan(ms: number, { metadata }: Cluster, now: number): boolean {

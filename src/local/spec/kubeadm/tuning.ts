@@ -1,17 +1,41 @@
 import coerce from "semver/functions/coerce.js";
 import { LOCAL_NAMES, merge, tidy } from "./patches.js";
 
+const PATCHES = "/etc/kubernetes/capd-patches";
+const PROBE = "/spec/template/spec/containers/0/readinessProbe";
+
+/** What every version takes. */
+const ALWAYS = {
+  clusterConfiguration: {
+    apiServer: { certSANs: LOCAL_NAMES },
+    // It makes some 200 calls before its first controller runs, by default 20 a second.
+    controllerManager: { extraArgs: { "kube-api-qps": "200", "kube-api-burst": "300" } },
+  },
+};
+
+const FROM_1_31 = {
+  // kubeadm makes a dozen keys in turn.
+  clusterConfiguration: { encryptionAlgorithm: "ECDSA-P256" },
+  initConfiguration: { patches: { directory: PATCHES } },
+  files: [
+    {
+      // A kubelet that has just started takes CoreDNS for not ready for up to one period. It still has 30 seconds to fail.
+      path: `${PATCHES}/corednsdeployment+json.json`,
+      content: JSON.stringify([
+        { op: "add", path: `${PROBE}/periodSeconds`, value: 1 },
+        { op: "add", path: `${PROBE}/failureThreshold`, value: 30 },
+      ]),
+    },
+  ],
+};
+
 /**
  * A control plane's kubeadm spec, on top of the settings that shorten its start. They are in each new Cluster's
  * variable and not in our class, since a change there would roll the machines of existing clusters.
  */
 export function tuned(given: object | undefined, version: string): object {
-  const clusterConfiguration = {
-    // kubeadm makes a dozen keys in turn. It has this field from 1.31 on.
-    ...(coerce(version)?.compare("1.31.0") !== -1 && { encryptionAlgorithm: "ECDSA-P256" }),
-    apiServer: { certSANs: LOCAL_NAMES },
-    // It makes some 200 calls before its first controller runs, by default 20 a second.
-    controllerManager: { extraArgs: { "kube-api-qps": "200", "kube-api-burst": "300" } },
-  };
-  return merge({ ...tidy({ clusterConfiguration }) }, { ...given });
+  const isOlder = coerce(version)?.compare("1.31.0") === -1;
+  return [tidy(ALWAYS), isOlder ? {} : FROM_1_31, given ?? {}].reduce((all, each) =>
+    merge({ ...all }, { ...each }),
+  );
 }
