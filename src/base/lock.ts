@@ -35,6 +35,8 @@ export async function withLock<T>(
   };
   const release = await acquire(path, { fs: directory.calls, onCompromised: lose }, ctx, onWait).catch(
     (error: unknown) => {
+      // Taking it has several steps, between which we may have been suspended too.
+      if (directory.isLost()) throw lostLock(path);
       if (!freesSpace || !isDiskFull(error)) throw error;
     },
   );

@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import fs, { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { scratch, testContext } from "../support/context.js";
 import { dockerStub } from "../support/docker-stub.js";
 import { testServer } from "../support/http.js";
@@ -81,6 +81,20 @@ test("work that only waits is ended by the loss", async () => {
   const path = join(scratch(), "file");
   const work = (ctx) => (rmSync(`${path}.lock`, { recursive: true }), untilAborted(ctx));
   await expect(withLock(path, work, testContext())).rejects.toMatchObject(LOST);
+});
+
+test("a lock that is lost while it is being taken is reported as lost", async () => {
+  const path = join(scratch(), "file");
+  const { utimes } = fs;
+  const spy = vi
+    .spyOn(fs, "utimes")
+    .mockImplementation((lock, atime, mtime, done) =>
+      utimes(lock, atime, mtime, () => (rmSync(lock, { recursive: true }), done(null))),
+    );
+  onTestFinished(() => spy.mockRestore());
+  const work = vi.fn<() => Promise<void>>();
+  await expect(withLock(path, work, testContext())).rejects.toMatchObject(LOST);
+  expect(work).not.toHaveBeenCalled();
 });
 
 test("a lock that has lapsed and that nobody took still holds", async () => {
