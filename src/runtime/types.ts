@@ -140,6 +140,8 @@ export interface EngineInfo {
   local?: boolean;
   /** The adapter speaks to it, but no cluster has been run on an engine of its kind. */
   untested?: boolean;
+  /** Its rules for containers' DNS are in native nftables, where `iptables-save` does not see them. */
+  nftables?: boolean;
   /** Those that its containers can use, where it says. */
   cgroups?: { version: 1 | 2; controllers: string[] };
   /** The engine's socket, as the source of a bind mount. */

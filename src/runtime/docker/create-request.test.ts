@@ -38,6 +38,26 @@ test("a node is fitted to a rootless engine, to shifted user ids and to btrfs", 
   expect(hostConfig(node, { Driver: "btrfs" }).Binds).toEqual(["/dev/mapper:/dev/mapper:ro"]);
 });
 
+const on = (name) => ({ DriverStatus: [["Backing Filesystem", name]] });
+
+test.each([
+  [on("extfs"), false],
+  [on("btrfs"), true],
+  [on("xfs"), true],
+  [{ Driver: "overlayfs", DriverStatus: [["driver-type", "io.containerd.snapshotter.v1"]] }, true],
+  [{ Driver: "btrfs", SecurityOptions: ["name=rootless"] }, false],
+])("on the engine %j a node gets /dev/mapper: %s", (info, gets) => {
+  expect(hostConfig({ access: "system" }, info).Binds).toEqual(gets ? ["/dev/mapper:/dev/mapper:ro"] : []);
+});
+
+test.each([
+  ["iptables", false],
+  ["nftables", true],
+  ["nftables+firewalld", true],
+])("the firewall back end %s is nftables: %s", (Driver, nftables) => {
+  expect(engine({ FirewallBackend: { Driver } })).toMatchObject({ nftables });
+});
+
 test("what uses the engine's socket has no SELinux label, and no privileges either", () => {
   const { SecurityOpt, Privileged } = hostConfig({ access: "host-files" });
   expect([SecurityOpt, Privileged]).toEqual([["label=disable"], undefined]);

@@ -24,10 +24,9 @@ function mountSettings(mounts: readonly Mount[], engine: Engine): Docker.HostCon
 /** The spec's own, and those that an init system needs on this engine. */
 export function mountsOf(
   { mounts = [], access }: ContainerSpec,
-  engine: Pick<Engine, "storageDriver">,
+  engine: Pick<Engine, "needsDeviceMapper">,
 ): readonly Mount[] {
-  // The kubelet looks for the device under its root file system, which these drivers keep there.
-  if (access !== "system" || !["btrfs", "zfs", "devicemapper"].includes(engine.storageDriver)) return mounts;
+  if (access !== "system" || !engine.needsDeviceMapper) return mounts;
   return [
     ...mounts,
     { type: "bind", source: "/dev/mapper", target: "/dev/mapper", readOnly: true, createSource: true },

@@ -1,5 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { hostname } from "node:os";
+import { needsDeviceMapper } from "../device-mapper.js";
 import { urlOf, type EngineLocation } from "../location.js";
 import type { EngineInfo } from "../types.js";
 
@@ -13,6 +14,8 @@ export interface InfoReply {
   NCPU: number;
   MemTotal: number;
   Driver: string;
+  DriverStatus?: [string, string][] | null;
+  FirewallBackend?: { Driver?: string };
   CgroupVersion?: string;
   CPUShares?: boolean;
   MemoryLimit?: boolean;
@@ -21,7 +24,7 @@ export interface InfoReply {
 }
 
 export interface Engine extends EngineInfo {
-  storageDriver: string;
+  needsDeviceMapper: boolean;
   remapsUsers: boolean;
   selinux: boolean;
 }
@@ -64,7 +67,10 @@ export function toEngine(reply: InfoReply, client: Client): Engine {
       }).flatMap(([name, usable]) => (usable ? [name] : [])),
     },
     socketMountPath: (sameHost || rootless ? client.socket : undefined) ?? "/var/run/docker.sock",
-    storageDriver: reply.Driver,
+    nftables: reply.FirewallBackend?.Driver?.startsWith("nftables"),
+    // Rootless Docker cannot mount it.
+    needsDeviceMapper:
+      !rootless && needsDeviceMapper(reply.Driver, new Map(reply.DriverStatus).get("Backing Filesystem")),
     remapsUsers: has("userns"),
     selinux: has("selinux"),
   };

@@ -1,4 +1,5 @@
 import coerce from "semver/functions/coerce.js";
+import { needsDeviceMapper } from "../device-mapper.js";
 import type { Client } from "../docker/engine.js";
 import type { EngineInfo } from "../types.js";
 
@@ -15,13 +16,13 @@ export interface InfoReply {
     remoteSocket?: { path?: string };
     security: { rootless: boolean; selinuxEnabled: boolean };
   };
-  store: { graphRoot: string; graphDriverName: string };
+  store: { graphRoot: string; graphDriverName: string; graphStatus?: Record<string, string> | null };
   version: { Version: string };
 }
 
 export interface Engine extends EngineInfo {
   version: string;
-  storageDriver: string;
+  needsDeviceMapper: boolean;
   selinux: boolean;
   hasEvents: boolean;
 }
@@ -47,7 +48,7 @@ export function toEngine({ host, store, version }: InfoReply, client: Client): E
       (host.hostname === client.hostname ? client.socket : undefined) ??
       (own?.startsWith("/") ? own : "/run/podman/podman.sock"),
     version: version.Version,
-    storageDriver: store.graphDriverName,
+    needsDeviceMapper: needsDeviceMapper(store.graphDriverName, store.graphStatus?.["Backing Filesystem"]),
     selinux: host.security.selinuxEnabled,
     hasEvents: host.eventLogger !== "none",
   };

@@ -38,6 +38,7 @@ test("a healthy host passes every check, and what is not known is not judged", (
 });
 
 test.each([
+  ["dns", "warning", changed("engine", { nftables: true }), "nftables", "firewall-backend"],
   [
     "cgroups",
     "failure",

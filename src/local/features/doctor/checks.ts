@@ -8,7 +8,7 @@ import type { HostFacts, Route } from "./host.js";
 
 /** `capd doctor -o json` prints it, so fields may be added but never changed. */
 export interface Finding {
-  check: "engine" | "containers" | "cgroups" | "inotify" | "files" | "memory" | "disk" | "subnets";
+  check: "engine" | "containers" | "cgroups" | "inotify" | "files" | "memory" | "disk" | "subnets" | "dns";
   /** With a `failure` no cluster comes up, and with a `warning` one may not. */
   status: "ok" | "warning" | "failure";
   message: string;
@@ -56,6 +56,18 @@ function maturity({ engine }: Situation): Finding | undefined {
     status: "warning",
     message: `capd's tests have run no cluster on an engine like ${engine.description}`,
     fix: "If none comes up, use one that docs/cli.md lists as tested.",
+  };
+}
+
+/** A node's entrypoint rewrites the resolver's rules through iptables, and then relies on that. */
+function dns({ engine }: Situation): Finding | undefined {
+  if (!engine.nftables) return undefined;
+  return {
+    check: "dns",
+    status: "warning",
+    message:
+      "the engine's firewall back end is nftables, under which nodes may resolve no name, and so pull no image",
+    fix: 'Set "firewall-backend" to "iptables" in the engine\'s daemon.json, and restart it.',
   };
 }
 
@@ -172,7 +184,7 @@ function subnets({ network, routes }: Situation): Finding {
 
 /** A check whose facts are not known is left out. */
 export function examine(situation: Situation): Finding[] {
-  return [maturity, cgroups, inotify, files, memory, disk, subnets].flatMap(
+  return [maturity, cgroups, inotify, files, memory, disk, subnets, dns].flatMap(
     (check) => check(situation) ?? [],
   );
 }
