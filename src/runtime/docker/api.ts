@@ -7,7 +7,7 @@ import { formatDuration } from "../../base/duration.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { parseObject } from "../../base/objects.js";
 import { collect, type Bytes } from "../../base/streams.js";
-import { urlOf, type EngineLocation } from "../location.js";
+import type { EngineLocation } from "../location.js";
 import { unreachable } from "../unreachable.js";
 import { Docker } from "./dockerode.js";
 import { checkResponse } from "./errors.js";
@@ -34,7 +34,8 @@ export const post = <T>(query: object, body?: T): T => ({ _query: query, _body: 
 /** For the calls before whose answer an engine copies a whole image. */
 export const SLOW_MS = 600_000;
 const DEFAULT_TIMEOUT_MS = 120_000;
-const GREETING_TIMEOUT_MS = { local: 5000, remote: 30_000 };
+/** Docker Desktop takes up to 10 seconds to wake. A socket on which nothing listens refuses at once. */
+const GREETING_TIMEOUT_MS = 30_000;
 
 /** The Docker Engine API at a negotiated version. */
 export class DockerApi {
@@ -82,9 +83,8 @@ export class DockerApi {
 
   async #prefix(ctx: Context): Promise<string> {
     if (this.#version === undefined) {
-      const timeoutMs = GREETING_TIMEOUT_MS[urlOf(this.#location) ? "remote" : "local"];
       // A 404 here must not pass for an answer to the call itself.
-      const answer = await this.#open(get("/version"), ctx, timeoutMs).catch(ignoring("NotFound"));
+      const answer = await this.#open(get("/version"), ctx, GREETING_TIMEOUT_MS).catch(ignoring("NotFound"));
       this.#version = chooseVersion((answer && parseObject(await text(answer))) ?? {}, this.#location);
     }
     return `/v${this.#version}`;

@@ -9,6 +9,17 @@ import { pullImage, type Pull } from "../pull.js";
 import { DOCKER_HUB, HUB_SERVER, repositoryOf, withoutIdleTag } from "../references.js";
 import { post, SLOW_MS, type DockerApi } from "./api.js";
 
+interface ProgressLine {
+  stream?: string;
+  /** Deprecated, and all that older engines give. */
+  error?: string;
+  errorDetail?: { message?: string };
+}
+
+function failureIn({ errorDetail, error }: ProgressLine): string | undefined {
+  return errorDetail?.message ?? error;
+}
+
 /** dockerode puts a reference into the URL's path with its slashes, so it must not be able to name another route. */
 function checked(image: string): string {
   if (/^\w[\w.:@/[\]-]*$/.test(image) && !/\/\.*(\/|$)/.test(image)) return withoutIdleTag(image);
@@ -64,8 +75,8 @@ async function tryPull(
   try {
     const progress = (await api.docker(ctx).createImage(auth, post<object>({ fromImage }))) as Bytes;
     // A pull that fails after it has begun still has status 200, and dockerode's `followProgress` calls it a success.
-    for await (const line of jsonLines<{ error?: string; errorDetail?: { message?: string } }>(progress)) {
-      const reason = line.errorDetail?.message ?? line.error;
+    for await (const line of jsonLines<ProgressLine>(progress)) {
+      const reason = failureIn(line);
       if (reason) return reason;
     }
     return undefined;
@@ -93,12 +104,12 @@ export async function importImages(api: DockerApi, tar: Bytes, ctx: Context): Pr
       throw hasCode(error, "EngineError", "NotFound", "ImageUnavailable") ? refuse(error.message) : error;
     });
   const names: string[] = [];
-  for await (const { stream = "", error } of jsonLines<{ stream?: string; error?: string }>(
-    progress as Bytes,
-  )) {
-    if (error) throw refuse(error);
+  for await (const line of jsonLines<ProgressLine>(progress as Bytes)) {
+    const reason = failureIn(line);
+    if (reason) throw refuse(reason);
     // Podman puts them on one line, and gives the id of an image that has no name.
-    for (const [, line = ""] of stream.matchAll(/^Loaded image: (.*)/gm)) names.push(...line.split(/,\s*/));
+    for (const [, loaded = ""] of (line.stream ?? "").matchAll(/^Loaded image: (.*)/gm))
+      names.push(...loaded.split(/,\s*/));
   }
   return names.filter((name) => !name.startsWith("sha256:"));
 }

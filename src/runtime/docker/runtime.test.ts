@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { FakeClock, scratch, testContext, until } from "../../../test/support/context.js";
 import { testServer } from "../../../test/support/http.js";
@@ -177,4 +178,23 @@ test.each([
       message,
     });
   expect(requests.filter((request) => request.startsWith("POST"))).toEqual([]);
+});
+
+test("a load that fails says why, also with no deprecated field", async () => {
+  const { runtime } = await engine({ ApiVersion: "1.52" }, () => [
+    200,
+    { errorDetail: { message: "bad tar" } },
+  ]);
+  await expect(runtime.importImages(Readable.from([]), testContext())).rejects.toThrow(
+    "the archive: bad tar",
+  );
+});
+
+test("an engine that takes the connection has 30 seconds to wake", async () => {
+  const clock = new FakeClock();
+  const { runtime, requests } = await engine(undefined, () => []);
+  const failure = runtime.info(testContext(clock)).catch((error) => error);
+  await until(() => expect(requests).toEqual(["GET /version"]));
+  await clock.advance(30_000);
+  expect((await failure).message).toContain("no answer within 30s");
 });
