@@ -111,6 +111,7 @@ test("kubeadm's configuration gains what a container needs, and loses nothing", 
       "SystemVerification",
       "Swap",
       "FileContent--proc-sys-net-bridge-bridge-nf-call-iptables",
+      "NumCPU",
     ],
     kubeletExtraArgs: [
       { name: "eviction-hard", value: "mine" },

@@ -12,11 +12,13 @@ const CONFIG_PATHS = [
   "/etc/kubeadm.yml",
 ];
 
-/** These look at the host's kernel and swap, which a node in a container can neither see nor change. */
+/** These look at the host's kernel, swap and size, which a node in a container cannot change. */
 const IGNORED_CHECKS = [
   "SystemVerification",
   "Swap",
   "FileContent--proc-sys-net-bridge-bridge-nf-call-iptables",
+  "NumCPU",
+  "Mem",
 ];
 
 /** On a sized node, Pods that outgrow it are evicted this far before the kernel would kill one. */
