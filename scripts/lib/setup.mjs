@@ -48,6 +48,10 @@ export function setUp() {
     console.error(`capd needs Node 20.19 or later, and this is ${process.version}. See https://nodejs.org/.`);
     process.exit(1);
   }
+  if (process.platform === "win32") {
+    console.error("capd does not run on Windows itself. Run it in WSL 2.");
+    process.exit(1);
+  }
   unlessDone("node_modules/.capd-installed", ["package-lock.json"], installDependencies);
   const sources = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8" })
     .filter((path) => /\.c?ts$/.test(path) && !path.endsWith(".test.ts"))

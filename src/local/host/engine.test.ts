@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkRootless } from "./engine.js";
+import { checkPlatform, checkRootless } from "./engine.js";
 
 const ALL = ["cpuset", "cpu", "io", "memory", "pids"];
 
@@ -18,4 +18,11 @@ test.each([
 
 test("a rootless engine with a delegated cgroup v2 passes", () => {
   expect(() => checkRootless({ rootless: true, cgroups: { version: 2, controllers: ALL } })).not.toThrow();
+});
+
+test("Windows is told of WSL 2, and macOS of nothing", () => {
+  expect(() => checkPlatform("win32")).toThrow(
+    expect.objectContaining({ remedy: expect.stringContaining("WSL 2") }),
+  );
+  expect(checkPlatform("darwin")).toBeUndefined();
 });

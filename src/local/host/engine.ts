@@ -25,8 +25,17 @@ async function connect(location: EngineLocation, ctx: Context): Promise<Engine> 
   }
 }
 
+export function checkPlatform(platform: NodeJS.Platform): void {
+  if (platform !== "win32") return;
+  throw new CapdError("Unsupported", "capd does not run on Windows itself", {
+    remedy: "Run it in WSL 2. With Docker Desktop, turn on its WSL integration for that distribution.",
+    retryable: false,
+  });
+}
+
 /** The engine that the user chose. It must answer, and be the one that holds this CAPD_HOME's plane. */
 export async function connectEngine(session: Session, ctx: Context): Promise<Engine> {
+  checkPlatform(process.platform);
   const recorded = (await readState(session.home))?.engine;
   const known = recorded && {
     runtime: recorded.runtime ?? "docker",
