@@ -38,13 +38,17 @@ export async function doctor(session: Session, size: Size, ctx: Context): Promis
   return [...findings, ...examine(await situationOf(session, engine, { host, size }, ctx))];
 }
 
-/** Warns of what shows without starting a container. The nodes that `cluster` has already count towards its size. */
+/**
+ * Warns of what shows without starting a container. The nodes that `cluster` has already count towards its size. For a
+ * cluster that is `growing`, only the room for further nodes is looked at.
+ */
 export async function warnOfHost(
   session: Session,
   engine: Engine,
   size: Size,
   cluster: string,
   ctx: Context,
+  { growing = false } = {},
 ): Promise<void> {
   const situation = await situationOf(
     session,
@@ -52,7 +56,10 @@ export async function warnOfHost(
     { host: await knownOfHost(engine), size, cluster },
     ctx,
   );
-  for (const { message, fix } of examine(situation)) if (fix) ctx.log.warn({}, `${message}\n${fix}`);
+  const grows = situation.demand.controlPlanes + situation.demand.workers > 0;
+  for (const { check, message, fix } of examine(situation))
+    if (fix && (!growing || (grows && ["inotify", "memory"].includes(check))))
+      ctx.log.warn({}, `${message}\n${fix}`);
 }
 
 async function knownOfHost({ info }: Engine): Promise<HostFacts> {

@@ -7,6 +7,7 @@ import { checkSize, type Size } from "../spec/defaults.js";
 import type { ClusterView } from "../view/cluster.js";
 import type { ClusterName } from "../view/find-cluster.js";
 import { settleOne } from "../wait/settle.js";
+import { warnOfHost } from "./doctor.js";
 
 export interface ScaleRequest extends ClusterName, Size {
   waitMs: number;
@@ -20,6 +21,7 @@ export async function scale(session: Session, request: ScaleRequest, outer: Cont
   }
   checkSize(request);
   return withRunningCluster(session, request, outer, async (plane, cluster, ctx) => {
+    await warnOfHost(session, plane.engine, request, request.name, ctx, { growing: true });
     session.progress.phase(`Scaling ${request.name}`);
     await resize(plane.client, cluster, request, ctx);
     return settleOne(plane, cluster, request.waitMs, ctx);

@@ -1,3 +1,4 @@
+import { isControlPlane } from "../../api/cluster-facts.js";
 import { CLUSTERS, CONTROL_PLANES, type Cluster, type WorkerGroup } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
@@ -12,9 +13,10 @@ import { withRunningCluster } from "../plane/open.js";
 import { checkVersion } from "../spec/defaults.js";
 import type { ClusterView } from "../view/cluster.js";
 import type { ClusterName } from "../view/find-cluster.js";
-import { addedName, controlPlaneOf, groupsOf } from "../view/groups.js";
+import { addedName, controlPlaneOf, groupsOf, machinesOf } from "../view/groups.js";
 import { listObjects } from "../view/objects.js";
 import { settleOne } from "../wait/settle.js";
+import { warnOfHost } from "./doctor.js";
 
 export interface UpgradeRequest extends ClusterName {
   version: string;
@@ -55,6 +57,10 @@ export async function upgrade(
     // A class of the user's may name images of its own.
     if (!topology || topology.classRef.name.startsWith("capd-"))
       await fetchNodeImages(session, engine, [nodeImage(version)], ctx);
+
+    // A rollout makes each new machine before it removes an old one.
+    const size = { controlPlanes: machinesOf(objects, cluster).filter(isControlPlane).length + 1 };
+    await warnOfHost(session, engine, size, request.name, ctx, { growing: true });
 
     const deadline = ctx.clock.now() + request.waitMs;
     const roll = async (
