@@ -1,5 +1,5 @@
 import type { Context } from "../base/context.js";
-import { CapdError, hasCode } from "../base/errors.js";
+import { CapdError, hasCode, messageOf } from "../base/errors.js";
 import { randomId } from "../base/text.js";
 import { type Session, checkName, DEFAULT_NAME } from "../local/operations/index.js";
 import {
@@ -52,7 +52,11 @@ export async function startCluster(options: StartOptions = {}): Promise<Cluster>
       else await up(session, { ...(spare ? await specFor(spare) : spec), waitMs: left() }, ctx);
       const cluster = await open(calls, holder, spare ?? input.name, ctx);
       // Only now, or they would slow this one down.
-      if (model) await addSpares(session, model, spares, () => specFor(unique()), ctx);
+      if (model)
+        await addSpares(session, model, spares, () => specFor(unique()), ctx).catch((error: unknown) => {
+          ctx.signal.throwIfAborted();
+          calls.warn(`no spare cluster is made: ${messageOf(error)}`);
+        });
       return cluster;
     });
   } catch (error) {
