@@ -68,3 +68,11 @@ test("nothing of ours is written through a user's mount", async () => {
     await expect(files(path)).rejects.toThrow("spec.extraMounts[0] covers /var/lib/kubelet/config.json");
   expect(await files("/var/lib/kube")).toHaveLength(1);
 });
+
+test.each([
+  ["/var/run/docker.sock", "/run/docker.sock"],
+  ["/var/runner/data", "/var/runner/data"],
+  ["/var/run/", "/var/run/"],
+])("a mount at %s is made at %s, which is not behind a link", (containerPath, target) => {
+  expect(place({ extraMounts: [{ hostPath: "/a", containerPath }] }).spec.mounts.at(-1).target).toBe(target);
+});

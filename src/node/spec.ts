@@ -2,6 +2,7 @@ import { CapdError } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
 import type { Placement, PortRequest } from "../network/launch.js";
 import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
+import { throughRun } from "../runtime/archive.js";
 import type { ContainerSpec, Labels, Mount, Network } from "../runtime/types.js";
 import { nodeFiles, type Furnishing } from "./files.js";
 
@@ -96,7 +97,7 @@ function toMount({ hostPath, containerPath, readOnly }: ExtraMount, index: numbe
     );
   }
   // Not relabelled: SELinux does not confine a privileged container, and the host's files would keep the label.
-  return { type: "bind", source: hostPath, target: containerPath, readOnly, createSource: true };
+  return { type: "bind", source: hostPath, target: throughRun(containerPath), readOnly, createSource: true };
 }
 
 function proxyEnvironment({ env, network, name, internal = [] }: NodeRequest): Record<string, string> {

@@ -13,6 +13,14 @@ export function checkPath(path: string): void {
   });
 }
 
+/** In most images this is an absolute link to /run, which some releases of Docker and Podman refuse to follow. */
+export const VAR_RUN = "/var/run";
+
+/** The same place, for an image that is known to have that link. */
+export function throughRun(path: string): string {
+  return path.replace(/^\/var(?=\/run\/.)/, "");
+}
+
 /**
  * A tar archive to unpack at `/`. It has no directory entries: on Docker one would replace a symbolic link
  * such as /var/run, and reset the mode of a directory that exists.

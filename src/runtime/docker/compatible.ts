@@ -1,7 +1,7 @@
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { collect, type Bytes } from "../../base/streams.js";
-import { packFiles, unpackFile } from "../archive.js";
+import { checkPath, packFiles, unpackFile, VAR_RUN } from "../archive.js";
 import type { Login } from "../credentials.js";
 import type { EngineLocation } from "../location.js";
 import type * as types from "../types.js";
@@ -150,9 +150,22 @@ export abstract class CompatibleRuntime {
     files: readonly types.FileEntry[],
     ctx: Context,
   ): Promise<void> {
-    const tar = await packFiles(files, new Date(ctx.clock.now()));
-    // Podman may first fill a node's volume from its image.
-    await this.api.container(name, ctx, SLOW_MS).putArchive(tar, { path: directory, copyUIDGID: false });
+    for (const { path } of files) checkPath(path);
+    const put = async (path: string, entries: readonly types.FileEntry[]): Promise<void> => {
+      const tar = await packFiles(entries, new Date(ctx.clock.now()));
+      // Podman may first fill a node's volume from its image.
+      await this.api.container(name, ctx, SLOW_MS).putArchive(tar, { path, copyUIDGID: false });
+    };
+    const linked = directory === "/" ? files.filter(({ path }) => path.startsWith(`${VAR_RUN}/`)) : [];
+    const rest = files.filter((file) => !linked.includes(file));
+    if (rest.length > 0 || linked.length === 0) await put(directory, rest);
+    if (linked.length === 0) return;
+    // Every engine follows a link in the directory that it is given. An image without one gets it from the archive.
+    const beneath = linked.map((file) => ({ ...file, path: file.path.slice(VAR_RUN.length) }));
+    await put(VAR_RUN, beneath).catch((error: unknown) => {
+      if (!hasCode(error, "NotFound")) throw error;
+      return put("/", linked);
+    });
   }
 
   /** For `since`. An engine answers a request for events before it has subscribed, and the recent past closes that gap. */

@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
+import { extract } from "tar-stream";
 import { expect, test } from "vitest";
 import { FakeClock, scratch, testContext, until } from "../../../test/support/context.js";
 import { testServer } from "../../../test/support/http.js";
@@ -198,3 +199,28 @@ test("an engine that takes the connection has 30 seconds to wake", async () => {
   await clock.advance(30_000);
   expect((await failure).message).toContain("no answer within 30s");
 });
+
+test.each([
+  [200, ["/ etc/a", "/var/run secrets/b"]],
+  [404, ["/ etc/a", "/var/run secrets/b", "/ var/run/secrets/b"]],
+])(
+  "no archive's entry crosses the link /var/run, where the engine answers %i for it",
+  async (status, expected) => {
+    const socket = join(scratch(), "engine.sock");
+    const entries = [];
+    await testServer((request, response) => {
+      const directory = new URL(request.url, "http://engine").searchParams.get("path");
+      const archive = request.pipe(extract());
+      archive.on(
+        "entry",
+        ({ name }, content, next) => (entries.push(`${directory} ${name}`), content.on("end", next).resume()),
+      );
+      archive.on("finish", () =>
+        response.writeHead(directory === "/var/run" ? status : 200).end('{"ApiVersion":"1.52"}'),
+      );
+    }, socket);
+    const files = ["/etc/a", "/var/run/secrets/b"].map((path) => ({ path, content: "x", mode: 0o644 }));
+    await at(socket).putFiles("a", files, testContext());
+    expect(entries).toEqual(expected);
+  },
+);

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { createAuthority } from "../../../base/certificates.js";
 import { systemClock } from "../../../base/clock.js";
 import { objectsFor } from "./objects.js";
-import { mountedFiles, processOf } from "./pod.js";
+import { MANAGER_IMAGE } from "../../providers/sources.js";
+import { accountDirectory, mountedFiles, processOf } from "./pod.js";
 import { findObject, parseProvider } from "../../providers/provider.js";
 
 const COMPONENTS = `
@@ -60,6 +61,20 @@ test.each([
     ACCOUNT.target,
     ...more,
   ]);
+});
+
+test("our manager has no mount behind the link /var/run", () => {
+  const text = COMPONENTS.replace("localhost/mine:v0.3.1", MANAGER_IMAGE).replace(
+    "/engine.sock",
+    "/var/run/docker.sock",
+  );
+  const provider = parseProvider(text, "f");
+  expect(processOf(provider, "/a.sock").mounts.map(({ target }) => target)).toEqual([
+    "/run/docker.sock",
+    "/run/secrets/kubernetes.io/serviceaccount",
+  ]);
+  expect(accountDirectory(provider)).toBe("/run/secrets/kubernetes.io/serviceaccount");
+  expect(accountDirectory(parseProvider(COMPONENTS, "f"))).toBe(ACCOUNT.target);
 });
 
 test("a Deployment becomes a container with its user, its settings and this engine's socket", () => {

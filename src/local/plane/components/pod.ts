@@ -1,9 +1,11 @@
 import { posix } from "node:path";
 import type { Manifest } from "../../../base/objects.js";
 import { SERVICE_ACCOUNT_DIRECTORY } from "../../../kube/find-connection.js";
+import { throughRun } from "../../../runtime/archive.js";
 import type { ContainerSpec, FileEntry, Mount } from "../../../runtime/types.js";
 import type { Located } from "../../../kube/manifests.js";
 import { findObject, unfit, type Provider } from "../../providers/provider.js";
+import { MANAGER_IMAGE } from "../../providers/sources.js";
 
 /** A Deployment's Pod as one plain container. */
 
@@ -56,6 +58,15 @@ export function argumentsOf(provider: Provider): string[] {
 
 type Process = Pick<ContainerSpec, "image" | "command" | "args" | "env" | "user" | "mounts" | "access">;
 
+/** Only of our manager's image is it known that /var/run is a link: in a distroless one it is a directory. */
+function pathIn({ container }: Provider, path: string): string {
+  return container.image === MANAGER_IMAGE ? throughRun(path) : path;
+}
+
+export function accountDirectory(provider: Provider): string {
+  return pathIn(provider, SERVICE_ACCOUNT_DIRECTORY);
+}
+
 /**
  * On Fedora and its relatives Podman mounts a directory of its own at /run/secrets, which would hide the files that we
  * put there. A volume is mounted on top of that.
@@ -107,7 +118,7 @@ export function processOf(provider: Provider, socketMountPath: string): Process 
     mounts: [
       ...mounts,
       ...secretVolumes(provider).filter(({ target }) => !mounts.some((mount) => mount.target === target)),
-    ],
+    ].map((mount) => ({ ...mount, target: pathIn(provider, mount.target) })),
     access: mounts.some(({ type }) => type === "bind") ? "host-files" : undefined,
   };
 }

@@ -3,14 +3,13 @@ import type { KeyPair } from "../../../base/certificates.js";
 import type { Context } from "../../../base/context.js";
 import { digest } from "../../../base/text.js";
 import type { KubeClient } from "../../../kube/client.js";
-import { SERVICE_ACCOUNT_DIRECTORY } from "../../../kube/find-connection.js";
 import { place, retryingClashes, startPlaced } from "../../../network/launch.js";
 import type { Located } from "../../../kube/manifests.js";
 import type { Parts } from "../parts.js";
 import { addressOf } from "../servers.js";
 import { installObjects, tokenFor } from "./install.js";
 import { objectsFor } from "./objects.js";
-import { mountedFiles, processOf } from "./pod.js";
+import { accountDirectory, mountedFiles, processOf } from "./pod.js";
 import type { ProviderSource } from "../../providers/sources.js";
 
 /** The plane, as far as a provider depends on it. */
@@ -87,7 +86,7 @@ async function start(
     namespace: provider.namespace,
   };
   const identity = Object.entries(account).map(([name, content]) => ({
-    path: `${SERVICE_ACCOUNT_DIRECTORY}/${name}`,
+    path: `${accountDirectory(provider)}/${name}`,
     content,
     mode: 0o644,
   }));
