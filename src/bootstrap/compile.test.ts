@@ -2,6 +2,7 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import { compilePlan } from "./compile.js";
+import { toList } from "./kubeadm.js";
 
 const node = { hostname: "node-1", providerID: "docker:////node-1", ipv4: "127.0.0.9", rootless: false };
 const compile = (text, facts = node) =>
@@ -124,6 +125,25 @@ test("kubeadm's configuration gains what a container needs, and loses nothing", 
   });
   expect([proxy.kind, proxy.conntrack]).toEqual(["KubeProxyConfiguration", { maxPerCore: 0 }]);
 });
+
+test.each([
+  ["v1beta4", true, [], ["false"]],
+  ["v1beta4", true, [{ name: "fail-cgroupv1", value: "true" }], ["true"]],
+  ["v1beta4", false, [], []],
+  ["v1beta3", true, {}, []],
+])(
+  "with kubeadm's %s, cgroup v1 %s and %j, fail-cgroupv1 is %j",
+  (version, cgroupV1, kubeletExtraArgs, values) => {
+    const join = {
+      apiVersion: `kubeadm.k8s.io/${version}`,
+      kind: "JoinConfiguration",
+      nodeRegistration: { kubeletExtraArgs },
+    };
+    const [{ nodeRegistration }] = kubeadm([join], { ...node, cgroupV1 });
+    const args = toList(nodeRegistration.kubeletExtraArgs);
+    expect(args.filter(({ name }) => name === "fail-cgroupv1").map(({ value }) => value)).toEqual(values);
+  },
+);
 
 test("a v1beta3 join keeps its map of arguments, its `all`, and gets no kube-proxy document", () => {
   const nodeRegistration = { kubeletExtraArgs: { v: "4" }, ignorePreflightErrors: ["all"] };

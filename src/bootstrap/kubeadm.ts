@@ -86,7 +86,9 @@ function nodeIp(given: Argument[], { clusterAddresses = [] }: NodeFacts): Record
 }
 
 function adaptRegistration(given: NodeRegistration, asMap: boolean, node: NodeFacts): NodeRegistration {
-  const args = kubeletArguments(toList(given.kubeletExtraArgs ?? []), node);
+  // From 1.35 a kubelet refuses cgroup v1 without this. The flag came with 1.31, as did the list.
+  const ofVersion: Record<string, string> = node.cgroupV1 && !asMap ? { "fail-cgroupv1": "false" } : {};
+  const args = kubeletArguments(toList(given.kubeletExtraArgs ?? []), ofVersion, node);
   const ignored = given.ignorePreflightErrors ?? [];
   // kubeadm refuses "all" beside any other name.
   const ignoresAll = ignored.some((check) => check.toLowerCase() === "all");
@@ -117,7 +119,7 @@ function withReservation(args: Argument[], cpus: number, memoryBytes: number): A
   return [...args.filter((arg) => !isReservation(arg)), { name: "system-reserved", value }];
 }
 
-function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
+function kubeletArguments(given: Argument[], ofVersion: Record<string, string>, node: NodeFacts): Argument[] {
   const { cpus = 0, memoryBytes = 0 } = node.beyondSize ?? {};
   // The kubelet takes it off what the Node offers, and leaves it in the Pods' cgroup.
   const margin = given.some(({ name }) => name === "eviction-hard")
@@ -134,6 +136,7 @@ function kubeletArguments(given: Argument[], node: NodeFacts): Argument[] {
     // So the Node is matched to its Machine from the start, whatever name it registers under.
     "provider-id": node.providerID,
     ...nodeIp(given, node),
+    ...ofVersion,
   };
   const missing = toList(defaults).filter(({ name }) => !given.some((arg) => arg.name === name));
   const args = withReservation([...given, ...missing], cpus, memoryBytes - margin);

@@ -84,6 +84,8 @@ export interface NodeFacts {
   clusterAddresses?: readonly string[];
   /** The engine runs without root, so the kubelet is in a user namespace. */
   rootless: boolean;
+  /** Its host is not known to have cgroup v2. */
+  cgroupV1?: boolean;
   /** What its host has beyond the container's limits. */
   beyondSize?: { cpus?: number; memoryBytes?: number };
   /** Its cluster's fields for these two kinds, in YAML. */

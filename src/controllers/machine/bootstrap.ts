@@ -60,6 +60,7 @@ async function factsOf(scope: ContainerScope, ctx: Context): Promise<NodeFacts> 
     ipv4: container.addresses.ipv4,
     clusterAddresses: primaryFirst(cluster).flatMap((family) => container.addresses[family] ?? []),
     rootless: host.rootless,
+    cgroupV1: host.cgroups?.version !== 2,
     beyondSize: {
       cpus: Math.max(0, host.cpus - cpus),
       memoryBytes: Math.max(0, host.memoryBytes - memoryBytes),
