@@ -14,12 +14,23 @@ interface JoinConfiguration {
   discovery?: { bootstrapToken?: { apiServerEndpoint?: string; token?: string } };
 }
 
-export function joinConfigurationOf({ files }: BootstrapPlan): JoinConfiguration | undefined {
+function kubeadmDocuments({ files }: BootstrapPlan): Record<string, unknown>[] {
   return files
     .filter((file) => isKubeadmConfig(file) && !file.append)
     .flatMap(({ content, path }) => parseYaml(content.toString(), path).map(({ value }) => value))
-    .filter(isRecord)
-    .find(({ kind }) => kind === "JoinConfiguration");
+    .filter(isRecord);
+}
+
+export function joinConfigurationOf(plan: BootstrapPlan): JoinConfiguration | undefined {
+  return kubeadmDocuments(plan).find(({ kind }) => kind === "JoinConfiguration");
+}
+
+/** Whether kubeadm is to start a control plane or to join one. */
+export function makesControlPlane(plan: BootstrapPlan): boolean {
+  return kubeadmDocuments(plan).some(
+    ({ kind, controlPlane }) =>
+      kind === "InitConfiguration" || (kind === "JoinConfiguration" && controlPlane),
+  );
 }
 
 /** What a kubelet would register its Node with, after this plan. Nothing, if the plan is not kubeadm's. */

@@ -89,3 +89,14 @@ until kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 5s --nam
   get configmap kubeadm-config --output 'jsonpath={.data.ClusterConfiguration}' >/kind/kubeadm.new; do sleep 1; done
 mv /kind/kubeadm.new /kind/kubeadm.conf
 `;
+
+/**
+ * A published node image has containerd's pause image and not kubeadm's, which for a control plane pulls its own and
+ * never uses it. So the one gets the other's name too. If that fails, kubeadm pulls.
+ */
+export const NAME_PAUSE_IMAGE = String.raw`(
+  wanted=$(kubeadm config images list --kubernetes-version "$(cat /kind/version)" | grep /pause:) &&
+    held=$(ctr --namespace k8s.io images list --quiet | grep '^registry\.k8s\.io/pause:') &&
+    ! echo "$held" | grep -qxF "$wanted" &&
+    ctr --namespace k8s.io images tag "$(echo "$held" | head -n 1)" "$wanted"
+) >/dev/null 2>&1 || true`;

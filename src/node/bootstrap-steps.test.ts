@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../../test/support/context.js";
+import { NAME_PAUSE_IMAGE } from "./bootstrap-scripts.js";
 import { stepsOf } from "./bootstrap-steps.js";
 
 test("users take no step of their own, so a record from a release that skipped them names the same step", () => {
@@ -33,4 +34,34 @@ test.runIf(process.platform === "linux").each([
   expect(calls).toHaveLength(looks);
   expect(calls[0]).toContain("https://[fd00::1]:6443/api/v1/namespaces/kube-public/configmaps/cluster-info");
   expect(script).not.toContain("0123456789abcdef");
+});
+
+test.each([
+  [{ kind: "InitConfiguration" }, true],
+  [{ kind: "JoinConfiguration", controlPlane: {} }, true],
+  [{ kind: "JoinConfiguration" }, false],
+])("for %j, naming the pause image is %s", (document, names) => {
+  const files = [
+    { path: "/run/kubeadm/kubeadm.yaml", content: Buffer.from(JSON.stringify(document)), append: false },
+  ];
+  const [{ script }] = stepsOf({ earlyCommands: [], files, commands: [], skipped: [] }, "/b");
+  expect(script.includes(NAME_PAUSE_IMAGE)).toBe(names);
+});
+
+test.runIf(process.platform === "linux").each([
+  [["pause:3.10", "etcd:3.6.4-0"], "registry.k8s.io/pause:3.10 registry.k8s.io/pause:3.10.1\n"],
+  [["pause:3.10", "pause:3.10.1"], ""],
+  [["etcd:3.6.4-0"], ""],
+])("in a node with %j, kubeadm's pause image is tagged as %j", (images, tagged) => {
+  const root = scratch();
+  const list = (names) => `printf 'registry.k8s.io/%s\\n' ${names.join(" ")}`;
+  const programs = {
+    kubeadm: list(["etcd:3.6.4-0", "pause:3.10.1"]),
+    ctr: `if [ "$4" = tag ]; then echo "$5 $6" >>tags; else ${list(images)}; fi`,
+    tags: "",
+  };
+  for (const [name, text] of Object.entries(programs))
+    writeFileSync(join(root, name), text && `#!/bin/sh\n${text}\n`, { mode: 0o755 });
+  execFileSync("sh", ["-ec", NAME_PAUSE_IMAGE], { cwd: root, env: { PATH: `${root}:${process.env.PATH}` } });
+  expect(readFileSync(join(root, "tags"), "utf8")).toBe(tagged);
 });

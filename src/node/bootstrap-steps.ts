@@ -1,10 +1,10 @@
 import { plural, shellQuote } from "../base/text.js";
 import type { BootstrapPlan, PlanFile } from "../bootstrap/plan.js";
-import { joinConfigurationOf } from "../bootstrap/registration.js";
+import { joinConfigurationOf, makesControlPlane } from "../bootstrap/registration.js";
 import type { FileEntry } from "../runtime/types.js";
 import { authorizeKeys, createGroup, createUser } from "./bootstrap-accounts.js";
 import { installDirectory, installFile, installLink } from "./bootstrap-files.js";
-import { KEEP_CLUSTER_CONFIGURATION, RUNNER } from "./bootstrap-scripts.js";
+import { KEEP_CLUSTER_CONFIGURATION, NAME_PAUSE_IMAGE, RUNNER } from "./bootstrap-scripts.js";
 import { unitFiles, unitsScript, unitsToStart } from "./bootstrap-units.js";
 
 /** Under /var: it survives a restart, and an engine's archive call would miss a tmpfs such as /run. */
@@ -45,6 +45,7 @@ function installStep(plan: BootstrapPlan, directory: string): Step {
     ...files.flatMap((file, index) => installFile(file, `${directory}/files/${index}`)),
     ...links.flatMap(installLink),
     ...users.flatMap(authorizeKeys),
+    ...(makesControlPlane(plan) ? [NAME_PAUSE_IMAGE] : []),
     ...awaitSignature(plan),
   ];
   const accounts = users.length > 0 ? `set up ${plural(users.length, "user")} and ` : "";
