@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { LABEL } from "../src/base/labels.js";
 import { fromBase64, randomId } from "../src/base/text.js";
 import { SERVICE_ACCOUNT_DIRECTORY } from "../src/kube/find-connection.js";
+import { missingOnHost } from "../src/local/features/doctor/host.js";
 import { runTask } from "../src/runtime/run.js";
 import { until } from "../test/support/context.js";
 import { dialsOf } from "./support/dials.js";
@@ -17,7 +18,7 @@ import {
   TOOLS_IMAGE,
 } from "./support/engine.js";
 import { NO_MACHINES } from "./support/manifests.js";
-import { User } from "./support/user.js";
+import { CAPD, start, User } from "./support/user.js";
 
 /** Prints the status of a request that brings no certificate, or the error's code. */
 const ASK = `const url = process.argv[1];
@@ -85,6 +86,30 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
       ),
     );
     expect(await engineContents()).toEqual(contents);
+  });
+
+  test("a path that the engine's host lacks is found, and nothing is left", async () => {
+    const [contents, absent] = [await engineContents(), `/capd-absent-${randomId()}`];
+    for (const _ of [1, 2]) expect(await missingOnHost(runtime, ["/etc", absent], ctx)).toEqual([absent]);
+    expect(await engineContents()).toEqual(contents);
+  });
+
+  test("a socket that the engine cannot mount names the setting, which the plane then remembers", async () => {
+    const { socketMountPath } = await runtime.info(ctx);
+    const upWith = (path) =>
+      start([...CAPD, "up", "--plane-only"], { env: { ...user.env, CAPD_SOCKET_MOUNT_PATH: path } }).done;
+    const recorded = () =>
+      JSON.parse(readFileSync(join(user.env.CAPD_HOME, "plane.json"), "utf8")).engine.socketMountPath;
+    expect(await upWith("/capd-absent/docker.sock")).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/\/capd-absent\/docker\.sock[^]*Set CAPD_SOCKET_MOUNT_PATH/),
+    });
+    expect((await upWith(socketMountPath)).code).toBe(0);
+    await user.capd("up", "--plane-only");
+    expect(recorded()).toBe(socketMountPath);
+    expect((await upWith("")).code).toBe(0);
+    expect(recorded()).toBeUndefined();
+    await asBefore();
   });
 
   test("`logs` has the plane's consoles and objects and HAProxy's configuration, and no secret", async () => {

@@ -12,7 +12,10 @@ export function damageIn(state: PlaneState): string | undefined {
   const { id, engine, authority, admin, signingKey, apiServer, coreVersion, proxy, removing } = state;
   const checks: Record<string, () => unknown> = {
     id: () => isText(id) && id,
-    engine: () => [engine.id, engine.socket, engine.runtime ?? "", engine.host ?? ""].every(isText),
+    engine: () =>
+      [engine.id, engine.socket, engine.runtime ?? "", engine.host ?? "", engine.socketMountPath ?? ""].every(
+        isText,
+      ),
     "authority.cert": () => new X509Certificate(authority.cert),
     "authority.key": () =>
       new X509Certificate(authority.cert).checkPrivateKey(createPrivateKey(authority.key)),

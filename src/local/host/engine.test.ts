@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkPlatform, checkRootless } from "./engine.js";
+import { checkPlatform, checkRootless, recordOf, withMountPath } from "./engine.js";
 
 const ALL = ["cpuset", "cpu", "io", "memory", "pids"];
 
@@ -25,4 +25,11 @@ test("Windows is told of WSL 2, and macOS of nothing", () => {
     expect.objectContaining({ remedy: expect.stringContaining("WSL 2") }),
   );
   expect(checkPlatform("darwin")).toBeUndefined();
+});
+
+test("a socket's path that the user sets is recorded, and the adapter's own is not", () => {
+  const engine = { info: { socketMountPath: "/guessed.sock" }, location: {}, host: {} };
+  expect(recordOf(withMountPath(engine, "unix:///run/a.sock")).socketMountPath).toBe("/run/a.sock");
+  expect(recordOf(withMountPath(engine, "")).socketMountPath).toBeUndefined();
+  expect(() => withMountPath(engine, "docker.sock")).toThrow("not an absolute path");
 });

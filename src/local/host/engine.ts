@@ -12,6 +12,8 @@ export interface Engine {
   info: EngineInfo;
   location: EngineLocation;
   host: EngineHost;
+  /** Whether the user has set `info.socketMountPath`. */
+  mountPathSet?: boolean;
 }
 
 async function connect(location: EngineLocation, ctx: Context): Promise<Engine> {
@@ -52,12 +54,36 @@ export async function connectEngine(session: Session, ctx: Context): Promise<Eng
       remedy: `Pass --runtime ${known?.runtime} --socket ${recorded.socket}, or set CAPD_HOME to another directory for this engine.`,
     });
   }
-  return engine;
+  return withMountPath(engine, session.env.CAPD_SOCKET_MOUNT_PATH ?? recorded?.socketMountPath);
+}
+
+/** An empty `path` leaves it to the adapter again. */
+export function withMountPath(engine: Engine, path: string | undefined): Engine {
+  if (!path) return engine;
+  const socketMountPath = path.replace(/^unix:\/\//, "");
+  if (!socketMountPath.startsWith("/")) {
+    throw new CapdError("InvalidInput", `CAPD_SOCKET_MOUNT_PATH is ${path}, which is not an absolute path`, {
+      remedy: "Set it to the socket's path on the engine's own host, such as /run/user/1000/docker.sock.",
+    });
+  }
+  return { ...engine, info: { ...engine.info, socketMountPath }, mountPathSet: true };
 }
 
 /** What a plane notes of its engine, so that later commands need not be told. */
-export function recordOf({ info, location: { runtime, socket, tls }, host }: Engine): PlaneState["engine"] {
-  return { id: info.id, socket, runtime, tls, host: host === THIS_HOST ? undefined : host.name };
+export function recordOf({
+  info,
+  location: { runtime, socket, tls },
+  host,
+  mountPathSet,
+}: Engine): PlaneState["engine"] {
+  return {
+    id: info.id,
+    socket,
+    runtime,
+    tls,
+    host: host === THIS_HOST ? undefined : host.name,
+    socketMountPath: mountPathSet ? info.socketMountPath : undefined,
+  };
 }
 
 /** Without these a rootless node ends as it boots. */

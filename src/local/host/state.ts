@@ -25,6 +25,8 @@ export interface PlaneState {
     tls?: TlsSettings;
     /** Where its published ports are, if not on this machine. */
     host?: string;
+    /** Where the engine itself has its socket, if the user has said so. */
+    socketMountPath?: string;
   };
   authority: KeyPair;
   admin: KeyPair;

@@ -3,7 +3,13 @@ import { toCapdError } from "../../base/errors.js";
 import { isNode, LABEL } from "../../base/labels.js";
 import { THIS_HOST } from "../../runtime/remote/host.js";
 import { examine, type Finding, type Situation } from "../features/doctor/checks.js";
-import { ownKernelFacts, ownRoutes, probeHost, type HostFacts } from "../features/doctor/host.js";
+import {
+  missingOnHost,
+  ownKernelFacts,
+  ownRoutes,
+  probeHost,
+  type HostFacts,
+} from "../features/doctor/host.js";
 import { connectEngine, NETWORK, type Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { readState } from "../host/state.js";
@@ -60,6 +66,20 @@ export async function warnOfHost(
   for (const { check, message, fix } of examine(situation))
     if (fix && (!growing || (grows && ["inotify", "memory"].includes(check))))
       ctx.log.warn({}, `${message}\n${fix}`);
+}
+
+/** The paths exist here. An engine in a virtual machine sees only those that are shared with it. */
+export async function warnOfUnshared(
+  { runtime, info, host }: Engine,
+  paths: readonly string[],
+  ctx: Context,
+): Promise<void> {
+  if (info.local || host !== THIS_HOST) return;
+  for (const path of await missingOnHost(runtime, paths, ctx))
+    ctx.log.warn(
+      {},
+      `the engine does not see ${path}, so the nodes get an empty directory in its place\nShare it with the engine's virtual machine, or mount a path under your home directory.`,
+    );
 }
 
 async function knownOfHost({ info }: Engine): Promise<HostFacts> {

@@ -29,7 +29,7 @@ import { listClusters } from "../view/objects.js";
 import { waitForGroup } from "../wait/group.js";
 import { retryMissingImages } from "../wait/images.js";
 import { settle } from "../wait/settle.js";
-import { warnOfHost } from "./doctor.js";
+import { warnOfHost, warnOfUnshared } from "./doctor.js";
 import { hasFirstState, saveFirstState, unpark } from "./park.js";
 import { resumeCluster } from "./start.js";
 import { storeClusters, storeGroups } from "./store.js";
@@ -59,6 +59,7 @@ export async function up(given: Session, spec: ClusterSpec, ctx: Context): Promi
   checkEngine(spec, engine);
   await warnOfHost(session, engine, spec, spec.name ?? DEFAULT_NAME, ctx);
   await fetchImages(session, engine, spec, ctx);
+  await warnOfUnshared(engine, spec.values.mounted, ctx);
 
   const wanted = { ...spec, engine, providers: spec.management ? [] : spec.providers };
   return withPlane(session, wanted, ctx, (plane, within) => bringUp(plane, spec, within));

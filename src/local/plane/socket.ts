@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { PROVIDER_NAME } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
+import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
 import type { Container } from "../../runtime/types.js";
 import type { Engine } from "../host/engine.js";
@@ -28,4 +29,19 @@ export async function stopStaleManager(engine: Engine, parts: Parts, ctx: Contex
   const name = parts.nameOf(PROVIDER_NAME);
   if (await hasStaleSocket(engine, await engine.runtime.find(name, ctx)))
     await engine.runtime.stop(name, ctx);
+}
+
+/** Engines refuse a missing source of a mount in their own words, and all name its path. */
+export function explainSocket(error: unknown, path: string): unknown {
+  if (!hasCode(error, "EngineError", "NotFound") || !error.message.includes(path)) return error;
+  return new CapdError(
+    "EngineIncompatible",
+    `the engine cannot give capd's manager its socket: ${error.message}`,
+    {
+      cause: error,
+      remedy:
+        "Set CAPD_SOCKET_MOUNT_PATH to the socket's path on the engine's own host or virtual machine, and run this again.",
+      retryable: false,
+    },
+  );
 }

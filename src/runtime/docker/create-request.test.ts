@@ -71,11 +71,20 @@ test("a colon in a path stays part of the path", () => {
   });
 });
 
+const lima = (Address) => ({
+  Name: "lima-docker",
+  SecurityOptions: ["name=rootless"],
+  Containerd: { Address },
+});
+
 test.each([
   [{}, client.socket],
   [{ Name: "colima" }, "/var/run/docker.sock"],
   [{ OperatingSystem: "Docker Desktop" }, "/var/run/docker.sock"],
   [{ SecurityOptions: ["name=rootless"] }, client.socket],
+  [lima("/run/user/501/docker/containerd/containerd.sock"), "/run/user/501/docker.sock"],
+  [lima("/run/user/501/containerd/containerd.sock"), "/run/user/501/docker.sock"],
+  [lima(undefined), client.socket],
 ])("on the engine %j its socket is mounted from %s", (info, path) => {
   expect(engine(info)).toMatchObject({ socketMountPath: path, architecture: "arm64" });
 });

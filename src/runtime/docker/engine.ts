@@ -16,6 +16,8 @@ export interface InfoReply {
   Driver: string;
   DriverStatus?: [string, string][] | null;
   FirewallBackend?: { Driver?: string };
+  /** From Docker 27 on. */
+  Containerd?: { Address?: string };
   CgroupVersion?: string;
   CPUShares?: boolean;
   MemoryLimit?: boolean;
@@ -30,6 +32,7 @@ export interface Engine extends EngineInfo {
 }
 
 export interface Client {
+  /** Empty for a remote engine. */
   hostname: string;
   /** The engine's socket as far as we know it, with symbolic links resolved. */
   socket?: string;
@@ -43,6 +46,12 @@ export async function clientAt(location: EngineLocation): Promise<Client> {
 }
 
 const GO_ARCHITECTURE: Record<string, string> = { x86_64: "amd64", aarch64: "arm64" };
+
+/** A rootless engine keeps its socket in XDG_RUNTIME_DIR, and beneath it that of its containerd. */
+function rootlessSocket({ Containerd }: InfoReply): string | undefined {
+  const directory = /^(\/.+?)(\/docker)?\/containerd\/containerd\.sock$/.exec(Containerd?.Address ?? "")?.[1];
+  return directory && directory !== "/run" ? `${directory}/docker.sock` : undefined;
+}
 
 export function toEngine(reply: InfoReply, client: Client): Engine {
   const has = (option: string): boolean =>
@@ -66,7 +75,10 @@ export function toEngine(reply: InfoReply, client: Client): Engine {
         pids: reply.PidsLimit,
       }).flatMap(([name, usable]) => (usable ? [name] : [])),
     },
-    socketMountPath: (sameHost || rootless ? client.socket : undefined) ?? "/var/run/docker.sock",
+    socketMountPath:
+      (sameHost || !client.hostname ? client.socket : undefined) ??
+      (rootless ? (rootlessSocket(reply) ?? client.socket) : undefined) ??
+      "/var/run/docker.sock",
     nftables: reply.FirewallBackend?.Driver?.startsWith("nftables"),
     // Rootless Docker cannot mount it.
     needsDeviceMapper:

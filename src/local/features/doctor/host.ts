@@ -1,10 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { networkInterfaces } from "node:os";
 import { uninterruptible, type Context } from "../../../base/context.js";
+import { hasCode } from "../../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../../base/labels.js";
 import { randomId } from "../../../base/text.js";
 import { runTask } from "../../../runtime/run.js";
-import type { ContainerRuntime } from "../../../runtime/types.js";
+import type { ContainerRuntime, Mount } from "../../../runtime/types.js";
 import { MANAGER_IMAGE } from "../../providers/sources.js";
 
 /** What is known of the machine that the engine's containers run on. */
@@ -65,6 +66,30 @@ export async function probeHost(runtime: ContainerRuntime, ctx: Context): Promis
   } finally {
     await runtime.remove(name, whole);
   }
+}
+
+/** Those of these paths that the engine's host lacks. An engine refuses a container that mounts one, so none has to start. */
+export async function missingOnHost(
+  runtime: ContainerRuntime,
+  paths: readonly string[],
+  ctx: Context,
+): Promise<string[]> {
+  const missing: string[] = [];
+  for (const source of new Set(paths)) {
+    const [name, whole] = [`capd-doctor-${randomId()}`, uninterruptible(ctx)];
+    await runtime.ensureImage(MANAGER_IMAGE, ctx);
+    const mounts: Mount[] = [{ type: "bind", source, target: "/mnt", readOnly: true }];
+    const labels = { [LABEL.format]: LABEL_FORMAT };
+    try {
+      await runtime.create({ name, labels, image: MANAGER_IMAGE, network: "none", mounts }, whole);
+    } catch (error) {
+      if (!hasCode(error, "EngineError", "NotFound") || !error.message.includes(source)) throw error;
+      missing.push(source);
+    } finally {
+      await runtime.remove(name, whole);
+    }
+  }
+  return missing;
 }
 
 export interface Route {

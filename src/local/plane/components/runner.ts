@@ -7,6 +7,7 @@ import { place, retryingClashes, startPlaced } from "../../../network/launch.js"
 import type { Located } from "../../../kube/manifests.js";
 import type { Parts } from "../parts.js";
 import { addressOf } from "../servers.js";
+import { explainSocket } from "../socket.js";
 import { installObjects, tokenFor } from "./install.js";
 import { objectsFor } from "./objects.js";
 import { accountDirectory, mountedFiles, processOf } from "./pod.js";
@@ -55,7 +56,11 @@ export function runProviders(
         };
         const spec = { ...parts.specOf(source.name, revisionOf(source)), ...process, env };
         await parts.runtime.remove(spec.name, ctx);
-        const address = addressOf(await place(parts.runtime, { spec }, attempt, ctx));
+        const address = addressOf(
+          await place(parts.runtime, { spec }, attempt, ctx).catch((error: unknown) => {
+            throw explainSocket(error, host.socketMountPath);
+          }),
+        );
         return { source, objects: await objectsFor(provider, { address }, host.authority, ctx.clock) };
       }),
     );
