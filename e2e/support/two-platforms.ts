@@ -28,7 +28,12 @@ export async function twoPlatformArchive(name: string) {
   });
   const index = document(`${OCI}.index.v1+json`, {
     manifests: [
-      { ...own, digest: `sha256:${digestOf("absent")}`, platform: { os: "linux", architecture: "riscv64" } },
+      // The last two are among what containerd takes for the node's own, unless it is told the platform.
+      ...["riscv64", "386", "arm"].map((architecture) => ({
+        ...own,
+        digest: `sha256:${digestOf(architecture)}`,
+        platform: { os: "linux", architecture },
+      })),
       { ...own, platform: { os: "linux", architecture: (await runtime.info(ctx)).architecture } },
     ],
   });

@@ -1,5 +1,9 @@
-import { expect, test } from "vitest";
-import { hastyClock, testContext } from "../../test/support/context.js";
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { machine } from "node:os";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { hastyClock, scratch, testContext } from "../../test/support/context.js";
 import { FakeEngine, NODE_IMAGE } from "../../test/support/fake-images.js";
 import { launch } from "../network/launch.js";
 import { importImage, preloadImage } from "./preload.js";
@@ -58,4 +62,27 @@ test("an import that leaves the kubelet without the image is an error", async ()
     message: "n does not have the image shop:dev after importing it",
     remedy: expect.stringContaining("platform"),
   });
+});
+
+test.runIf(process.platform === "linux").each([
+  ["--digests --local --platform", true],
+  ["--digests --platform", false],
+])("a ctr that knows %s is told the node's platform, and --local is %s", async (help, local) => {
+  const { engine, build, preload } = await node("shop:dev");
+  const imports = vi.spyOn(engine.containerd, "import");
+  await build();
+  await preload();
+  const [program, ...args] = imports.mock.calls[0][0].argv;
+  const root = scratch();
+  writeFileSync(
+    join(root, "ctr"),
+    `#!/bin/sh\nif [ "$3" = --help ]; then echo '${help}'; else echo "$*"; fi\n`,
+    { mode: 0o755 },
+  );
+  const call = execFileSync(program, args, {
+    env: { PATH: `${root}:${process.env.PATH}` },
+    stdio: "pipe",
+  }).toString();
+  expect(call).toContain(`--platform linux/${machine()} `);
+  expect(call.includes("--local")).toBe(local);
 });

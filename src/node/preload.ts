@@ -6,11 +6,12 @@ import { fullName } from "../runtime/references.js";
 import { runTask } from "../runtime/run.js";
 import type { ContainerRuntime } from "../runtime/types.js";
 
-// The image's entrypoint may have chosen another snapshotter than ctr's default. With no --all-platforms,
-// an image that lists platforms whose layers the engine lacks still imports.
+// The image's entrypoint may have chosen another snapshotter than ctr's default, which containerd 2 unpacks for only
+// with --local. 1.6 lacks that flag. With the one platform named, an image may list others whose layers are absent.
 const IMPORT = String.raw`snapshotter=$(sed -n 's/^ *snapshotter = "\(.*\)"/\1/p' /etc/containerd/config.toml | head -n 1)
 [ -n "$snapshotter" ] || snapshotter=overlayfs
-exec ctr --namespace k8s.io images import --digests --snapshotter "$snapshotter" "$@" -`;
+! ctr images import --help | grep -q -e --local || set -- --local "$@"
+exec ctr --namespace k8s.io images import --digests --platform "linux/$(uname -m)" --snapshotter "$snapshotter" "$@" -`;
 const CTR_IMAGES = ["ctr", "--namespace", "k8s.io", "images"];
 /** CRI learns of an image by an event, a moment after the import. */
 const CHECKS = 40;
