@@ -26,7 +26,9 @@ export class Times {
     const [began, busy] = [performance.now(), busySeconds()];
     const result = await work();
     this.#busy.set(name, [...(this.#busy.get(name) ?? []), busySeconds() - busy]);
-    this.add(name, (performance.now() - began) / 1000);
+    const seconds = (performance.now() - began) / 1000;
+    this.add(name, seconds);
+    process.stderr.write(`${name}: ${seconds.toFixed(2)} s\n`);
     return result;
   }
 
