@@ -74,7 +74,7 @@ export async function warnOfUnshared(
   paths: readonly string[],
   ctx: Context,
 ): Promise<void> {
-  if (info.local || host !== THIS_HOST) return;
+  if (info.local !== false || host !== THIS_HOST) return;
   for (const path of await missingOnHost(runtime, paths, ctx))
     ctx.log.warn(
       {},
