@@ -31,5 +31,6 @@ test("a socket's path that the user sets is recorded, and the adapter's own is n
   const engine = { info: { socketMountPath: "/guessed.sock" }, location: {}, host: {} };
   expect(recordOf(withMountPath(engine, "unix:///run/a.sock")).socketMountPath).toBe("/run/a.sock");
   expect(recordOf(withMountPath(engine, "")).socketMountPath).toBeUndefined();
+  expect(withMountPath({ ...engine, location: { runtime: "cri" } }, "/a").info).toBe(engine.info);
   expect(() => withMountPath(engine, "docker.sock")).toThrow("not an absolute path");
 });

@@ -57,9 +57,9 @@ export async function connectEngine(session: Session, ctx: Context): Promise<Eng
   return withMountPath(engine, session.env.CAPD_SOCKET_MOUNT_PATH ?? recorded?.socketMountPath);
 }
 
-/** An empty `path` leaves it to the adapter again. */
+/** An empty `path` leaves it to the adapter again. A CRI engine is always on this host, and would make a directory of a wrong one. */
 export function withMountPath(engine: Engine, path: string | undefined): Engine {
-  if (!path) return engine;
+  if (!path || engine.location.runtime === "cri") return engine;
   const socketMountPath = path.replace(/^unix:\/\//, "");
   if (!socketMountPath.startsWith("/")) {
     throw new CapdError("InvalidInput", `CAPD_SOCKET_MOUNT_PATH is ${path}, which is not an absolute path`, {
