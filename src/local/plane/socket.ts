@@ -1,8 +1,9 @@
 import { stat } from "node:fs/promises";
 import { PROVIDER_NAME } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
-import { CapdError, hasCode } from "../../base/errors.js";
+import { CapdError } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
+import { refusesMount } from "../../runtime/refused-mount.js";
 import type { Container } from "../../runtime/types.js";
 import type { Engine } from "../host/engine.js";
 import type { Parts } from "./parts.js";
@@ -31,9 +32,9 @@ export async function stopStaleManager(engine: Engine, parts: Parts, ctx: Contex
     await engine.runtime.stop(name, ctx);
 }
 
-/** Engines refuse a missing source of a mount in their own words, and all name its path. */
+/** Any other error is returned as it is. */
 export function explainSocket(error: unknown, path: string): unknown {
-  if (!hasCode(error, "EngineError", "NotFound") || !error.message.includes(path)) return error;
+  if (!refusesMount(error, path)) return error;
   return new CapdError(
     "EngineIncompatible",
     `the engine cannot give capd's manager its socket: ${error.message}`,

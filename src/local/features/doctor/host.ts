@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { networkInterfaces } from "node:os";
 import { uninterruptible, type Context } from "../../../base/context.js";
-import { hasCode } from "../../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../../base/labels.js";
 import { randomId } from "../../../base/text.js";
+import { refusesMount } from "../../../runtime/refused-mount.js";
 import { runTask } from "../../../runtime/run.js";
-import type { ContainerRuntime, Mount } from "../../../runtime/types.js";
+import type { ContainerRuntime, ContainerSpec } from "../../../runtime/types.js";
 import { MANAGER_IMAGE } from "../../providers/sources.js";
 
 /** What is known of the machine that the engine's containers run on. */
@@ -44,15 +44,17 @@ const PROBE = `const fs = require("fs"), { bavail, bsize } = fs.statfsSync("/");
 const read = (path) => fs.existsSync(path) ? fs.readFileSync(path, "utf8") : undefined;
 console.log(JSON.stringify({ disk: bavail * bsize, files: process.argv.slice(1).map(read) }));`;
 
+function probeSpec(): ContainerSpec {
+  const labels = { [LABEL.format]: LABEL_FORMAT };
+  return { name: `capd-doctor-${randomId()}`, labels, image: MANAGER_IMAGE, network: "none" };
+}
+
 /** From inside a container, since the engine may be in a virtual machine or on another host. */
 export async function probeHost(runtime: ContainerRuntime, ctx: Context): Promise<HostFacts> {
-  const [name, whole] = [`capd-doctor-${randomId()}`, uninterruptible(ctx)];
+  const [spec, whole] = [probeSpec(), uninterruptible(ctx)];
+  const { name } = spec;
   await runtime.ensureImage(MANAGER_IMAGE, ctx);
-  const labels = { [LABEL.format]: LABEL_FORMAT };
-  await runtime.create(
-    { name, labels, image: MANAGER_IMAGE, network: "none", command: ["sleep", "60"] },
-    whole,
-  );
+  await runtime.create({ ...spec, command: ["sleep", "60"] }, whole);
   try {
     await runtime.start(name, ctx);
     const argv = ["node", "-e", PROBE, "/proc/1/limits", ...KERNEL_FILES];
@@ -74,19 +76,22 @@ export async function missingOnHost(
   paths: readonly string[],
   ctx: Context,
 ): Promise<string[]> {
+  if (paths.length === 0) return [];
+  await runtime.ensureImage(MANAGER_IMAGE, ctx);
   const missing: string[] = [];
   for (const source of new Set(paths)) {
-    const [name, whole] = [`capd-doctor-${randomId()}`, uninterruptible(ctx)];
-    await runtime.ensureImage(MANAGER_IMAGE, ctx);
-    const mounts: Mount[] = [{ type: "bind", source, target: "/mnt", readOnly: true }];
-    const labels = { [LABEL.format]: LABEL_FORMAT };
+    ctx.signal.throwIfAborted();
+    const [spec, whole] = [probeSpec(), uninterruptible(ctx)];
     try {
-      await runtime.create({ name, labels, image: MANAGER_IMAGE, network: "none", mounts }, whole);
+      await runtime.create(
+        { ...spec, mounts: [{ type: "bind", source, target: "/mnt", readOnly: true }] },
+        whole,
+      );
     } catch (error) {
-      if (!hasCode(error, "EngineError", "NotFound") || !error.message.includes(source)) throw error;
+      if (!refusesMount(error, source)) throw error;
       missing.push(source);
     } finally {
-      await runtime.remove(name, whole);
+      await runtime.remove(spec.name, whole);
     }
   }
   return missing;
