@@ -1,7 +1,7 @@
 /** `up --park`: a cluster that `down` puts back to its first state and keeps, for the next `up` with the same options. */
 import { join } from "node:path";
 import { isParked, isStopped } from "../../api/cluster-facts.js";
-import { CLUSTERS, type Cluster } from "../../api/core.js";
+import type { Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, messageOf } from "../../base/errors.js";
@@ -11,7 +11,7 @@ import { FIRST_STATE, removeUsersSnapshots } from "../features/snapshots/files.j
 import { toSave } from "../features/snapshots/rewind.js";
 import { reachNodes } from "../features/snapshots/subject.js";
 import { contentDigest, isOlderThan, machinesDigest, optionsDigest } from "../features/warm/digests.js";
-import { changeCluster } from "../plane/change.js";
+import { annotateCluster, changeCluster } from "../plane/change.js";
 import type { Plane } from "../plane/connect.js";
 import { clustersOf } from "../spec/render.js";
 import type { ClusterSpec } from "../spec/types.js";
@@ -44,17 +44,6 @@ export function hasFirstState(cluster: Cluster): boolean {
   return firstStateOf(cluster) !== undefined;
 }
 
-function annotate(
-  { client }: Plane,
-  cluster: Cluster,
-  annotations: (latest: Cluster, objects: PlaneObjects) => Record<string, string | null>,
-  ctx: Context,
-): Promise<Cluster> {
-  const change = (latest: Cluster, objects: PlaneObjects): Promise<Cluster> =>
-    client.patch(CLUSTERS, latest, { metadata: { annotations: annotations(latest, objects) } }, ctx);
-  return changeCluster(client, cluster, change, ctx);
-}
-
 /** For a cluster that has just been made, and that nobody has used. */
 export async function saveFirstState(
   plane: Plane,
@@ -67,7 +56,7 @@ export async function saveFirstState(
   const annotations = (latest: Cluster, objects: PlaneObjects): Record<string, string> => ({
     [OURS.firstState]: JSON.stringify({ format: FORMAT, options, machines: machinesDigest(objects, latest) }),
   });
-  await annotate(plane, cluster, annotations, ctx);
+  await annotateCluster(plane.client, cluster, annotations, ctx);
 }
 
 /** Resolves to false, after a warning, if the cluster cannot be put back, and so is to be deleted. */
@@ -78,13 +67,13 @@ export function park(plane: Plane, cluster: Cluster, waitMs: number, ctx: Contex
       checkUnchanged(objects, latest, ctx);
       return { [OURS.parked]: "" };
     };
-    const marked = await annotate(plane, cluster, mark, ctx);
+    const marked = await annotateCluster(plane.client, cluster, mark, ctx);
     await removeUsersSnapshots(plane.session.home, cluster.metadata, ctx);
     if (isStopped(marked)) return;
     await restoreCluster(plane, marked, FIRST_STATE, waitMs, ctx);
     if (waitMs === 0) return;
     const content = await readContent(plane, marked, ctx);
-    await annotate(plane, marked, () => ({ [OURS.parked]: content }), ctx);
+    await annotateCluster(plane.client, marked, () => ({ [OURS.parked]: content }), ctx);
   };
   return attempt(plane, cluster, "cannot be parked, and is deleted", work, ctx);
 }
@@ -119,7 +108,7 @@ async function handOut(plane: Plane, cluster: Cluster, ctx: Context): Promise<vo
   // Its earlier kubeconfigs still work, so a program that was left running may have written to it.
   if ((await readContent(plane, latest, ctx)) !== latest.metadata.annotations?.[OURS.parked])
     await restoreCluster(plane, latest, FIRST_STATE, PATIENCE_MS, ctx);
-  await annotate(plane, latest, () => ({ [OURS.parked]: null }), ctx);
+  await annotateCluster(plane.client, latest, () => ({ [OURS.parked]: null }), ctx);
 }
 
 function checkUnchanged(objects: PlaneObjects, cluster: Cluster, ctx: Context): void {

@@ -8,7 +8,7 @@ import { withLock } from "../../base/lock.js";
 import { isDeleting, ofKind } from "../../base/objects.js";
 import { isOlderThan, optionsDigest } from "../features/warm/digests.js";
 import type { Session } from "../host/session.js";
-import { changeCluster } from "../plane/change.js";
+import { annotateCluster } from "../plane/change.js";
 import type { Plane } from "../plane/connect.js";
 import { withPlane } from "../plane/open.js";
 import { clustersOf } from "../spec/render.js";
@@ -53,13 +53,7 @@ export function takeSpare(
   return withSpares(session, model, ctx, async (plane, [spare], _, within) => {
     if (!spare) return undefined;
     await own(spare.metadata.name);
-    const patch = { metadata: { annotations: { [OURS.spare]: null } } };
-    await changeCluster(
-      plane.client,
-      spare,
-      (latest) => plane.client.patch(CLUSTERS, latest, patch, within),
-      within,
-    );
+    await annotateCluster(plane.client, spare, () => ({ [OURS.spare]: null }), within);
     return spare.metadata.name;
   });
 }

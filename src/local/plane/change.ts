@@ -22,6 +22,18 @@ export function changeCluster<T>(
   return eventually(attempt, { codes: ["Conflict", "ApiUnavailable"], timeoutMs: 30_000 }, ctx);
 }
 
+/** An annotation that is null is removed. */
+export function annotateCluster(
+  client: KubeClient,
+  cluster: Cluster,
+  annotations: (latest: Cluster, objects: PlaneObjects) => Record<string, string | null>,
+  ctx: Context,
+): Promise<Cluster> {
+  const change = (latest: Cluster, objects: PlaneObjects): Promise<Cluster> =>
+    client.patch(CLUSTERS, latest, { metadata: { annotations: annotations(latest, objects) } }, ctx);
+  return changeCluster(client, cluster, change, ctx);
+}
+
 export function needsManifests({ metadata }: Cluster, what: string): CapdError {
   return new CapdError("InvalidInput", `the cluster ${metadata.name} ${what}`, {
     remedy: "Change its manifests and run `capd up -f` again.",
