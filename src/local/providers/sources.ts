@@ -92,7 +92,7 @@ async function keptNames(home: string): Promise<string[]> {
 
 /** Those of every provider that the plane runs, without reading any. */
 export async function providerNames(home: string): Promise<string[]> {
-  return [...new Set([...Object.keys(CORE_PROVIDERS), PROVIDER_NAME, ...(await keptNames(home))])];
+  return [...new Set([...CLUSTER_API_PROVIDERS, PROVIDER_NAME, ...(await keptNames(home))])];
 }
 
 /** What our manager has to know of where it runs. */

@@ -53,6 +53,16 @@ function rootlessSocket({ Containerd }: InfoReply): string | undefined {
   return directory && directory !== "/run" ? `${directory}/docker.sock` : undefined;
 }
 
+function socketOnHost(
+  reply: InfoReply,
+  { hostname: own, socket }: Client,
+  { sameHost, rootless }: { sameHost: boolean; rootless: boolean },
+): string | undefined {
+  // The address of a remote engine names the path on its host.
+  if (socket !== undefined && (sameHost || !own)) return socket;
+  return rootless ? (rootlessSocket(reply) ?? socket) : undefined;
+}
+
 export function toEngine(reply: InfoReply, client: Client): Engine {
   const has = (option: string): boolean =>
     (reply.SecurityOptions ?? []).some((entry) => entry.split(",").includes(`name=${option}`));
@@ -75,10 +85,7 @@ export function toEngine(reply: InfoReply, client: Client): Engine {
         pids: reply.PidsLimit,
       }).flatMap(([name, usable]) => (usable ? [name] : [])),
     },
-    socketMountPath:
-      (sameHost || !client.hostname ? client.socket : undefined) ??
-      (rootless ? (rootlessSocket(reply) ?? client.socket) : undefined) ??
-      "/var/run/docker.sock",
+    socketMountPath: socketOnHost(reply, client, { sameHost, rootless }) ?? "/var/run/docker.sock",
     nftables: reply.FirewallBackend?.Driver?.startsWith("nftables"),
     // Rootless Docker cannot mount it.
     needsDeviceMapper:

@@ -1,5 +1,5 @@
 import coerce from "semver/functions/coerce.js";
-import { LOCAL_NAMES, merge, tidy } from "./patches.js";
+import { LOCAL_NAMES, merge } from "./patches.js";
 
 const PATCHES = "/etc/kubernetes/capd-patches";
 const PROBE = "/spec/template/spec/containers/0/readinessProbe";
@@ -35,7 +35,5 @@ const FROM_1_31 = {
  */
 export function tuned(given: object | undefined, version: string): object {
   const isOlder = coerce(version)?.compare("1.31.0") === -1;
-  return [tidy(ALWAYS), isOlder ? {} : FROM_1_31, given ?? {}].reduce((all, each) =>
-    merge({ ...all }, { ...each }),
-  );
+  return [ALWAYS, isOlder ? {} : FROM_1_31, { ...given }].reduce(merge, {});
 }
