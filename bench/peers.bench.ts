@@ -56,14 +56,16 @@ test.runIf(hasEngine)("beside kind", async () => {
     await timed("capd under the same name", "up --workers 1");
     await capd("stop");
     await timed("capd down, stopped", "down");
-    await drawn(() => timed("capd under a new name", "up new --workers 1 --park"));
+    await drawn(() => timed("capd under a new name", "up new --workers 1"));
     await capd("snapshot new");
     await timed("capd restore", "restore new");
-    await timed("capd down, which parks", "down new");
-    await timed("capd, parked", "up new --workers 1 --park");
     await capd("stop new");
     await timed("capd start", "start new");
-    await capd("down new --no-park");
+    await capd("down new");
+    await capd("up kept --workers 1 --park");
+    await timed("capd down, which parks", "down kept");
+    await timed("capd, parked", "up kept --workers 1 --park");
+    await capd("down kept --no-park");
     await times.of("capd, four at once", () => Promise.all(FOUR.map((name) => capd(`up ${name}`))));
     await capd("down --all");
 
