@@ -1,8 +1,10 @@
 import { scope, type Context } from "../base/context.js";
 import { formatDuration } from "../base/duration.js";
 import { CapdError } from "../base/errors.js";
+import { redactorOf, secretsOfVariables } from "../base/redact.js";
 import { collect } from "../base/streams.js";
 import { lastLines } from "../base/text.js";
+import type { Variables } from "../base/variables.js";
 import type { ContainerRuntime, ExecRequest } from "./types.js";
 
 export interface Task extends ExecRequest {
@@ -31,7 +33,14 @@ export async function runTask(
   );
 }
 
-/** The end of what a container printed in its latest boot. */
-export async function logTail(runtime: ContainerRuntime, name: string, ctx: Context): Promise<string> {
-  return lastLines((await collect(await runtime.logs(name, { from: "boot" }, ctx))).toString(), 10);
+/** The end of what a container printed in its latest boot, redacted. `env` is where its settings came from. */
+export async function logTail(
+  runtime: ContainerRuntime,
+  name: string,
+  ctx: Context,
+  env: Variables = {},
+): Promise<string> {
+  const log = await collect(await runtime.logs(name, { from: "boot" }, ctx));
+  // More than is shown, so that a key whose end shows is still known by its beginning.
+  return lastLines(redactorOf([secretsOfVariables(env)])(log.subarray(-65_536).toString()), 10);
 }

@@ -54,7 +54,7 @@ export function ensurePlane(
         remedy: "Finish that with `capd down --all`.",
       });
     }
-    const parts = new Parts(engine.runtime, before.id);
+    const parts = new Parts(engine.runtime, before.id, session.env);
     if (wanted) refuseDowngrade(wanted, await coreVersionsRun(before, parts, ctx));
     const coreVersion = wanted ?? before.coreVersion;
     // What may be missing is fetched before anything is made.

@@ -50,10 +50,10 @@ async function kept() {
       plain,
     );
   await write();
-  const [parts, manager] = [new Parts(runtime, made.id), { ends: false }];
+  const [parts, manager] = [new Parts(runtime, made.id, { CLOUD_TOKEN: "open-sesame" }), { ends: false }];
   runtime.images.set("part", {
     entrypoint: async ({ ctx, log }) => {
-      log("out of memory\n");
+      log("trying open-sesame at https://me:hunter22@cloud.example\nout of memory\n");
       return manager.ends ? 1 : sleep(2 ** 30, ctx).catch(() => 0);
     },
   });
@@ -98,6 +98,7 @@ test("a part that keeps ending ends the wait within a minute, with its log", asy
     code: "PlaneFailed",
     message: expect.stringMatching(/infrastructure-docker keeps ending[^]*out of memory/),
   });
+  expect(outcome.error.message).toContain("trying [redacted] at https://me:[redacted]@cloud.example");
 });
 
 test("so does one that cannot be started, with the engine's reason", async () => {

@@ -1,7 +1,6 @@
 import { scope, sleep, type Context } from "../../base/context.js";
 import { CapdError, hasCode, messageOf } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
-import { logTail } from "../../runtime/run.js";
 import type { Container } from "../../runtime/types.js";
 import type { Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
@@ -111,6 +110,6 @@ async function repair(
 async function doesNotStayUp(parts: Parts, part: string, failure: unknown, ctx: Context): Promise<CapdError> {
   const name = parts.nameOf(part);
   if (failure) return planeDown(`the plane's container ${name} cannot be started: ${messageOf(failure)}`);
-  const log = await logTail(parts.runtime, name, ctx).catch(messageOf);
+  const log = await parts.logTail(name, ctx).catch(messageOf);
   return planeDown(`the plane's container ${name} keeps ending. Its log ends:\n${log}`);
 }

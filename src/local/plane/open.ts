@@ -60,7 +60,7 @@ export async function withPlane<T>(
   using api = connectPlane(state);
   try {
     if (!engine) return await work(api, ctx);
-    const plane = { ...api, session, engine, parts: new Parts(engine.runtime, state.id) };
+    const plane = { ...api, session, engine, parts: new Parts(engine.runtime, state.id, session.env) };
     return await keepingPlane(plane, (within) => work(plane, within), ctx);
   } catch (error) {
     if (!hasCode(error, "ApiUnavailable") || !api.client.transport.hasThrown(error)) throw error;

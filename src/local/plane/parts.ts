@@ -2,6 +2,7 @@ import { eventually } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
+import type { Variables } from "../../base/variables.js";
 import { logTail } from "../../runtime/run.js";
 import type { Container, ContainerRuntime, ContainerSpec } from "../../runtime/types.js";
 import { NETWORK } from "../host/engine.js";
@@ -26,8 +27,11 @@ const BOOTS_ALLOWED = 4;
 export class Parts {
   readonly runtime: ContainerRuntime;
   readonly #plane: string;
+  readonly #env: Variables | undefined;
 
-  constructor(runtime: ContainerRuntime, plane: string) {
+  /** A part may print what `env` has filled into its manifest. */
+  constructor(runtime: ContainerRuntime, plane: string, env?: Variables) {
+    this.#env = env;
     this.runtime = runtime;
     this.#plane = plane;
   }
@@ -45,6 +49,10 @@ export class Parts {
       [LABEL.revision]: revision,
     };
     return { name: this.nameOf(part), labels, network: NETWORK, restart: true };
+  }
+
+  logTail(name: string, ctx: Context): Promise<string> {
+    return logTail(this.runtime, name, ctx, this.#env);
   }
 
   list(ctx: Context): Promise<Container[]> {
@@ -108,7 +116,7 @@ export class Parts {
           ? `is ${state}`
           : `ended with code ${exitCode}`;
     return planeDown(
-      `the plane's container ${name} ${what}. Its log ends:\n${await logTail(this.runtime, name, ctx)}`,
+      `the plane's container ${name} ${what}. Its log ends:\n${await this.logTail(name, ctx)}`,
     );
   }
 }

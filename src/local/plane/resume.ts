@@ -20,7 +20,7 @@ export async function resumePlane(
   state: PlaneState,
   ctx: Context,
 ): Promise<PlaneState> {
-  const parts = new Parts(engine.runtime, state.id);
+  const parts = new Parts(engine.runtime, state.id, session.env);
   const wanted = [...SERVER_PARTS, ...(await providerNames(session.home))];
   const idleAmong = async (containers: Container[]): Promise<{ part: string; startable: boolean }[]> => {
     const found = new Map(containers.map((container) => [container.labels[LABEL.part], container]));

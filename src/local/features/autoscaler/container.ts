@@ -6,7 +6,6 @@ import { LABEL } from "../../../base/labels.js";
 import { digest } from "../../../base/text.js";
 import type { Access } from "../../../kube/kubeconfig.js";
 import { launch } from "../../../network/launch.js";
-import { logTail } from "../../../runtime/run.js";
 import type { Container } from "../../../runtime/types.js";
 import type { Plane } from "../../plane/connect.js";
 import { AUTOSCALER_PART, type Parts } from "../../plane/parts.js";
@@ -66,7 +65,7 @@ export async function ensureAutoscaler(
   const later = await runtime.find(base.name, ctx);
   if (later?.state === "running" && later.startedAt === started.startedAt) return base.name;
 
-  const log = await logTail(runtime, base.name, ctx).catch(ignoring("NotFound"));
+  const log = await parts.logTail(base.name, ctx).catch(ignoring("NotFound"));
   await runtime.remove(base.name, ctx);
   throw new CapdError(
     "CommandFailed",

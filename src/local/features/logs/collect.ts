@@ -5,7 +5,7 @@ import type { Context } from "../../../base/context.js";
 import { LABEL } from "../../../base/labels.js";
 import { ofKind, type KubeObject, type Resource } from "../../../base/objects.js";
 import { formatYaml } from "../../../base/yaml.js";
-import { redactorOf } from "../../../bootstrap/redact.js";
+import { redactorOf } from "../../../base/redact.js";
 import { EVENTS, NODES, SECRETS } from "../../../kube/builtins.js";
 import { KubeClient } from "../../../kube/client.js";
 import { Discovery } from "../../../kube/discovery.js";

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Context } from "../../../base/context.js";
 import { isNode, LABEL } from "../../../base/labels.js";
 import { collect } from "../../../base/streams.js";
-import type { Redact } from "../../../bootstrap/redact.js";
+import type { Redact } from "../../../base/redact.js";
 import { CONFIG_PATH } from "../../../loadbalancer/container.js";
 import { BOOTSTRAP_DIRECTORY } from "../../../node/bootstrap-steps.js";
 import { runTask } from "../../../runtime/run.js";

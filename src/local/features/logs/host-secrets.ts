@@ -2,7 +2,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Context } from "../../../base/context.js";
 import { readTextFile } from "../../../base/text-files.js";
-import { secretsOfValue, secretsOfVariables, type Secrets } from "../../../bootstrap/redact.js";
+import { secretsOfValue, secretsOfVariables, type Secrets } from "../../../base/redact.js";
 import { parseManifests } from "../../../kube/manifests.js";
 import { providersDirectory } from "../../host/home.js";
 import type { Session } from "../../host/session.js";

@@ -2,7 +2,7 @@ import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { Context } from "../../../base/context.js";
 import { CapdError, messageOf, systemCode } from "../../../base/errors.js";
-import type { Redact } from "../../../bootstrap/redact.js";
+import type { Redact } from "../../../base/redact.js";
 import { fileError } from "../../../base/files.js";
 
 /** A directory of collected files. `-o json` prints its fields. */

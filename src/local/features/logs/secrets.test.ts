@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch, testContext } from "../../../../test/support/context.js";
 import { toBase64 } from "../../../base/text.js";
-import { redactorOf } from "../../../bootstrap/redact.js";
+import { redactorOf } from "../../../base/redact.js";
 import { Report } from "./report.js";
 import { secretsInObject, secretsOf, withoutSecrets } from "./secrets.js";
 

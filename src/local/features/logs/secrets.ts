@@ -1,16 +1,16 @@
 import { isRecord, parseObject, type KubeObject } from "../../../base/objects.js";
-import { fromBase64 } from "../../../base/text.js";
-import { compilePlan } from "../../../bootstrap/compile.js";
 import {
   HIDDEN,
   secretsOfCommands,
-  secretsOfPlan,
   secretsOfValue,
   secretsOfVariables,
   type Redact,
   type Secrets,
-} from "../../../bootstrap/redact.js";
-import { namesSecret } from "../../../bootstrap/secret-shapes.js";
+} from "../../../base/redact.js";
+import { namesSecret } from "../../../base/secret-shapes.js";
+import { fromBase64 } from "../../../base/text.js";
+import { compilePlan } from "../../../bootstrap/compile.js";
+import { secretsOfPlan } from "../../../bootstrap/redact.js";
 import type { Secret } from "../../../kube/builtins.js";
 import { toLogin } from "../../../runtime/credentials.js";
 
