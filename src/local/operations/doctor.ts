@@ -54,7 +54,7 @@ export async function warnOfHost(
   size: Size,
   cluster: string,
   ctx: Context,
-  { growing = false } = {},
+  { growing = false, ranges }: Pick<Situation, "ranges"> & { growing?: boolean } = {},
 ): Promise<void> {
   const situation = await situationOf(
     session,
@@ -63,7 +63,7 @@ export async function warnOfHost(
     ctx,
   );
   const grows = situation.demand.controlPlanes + situation.demand.workers > 0;
-  for (const { check, message, fix } of examine(situation))
+  for (const { check, message, fix } of examine({ ...situation, ranges }))
     if (fix && (!growing || (grows && ["inotify", "memory"].includes(check))))
       ctx.log.warn({}, `${message}\n${fix}`);
 }

@@ -57,7 +57,9 @@ export async function up(given: Session, spec: ClusterSpec, ctx: Context): Promi
   const engine = await connectEngine(session, ctx);
   checkRootless(engine.info);
   checkEngine(spec, engine);
-  await warnOfHost(session, engine, spec, spec.name ?? DEFAULT_NAME, ctx);
+  const { pods, services } = spec.values.network;
+  const ranges = { pods: pods?.cidrBlocks, services: services?.cidrBlocks };
+  await warnOfHost(session, engine, spec, spec.name ?? DEFAULT_NAME, ctx, { ranges });
   await fetchImages(session, engine, spec, ctx);
   await warnOfUnshared(engine, spec.values.mounted, ctx);
 

@@ -86,10 +86,28 @@ test.each([
     "address pools",
   ],
   ["subnets", "warning", routed("10.0.0.0/8"), "Pods cannot reach all of 10.0.0.0/8", "spec.clusterNetwork"],
+  [
+    "subnets",
+    "warning",
+    changed("ranges", { pods: ["172.16.0.0/12"] }),
+    "172.16.0.0/12 overlaps 172.18.0.0/16",
+    "outside",
+  ],
+  [
+    "subnets",
+    "warning",
+    changed("ranges", { services: ["fd01::/108", "172.18.4.0/24"] }),
+    "172.18.4.0/24 overlaps",
+    "outside",
+  ],
 ])("%s gives a %s with its fix (%#)", (check, status, situation, message, fix) => {
   expect(faults(situation)).toEqual([
     { check, status, message: expect.stringContaining(message), fix: expect.stringContaining(fix) },
   ]);
+});
+
+test("a route into a default range is no matter to a cluster that has another", () => {
+  expect(faults({ ...routed("10.244.0.0/16"), ranges: { pods: ["10.200.0.0/16"] } })).toEqual([]);
 });
 
 test("the kernel's table of routes is read", () => {

@@ -31,6 +31,8 @@ export interface Situation {
   /** The one that capd's containers join, if it is there. */
   network?: Network;
   routes: readonly Route[];
+  /** Those that the user has chosen for the cluster's Pods and Services. */
+  ranges?: { pods?: readonly string[]; services?: readonly string[] };
 }
 
 const GIB = 2 ** 30;
@@ -146,16 +148,21 @@ function disk({ host: { freeDiskBytes }, demand }: Situation): Finding | undefin
   );
 }
 
-function subnets({ network, routes }: Situation): Finding {
+function subnets({ network, routes, ranges: chosen }: Situation): Finding {
   const check = "subnets";
   const own = network?.subnets.find(({ cidr }) => !cidr.includes(":"))?.cidr;
   // A VPN replaces the default route by two halves. The network's own route is that of its bridge.
   const bridge = routes.find(({ cidr }) => cidr === own);
   const others = routes.filter((route) => route !== bridge && Number(route.cidr.split("/")[1]) > 1);
-  const ranges = [POD_RANGE, SERVICE_RANGE].map((cidr) => ({
-    cidr,
-    what: "a range of `capd up`'s clusters",
-  }));
+  const { pods = [POD_RANGE], services = [SERVICE_RANGE] } = chosen ?? {};
+  const used = [...pods, ...services];
+  const clash =
+    own && [...(chosen?.pods ?? []), ...(chosen?.services ?? [])].find((cidr) => overlap(cidr, own));
+  if (clash) {
+    const message = `the cluster's range ${clash} overlaps ${own}, in which its nodes have their addresses`;
+    return { check, status: "warning", message, fix: "Give the cluster a range outside that one." };
+  }
+  const ranges = used.map((cidr) => ({ cidr, what: "a range of `capd up`'s clusters" }));
   const routed = others.map(({ cidr, device }) => ({
     cidr,
     what: `which this machine reaches through ${device}`,
@@ -173,7 +180,7 @@ function subnets({ network, routes }: Situation): Finding {
   }
   const hidden = routed.find((route) => ranges.some(({ cidr }) => overlap(cidr, route.cidr)));
   if (!hidden) return { check, status: "ok", message: "no address range is used twice" };
-  const message = `Pods cannot reach all of ${hidden.cidr}, ${hidden.what}, since clusters use ${POD_RANGE} and ${SERVICE_RANGE}`;
+  const message = `Pods cannot reach all of ${hidden.cidr}, ${hidden.what}, since clusters use ${used.join(" and ")}`;
   return {
     check,
     status: "warning",
