@@ -42,6 +42,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 
 # shellcheck source=lab/install.sh
 . "$HERE/install.sh"
+# shellcheck source=lab/modules.sh
+. "$HERE/modules.sh"
 # shellcheck source=lab/engine.sh
 . "$HERE/engine.sh"
 # shellcheck source=lab/docker.sh
@@ -54,6 +56,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/remote.sh"
 # shellcheck source=lab/images.sh
 . "$HERE/images.sh"
+# shellcheck source=lab/storage.sh
+. "$HERE/storage.sh"
 # shellcheck source=lab/haproxy.sh
 . "$HERE/haproxy.sh"
 # shellcheck source=lab/registry.sh

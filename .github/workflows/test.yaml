@@ -30,7 +30,7 @@ jobs:
         id: programs
         with:
           path: ${{ env.CAPD_LAB }}
-          key: lab-${{ hashFiles('scripts/lab.sh', 'scripts/lab/install.sh', 'scripts/lab/go/**') }}
+          key: lab-${{ hashFiles('scripts/lab.sh', 'scripts/lab/install.sh', 'scripts/lab/modules.sh', 'scripts/lab/go/**') }}
       - uses: mamba-org/setup-micromamba@v2
         if: steps.programs.outputs.cache-hit != 'true'
         with: { init-shell: none }

@@ -6,11 +6,6 @@ ALL_EXTRAS=(cert-manager upstream-provider oldest-core ssh redis)
 UPSTREAM_IMAGE=gcr.io/k8s-staging-cluster-api/capd-manager:v1.14.2
 OLDEST_CORE=v1.13.6
 
-use_go() {
-  command -v go >/dev/null || PATH=$LAB/go/bin:$PATH
-  export CGO_ENABLED=0 GOFLAGS='-trimpath -ldflags=-s -buildvcs=false'
-}
-
 # manager_image TAG USER PROGRAM: like the published controllers, one program at /manager.
 manager_image() {
   local root

@@ -30,13 +30,13 @@ base_root() {
     "$root"/usr/lib/sysctl.d/*  # those settings are the host kernel's, not the node's
   cp -r --no-preserve=mode "$LAB/kind-files/." "$root"
   chmod +x "$root"/usr/local/bin/* "$root"/kind/bin/*
-  mkdir -p "$root"/{etc/kubernetes/manifests,etc/cni/net.d,opt/cni/bin}
-  cp "$TOOLS"/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$LAB/bin/crictl" "$root/usr/local/bin/"
+  mkdir -p "$root"/{etc/kubernetes/manifests,etc/cni/net.d,opt/cni/bin,kind/manifests}
+  cp "$LAB"/containerd/* "$LAB/bin/crictl" "$root/usr/local/bin/"
   cp /usr/lib/cni/{ptp,host-local,portmap,loopback} "$root/opt/cni/bin/"
-  ln -s /opt/cni/bin "$root/usr/lib/cni"  # where Debian's containerd looks
+  storage_manifest >"$root/kind/manifests/default-storage.yaml"
   install "$HERE/node-init.sh" "$root/sbin/init"
   echo 'ReadKMsg=no' >>"$root/etc/systemd/journald.conf"
-  ctr oci spec | chroot "$root" jq 'del(.process.rlimits)' >"$root/etc/containerd/cri-base.json"
+  "$LAB/containerd/ctr" oci spec | chroot "$root" jq 'del(.process.rlimits)' >"$root/etc/containerd/cri-base.json"
 
   # The machine may not allow a lower OOM score.
   sed -i 's/restrict_oom_score_adj = false/restrict_oom_score_adj = true/' "$root/etc/containerd/config.toml"
@@ -48,6 +48,8 @@ base_root() {
 
 kubeadm_images() { "$LAB/k8s-$1/bin/kubeadm" config images list --kubernetes-version "v$1" 2>/dev/null; }
 
+pause_image() { scratch_image "$1" 'ENTRYPOINT ["catatonit","-P"]' /usr/bin/catatonit; }
+
 kubernetes_images() {
   local bin=$LAB/k8s-$1/bin proxy=$WORK/proxy-$1 tool image
   mkdir -p "$proxy"/usr/{sbin,lib/x86_64-linux-gnu}
@@ -57,8 +59,8 @@ kubernetes_images() {
   for image in $(kubeadm_images "$1"); do
     # The published kube-* images have an entrypoint, so a caller that does not replace it fails here too.
     case $image in
-      */pause:*) scratch_image "$image" 'ENTRYPOINT ["catatonit","-P"]' /usr/bin/catatonit ;;
-      */etcd:*) scratch_image "$image" 'CMD ["etcd"]' "$TOOLS/usr/bin/etcd" ;;
+      */pause:*) pause_image "$image" ;;
+      */etcd:*) scratch_image "$image" 'CMD ["etcd"]' "$bin/etcd" ;;
       */coredns:*) scratch_image "$image" 'ENTRYPOINT ["coredns"]' "$LAB/bin/coredns" ;;
       */kube-proxy:*) EXTRA=$proxy scratch_image "$image" 'ENTRYPOINT ["/go-runner"]' "$bin/kube-proxy" /usr/sbin/xtables-nft-multi ;;
       *) scratch_image "$image" 'ENTRYPOINT ["/go-runner"]' "$bin/$(basename "${image%:*}")" ;;
@@ -96,10 +98,14 @@ support_images() {
   done
 }
 
+# As a published one does, it holds the pause image of its containerd, and not that of its kubeadm.
 version_images() {
+  local pause
+  pause=$(sed -n 's/^ *sandbox_image = "\(.*\)"/\1/p' "$LAB/base/etc/containerd/config.toml")
   kubernetes_images "$1"
+  pause_image "$pause"
   # shellcheck disable=SC2046
-  node_image "$1" $(kubeadm_images "$1")
+  node_image "$1" $(kubeadm_images "$1" | grep -v /pause:) "$pause" $(storage_image_names)
 }
 
 # image_step NAME IMAGE MESSAGE COMMAND...: a step that is also missing when IMAGE is.
@@ -109,7 +115,7 @@ image_step() {
 }
 
 begin_images() {
-  RECIPE=$(fingerprint "$HERE"/{haproxy,images,node-init,registry}.sh "$LAB/done/programs")
+  RECIPE=$(fingerprint "$HERE"/{haproxy,images,modules,node-init,registry,storage}.sh "$LAB/done/programs")
   rm -rf "$WORK" && mkdir -p "$WORK"
   image_step images "$HAPROXY" "building the images of HAProxy, Node.js and Cluster API" support_images
   image_step images-registry "$REGISTRY" "building the image of a registry" registry_image
@@ -127,6 +133,9 @@ build_plane_images() {
 build_images() {
   local version RECIPE
   begin_images
+  install_containerd
+  install_provisioner
+  image_step images-storage "$(storage_constant Helper)" "building the images of the storage provisioner" storage_images
   step base "$RECIPE" "building the nodes' Debian system (about 1 minute)" base_root
   # The management plane runs the default version, whatever the clusters do.
   for version in $(printf '%s\n' "$DEFAULT_VERSION" "${@#v}" | sort -u); do

@@ -60,20 +60,10 @@ from_conda() {
   micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >/dev/null
 }
 
-install_kubernetes() {
-  step "kubernetes-$1" "$1" "fetching Kubernetes $1 from conda-forge into $LAB/k8s-$1" \
-    from_conda "$LAB/k8s-$1" "kubernetes-server=$1" "kubernetes-client=$1"
-}
-
 module_directory() { go list -m -f '{{.Dir}}' "$1"; }
 
 build_programs() (
-  if ! command -v go >/dev/null; then
-    step go go "fetching Go from conda-forge into $LAB/go" from_conda "$LAB/go" 'go-nocgo>=1.26'
-    PATH=$LAB/go/bin:$PATH
-  fi
-  cd "$HERE/go"
-  export CGO_ENABLED=0 GOFLAGS='-trimpath -ldflags=-s -buildvcs=false'
+  use_go && cd "$HERE/go"
   local capi=sigs.k8s.io/cluster-api source provider name package image
   go mod download
   source=$(module_directory $capi)
@@ -90,6 +80,7 @@ build_programs() (
   # Upstream's manifests and schemas are inputs of our tests, and kind's files go into the node image.
   cp -r --no-preserve=mode "$(module_directory $capi/test)"/infrastructure/docker/{examples,templates,config/crd/bases} "$LAB/upstream/"
   cp -r --no-preserve=mode "$(module_directory sigs.k8s.io/kind)/images/base/files" "$LAB/kind-files"
+  cp --no-preserve=mode "$(module_directory sigs.k8s.io/kind)/pkg/build/nodeimage/const_storage.go" "$LAB/kind-storage.go"
   go build -o "$LAB/bin/" "$capi/cmd/clusterctl" ./coredns sigs.k8s.io/kind
   GOBIN=$LAB/bin go install sigs.k8s.io/cri-tools/cmd/crictl@v1.34.0
 )

@@ -65,7 +65,7 @@ export class HostServers {
     this.#widenEtcdCertificate(keys.authority.key);
     const etcd = (this.etcd = `${LOOPBACK}:${etcdPort}`);
     this.spawn(
-      "tools/usr/bin/etcd",
+      `${KUBERNETES_BIN}/etcd`,
       etcdFlags({ pki, data: join(pki, "etcd"), listen: etcd, peer: `${LOOPBACK}:${peerPort}` }),
     );
     this.spawn(`${KUBERNETES_BIN}/kube-apiserver`, [
