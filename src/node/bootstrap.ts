@@ -35,6 +35,8 @@ export interface BootstrapRun {
   container: string;
   /** Called at most once, and not at all if the node has already succeeded. */
   plan(): Promise<BootstrapPlan>;
+  /** Called before the plan is started, and not for one that is picked up. */
+  prepare?(): Promise<void>;
   timeoutMs: number;
   onStart(plan: BootstrapPlan): void;
   /** `keepsFailing` is the error of a kubelet that will not start, for which kubeadm would wait for minutes. */
@@ -61,6 +63,7 @@ export async function bootstrapNode(
 
   let seen = await look();
   if (seen?.record.state === "succeeded") return { state: "succeeded" };
+  if (!seen) await run.prepare?.();
   const plan = await run.plan();
   const steps = stepsOf(plan, directory);
   if (!seen) {

@@ -12,7 +12,7 @@ const IMPORT = String.raw`snapshotter=$(sed -n 's/^ *snapshotter = "\(.*\)"/\1/p
 [ -n "$snapshotter" ] || snapshotter=overlayfs
 ! ctr images import --help | grep -q -e --local || set -- --local "$@"
 exec ctr --namespace k8s.io images import --digests --platform "linux/$(uname -m)" --snapshotter "$snapshotter" "$@" -`;
-const CTR_IMAGES = ["ctr", "--namespace", "k8s.io", "images"];
+export const CTR_IMAGES = ["ctr", "--namespace", "k8s.io", "images"];
 /** CRI learns of an image by an event, a moment after the import. */
 const CHECKS = 40;
 const CHECK_INTERVAL_MS = 250;
@@ -93,7 +93,7 @@ export async function importArchive(
   runtime: ContainerRuntime,
   name: string,
   image: string,
-  stdin: Bytes,
+  stdin: Buffer | Bytes,
   ctx: Context,
 ): Promise<void> {
   // With no tag CRI goes by the first name in the alphabet, and cannot open ctr's own `import-DATE@DIGEST`.

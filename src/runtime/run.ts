@@ -20,12 +20,22 @@ export async function runTask(
   task: Task,
   ctx: Context,
 ): Promise<string> {
+  return (await outputOf(runtime, name, task, ctx)).toString();
+}
+
+/** The same for output that is no text. */
+export async function outputOf(
+  runtime: ContainerRuntime,
+  name: string,
+  task: Task,
+  ctx: Context,
+): Promise<Buffer> {
   const ms = task.timeoutMs ?? 60_000;
   const error = (): Error =>
     new CapdError("Timeout", `cannot ${task.purpose} in ${name}: no end after ${formatDuration(ms)}`);
   using limited = scope(ctx, { ms, error });
   const { exitCode, stdout, stderr } = await runtime.exec(name, task, limited);
-  if (exitCode === 0) return stdout.toString();
+  if (exitCode === 0) return stdout;
   const output = lastLines((stderr.length > 0 ? stderr : stdout).toString(), 5);
   throw new CapdError(
     "CommandFailed",

@@ -24,8 +24,18 @@ export class FakeContainerd {
     return 0;
   }
 
+  export({ argv: [, , , , image], spec, stdout }: Process) {
+    const { id } = this.imagesOf(spec.name).get(image) ?? {};
+    if (id) stdout(JSON.stringify({ RepoTags: [image], Config: id }));
+    return id ? 0 : 1;
+  }
+
   ctr({ argv, spec, stdout }: Process) {
     const images = this.imagesOf(spec.name);
+    if (argv[5] === "--quiet") {
+      for (const name of images.keys()) stdout(`${name}\n`);
+      return 0;
+    }
     if (argv[4] === "list") {
       stdout("REF TYPE DIGEST SIZE\n");
       for (const [name, { id, manifest, unseen }] of images)

@@ -1,10 +1,11 @@
 import { sleep } from "../../src/base/context.js";
 import { CONFIG_PATH, loadBalancerImage } from "../../src/loadbalancer/container.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { idle, type FakeImage, type Process } from "../../src/runtime/fake/programs.js";
 import { FakeRuntime } from "../../src/runtime/fake/runtime.js";
 import { FakeContainerd } from "./fake-containerd.js";
 
-export const VERSION = "v1.33.4";
+export const VERSION = DEFAULT_VERSION;
 export const NODE_IMAGE = `kindest/node:${VERSION}`;
 
 /** A fake engine with stand-ins for the node and HAProxy images, which note what is done in them. */
@@ -77,6 +78,8 @@ export class FakeEngine extends FakeRuntime {
       case "capd-import-image":
         note(this.imports, spec.name, /"RepoTags":\["(.*?)"/.exec(process.stdin.toString())[1]);
         return this.containerd.import(process);
+      case "capd-export-image":
+        return this.containerd.export(process);
       case "capd-start-bootstrap":
         if (!read("record.json")) void this.#bootstrap(process, directory, Number(argument));
         return 0;

@@ -14,6 +14,7 @@ import { recordEvent } from "../../kube/events.js";
 import { bootstrapNode, type BootstrapResult } from "../../node/bootstrap.js";
 import { bootOf } from "../containers.js";
 import type { Task } from "../operations.js";
+import { shareAddOnImages } from "./add-on-images.js";
 import { dataSecretOf, type ContainerScope, type MachineScope } from "./scope.js";
 
 const DEFAULT_BOOTSTRAP_TIMEOUT_MS = 300_000;
@@ -32,6 +33,7 @@ export function bootstrapTask(scope: ContainerScope): Task<BootstrapResult> {
       const run = {
         container: container.name,
         plan: async () => readPlan(scope, await factsOf(scope, ctx), ctx),
+        prepare: () => shareAddOnImages(scope, ctx),
         timeoutMs:
           parseDuration(machineSettings(infraMachine.spec).bootstrapTimeout ?? "") ||
           DEFAULT_BOOTSTRAP_TIMEOUT_MS,
