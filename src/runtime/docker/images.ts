@@ -5,8 +5,9 @@ import { CapdError, hasCode } from "../../base/errors.js";
 import { jsonLines, type Bytes } from "../../base/streams.js";
 import type { Login } from "../credentials.js";
 import { isMalformedName } from "../malformed-name.js";
+import { pinnedImage } from "../pinned.js";
 import { pullImage, type Pull } from "../pull.js";
-import { DOCKER_HUB, HUB_SERVER, repositoryOf, withoutIdleTag } from "../references.js";
+import { DOCKER_HUB, fullName, HUB_SERVER, repositoryOf, withoutIdleTag } from "../references.js";
 import { post, SLOW_MS, type DockerApi } from "./api.js";
 
 interface ProgressLine {
@@ -54,7 +55,10 @@ export async function ensureImage(
   const { image } = request;
   if (await inspectImage(api, image, ctx)) return;
   onPull?.();
-  await pullImage({ ...request, attempt: (login) => tryPull(api, image, login, ctx) }, ctx);
+  const pinned = pinnedImage(image);
+  await pullImage({ ...request, attempt: (login) => tryPull(api, pinned ?? image, login, ctx) }, ctx);
+  const [repo = "", tag] = fullName(image).split(":");
+  if (pinned) await api.docker(ctx).getImage(pinned).tag(post<Docker.ImageTagOptions>({ repo, tag }));
 }
 
 async function tryPull(

@@ -67,6 +67,18 @@ test("a pull asks for one tag, and an error in its stream is a failure", async (
   expect(requests.at(-1)).toBe("POST /v1.45/images/create?fromImage=localhost:5000/app:latest");
 });
 
+test("a pinned tag is pulled by its digest, and then given to that image", async () => {
+  const answer = ({ method }) => (method === "POST" ? [200] : [404, { message: "No such image" }]);
+  const { runtime, requests } = await engine({ ApiVersion: "1.45" }, answer);
+  await runtime.ensureImage("kindest/node:v1.37.0", testContext());
+  const pinned =
+    "docker.io/kindest/node@sha256:a1ed56cfb0e7b93589bdf97c8cd566405a265939e3620fc4f5de89adff580ae5";
+  expect(requests.slice(-2)).toEqual([
+    `POST /v1.45/images/create?fromImage=${pinned}`,
+    `POST /v1.45/images/${pinned}/tag?repo=docker.io/kindest/node&tag=v1.37.0`,
+  ]);
+});
+
 test.each(["a/../../containers/x", "a b", "a?x=1", ""])("%j is not taken for an image", async (image) => {
   const { runtime, requests } = await engine({ ApiVersion: "1.45" });
   await expect(runtime.ensureImage(image, testContext())).rejects.toThrow("is not an image reference");
