@@ -144,7 +144,7 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
     const infrastructureRef = await create("infrastructure.cluster.x-k8s.io", "DockerCluster");
     // With no such template, it makes no machine.
     const controlPlaneRef = await create("controlplane.cluster.x-k8s.io", "KubeadmControlPlane", {
-      version: "v1.33.4",
+      version: "v1.37.0",
       machineTemplate: {
         spec: { infrastructureRef: { ...infrastructureRef, kind: "DockerMachineTemplate" } },
       },

@@ -17,7 +17,7 @@ set -euo pipefail
 LAB=${CAPD_LAB:-/var/tmp/capd-lab}
 HERE=$(cd "$(dirname "$0")" && pwd)/lab
 TOOLS=$LAB/tools
-DEFAULT_VERSION=1.33.4
+DEFAULT_VERSION=1.37.0
 PROVIDERS=( # name, Go package, published image
   "core core registry.k8s.io/cluster-api/cluster-api-controller:v1.14.2"
   "bootstrap bootstrap/kubeadm registry.k8s.io/cluster-api/kubeadm-bootstrap-controller:v1.14.2"

@@ -11,7 +11,7 @@ import { hasLabPrograms } from "../../test/support/prerequisites.js";
 import { FAULTS, interceptWrites, Saboteur } from "../../test/support/saboteur.js";
 import { Stage } from "../../test/support/stage.js";
 
-const NEXT = "v1.33.5";
+const NEXT = "v1.37.1";
 const SEEDS = (process.env.CAPD_CRASH_SEEDS ?? "1,2").split(",").map(Number);
 const PHASE_MS = 240_000;
 

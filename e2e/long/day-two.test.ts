@@ -10,15 +10,7 @@ import { run, User } from "../support/user.js";
 import { pageAt, website } from "../support/website.js";
 import { containersOf, Kubectl } from "./support/kubectl.js";
 
-const [NAME, OLD] = ["long-pool", "v1.32.2"];
-
-/** An upgrade keeps CoreDNS, and has old nodes run the new kube-proxy. The lab's nodes cannot pull either. */
-const ACROSS_VERSIONS = [
-  "registry.k8s.io/coredns/coredns:v1.11.3",
-  `registry.k8s.io/kube-proxy:${DEFAULT_VERSION}`,
-];
-const loadAcrossVersions = (user: User, name: string) =>
-  user.capd("load", name, ...ACROSS_VERSIONS.flatMap((image) => ["--image", image]));
+const [NAME, OLD] = ["long-pool", "v1.36.4"];
 
 /** From now on the user's kubectl and clusterctl talk to their plane. */
 async function onPlane(user: User) {
@@ -110,7 +102,6 @@ describe.skipIf(!hasEngine || !hasLabPrograms())("a cluster of upstream's flavor
 
   test("P1: upgrade rolls the control plane, then the pool, which always has a node that takes Pods", async () => {
     const api = await second.api(NAME);
-    await loadAcrossVersions(second, NAME);
     const seen: { serving: number; early: boolean }[] = [];
     const upgrade = second.start("upgrade", NAME, "--version", DEFAULT_VERSION, "--wait", "8m");
     while (upgrade.result.code === undefined) {
@@ -145,7 +136,6 @@ describe.skipIf(!hasEngine || !hasLabPrograms())("a cluster with no class", () =
 
   test("is upgraded object by object", async () => {
     await user.capd("up", "-f", user.write("cluster.yaml", upstreamExample("simple-cluster.yaml", OLD)));
-    await loadAcrossVersions(user, "my-cluster");
     const view = await user.json("upgrade", "my-cluster", "--version", DEFAULT_VERSION, "--wait", "8m");
     expect(view).toMatchObject({ state: "Ready", version: DEFAULT_VERSION });
     expect(await kubelets(user, "my-cluster")).toEqual([DEFAULT_VERSION, DEFAULT_VERSION]);
@@ -155,7 +145,7 @@ describe.skipIf(!hasEngine || !hasLabPrograms())("a cluster with no class", () =
 test.runIf(hasEngine)("the library upgrades a cluster, whose Service then answers", async () => {
   const user = new User();
   onTestFinished(() => user.leave());
-  const images = [TOOLS_IMAGE, ...ACROSS_VERSIONS];
+  const images = [TOOLS_IMAGE];
   await using cluster = await startCluster({ home: user.env.CAPD_HOME, version: OLD, workers: 1, images });
   await cluster.apply(website("shop"));
   const before = cluster.nodes.all.map(({ name }) => name);

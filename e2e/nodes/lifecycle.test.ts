@@ -4,11 +4,12 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { parse } from "yaml";
 import { LABEL } from "../../src/base/labels.js";
 import { randomId } from "../../src/base/text.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { until } from "../../test/support/context.js";
 import { Api } from "../support/api.js";
 import { dialsOf } from "../support/dials.js";
 import { ctx, engineContents, hasEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
-import { deployWeb, fetchFrom, loadTools } from "../support/pods.js";
+import { deployWeb, fetchFrom, loadTools, runWithClaim } from "../support/pods.js";
 import { User } from "../support/user.js";
 
 const OWN_KUBECONFIG = `# my clusters
@@ -103,6 +104,18 @@ describe.skipIf(!hasEngine)("the life of two clusters", () => {
     const { controlPlanes } = await solo.nodes();
     await loadTools(controlPlanes);
     expect((await deployWeb(solo, 1))[0].spec.nodeName).toBe(controlPlanes[0]);
+  });
+
+  test("with no flags it has the default version, and a claim is bound to a volume that keeps its data", async () => {
+    const solo = await user.api("solo");
+    expect((await solo.get("/version")).gitVersion).toBe(DEFAULT_VERSION);
+    const claims = "/api/v1/namespaces/default/persistentvolumeclaims";
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Mi" } } };
+    await solo.text("POST", claims, { metadata: { name: "notes" }, spec });
+    const append =
+      'fs.appendFileSync("/notes/file", "+"); console.log(fs.readFileSync("/notes/file", "utf8"))';
+    for (const printed of ["+\n", "++\n"]) expect(await runWithClaim(solo, "notes", append)).toBe(printed);
+    expect((await solo.get(`${claims}/notes`)).status.phase).toBe("Bound");
   });
 
   test("`down` removes one cluster and its context, and leaves the other", async () => {

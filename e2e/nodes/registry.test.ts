@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { randomId } from "../../src/base/text.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { launch } from "../../src/network/launch.js";
 import { ensureNetwork } from "../../src/network/networks.js";
 import { waitForBoot } from "../../src/node/boot.js";
@@ -22,7 +23,7 @@ describe.skipIf(!hasEngine)("pulls by a real node", () => {
     const gateway = network.subnets[0].cidr.replace(/\d+\/\d+$/, (end) => `${Number.parseInt(end, 10) + 1}`);
     const mirror = await openRegistry(location, gateway);
     const url = `http://${mirror.host}`;
-    const image = nodeImage("1.33.4");
+    const image = nodeImage(DEFAULT_VERSION);
     await runtime.ensureImage(image, ctx);
     const placement = nodePlacement({
       name,

@@ -57,11 +57,10 @@ export async function deployWeb(api: Api, replicas: number) {
   }, 90_000);
 }
 
-/** Asks `web` from a new Pod on that node. Resolves to the answer, and to that Pod's own addresses. */
-export async function fetchFrom(api: Api, nodeName: string, url: string, image = TOOLS_IMAGE) {
+/** Resolves to the log and the status of a Pod that has to succeed. */
+async function runPod(api: Api, spec: object) {
   const name = `client-${randomId()}`;
-  const spec = { nodeName, restartPolicy: "Never", containers: [{ ...container(CLIENT, url), image }] };
-  await api.text("POST", PODS, { metadata: { name }, spec });
+  await api.text("POST", PODS, { metadata: { name }, spec: { restartPolicy: "Never", ...spec } });
   const { status } = await until(async () => {
     const pod = await api.get(`${PODS}/${name}`);
     expect(pod.status.phase).toMatch(/Succeeded|Failed/);
@@ -69,5 +68,18 @@ export async function fetchFrom(api: Api, nodeName: string, url: string, image =
   }, 120_000);
   const log = await api.text("GET", `${PODS}/${name}/log`);
   expect(status.phase, log).toBe("Succeeded");
+  return { log, status };
+}
+
+/** Asks `web` from a new Pod on that node. Resolves to the answer, and to that Pod's own addresses. */
+export async function fetchFrom(api: Api, nodeName: string, url: string, image = TOOLS_IMAGE) {
+  const { log, status } = await runPod(api, { nodeName, containers: [{ ...container(CLIENT, url), image }] });
   return { answer: JSON.parse(log), addresses: status.podIPs.map(({ ip }) => ip) };
+}
+
+/** Resolves to what a script prints in a new Pod that has the claim's volume at `/NAME`. */
+export async function runWithClaim(api: Api, name: string, script: string) {
+  const containers = [{ ...container(script), volumeMounts: [{ name, mountPath: `/${name}` }] }];
+  const volumes = [{ name, persistentVolumeClaim: { claimName: name } }];
+  return (await runPod(api, { containers, volumes })).log;
 }

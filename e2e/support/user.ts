@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { packagePath } from "../../src/base/package.js";
+import { shellQuote } from "../../src/base/text.js";
 import { Api } from "./api.js";
 
 export const CAPD = [process.execPath, packagePath("dist/cli/main.cjs")];
@@ -40,6 +41,12 @@ export class User {
   /** A command of capd that has to succeed. */
   capd(...args: string[]) {
     return run([...this.program, ...args], { env: this.env, cwd: this.directory });
+  }
+
+  /** Commands as a page of the manual has them, each of which has to succeed. */
+  shell(commands: string) {
+    const script = `capd() { ${this.program.map(shellQuote).join(" ")} "$@"; }\n${commands}`;
+    return run(["bash", "-ex", this.write("commands.sh", script)], { env: this.env, cwd: this.directory });
   }
 
   async json(...args: string[]) {

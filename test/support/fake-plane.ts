@@ -21,6 +21,7 @@ export async function fakePlane() {
     format: 1,
     id: "test-plane",
     engine: { id: engine.info.id, socket: location.socket },
+    servers: SERVER_IMAGES,
     ...(await createCredentials(ctx.clock)),
   };
   return { session, engine, state, ctx };

@@ -7,12 +7,13 @@ import { KubeClient } from "../../src/kube/client.js";
 import { connectionTo } from "../../src/kube/kubeconfig.js";
 import * as credentials from "../../src/local/plane/credentials.js";
 import { apiServerFlags, etcdFlags } from "../../src/local/plane/server-flags.js";
+import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { rootContext, until } from "./context.js";
 import { freePort } from "./http.js";
 import { LAB } from "./prerequisites.js";
 
 export const LOOPBACK = "127.0.0.1";
-export const KUBERNETES_BIN = "k8s-1.33.4/bin";
+export const KUBERNETES_BIN = `k8s-${DEFAULT_VERSION.slice(1)}/bin`;
 
 /** A load balancer at `address` sends requests to `port`. The server then listens everywhere, so only for the lab's network. */
 export interface Front {

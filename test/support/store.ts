@@ -4,5 +4,5 @@ import type { HostPlane } from "./host-plane.js";
 
 /** Stores what `capd up` would for this input, or for these manifests, and resolves to the Clusters. */
 export async function store({ client, ctx }: HostPlane, input = {}, manifests?) {
-  return storeClusters({ client, engine: {} }, { ...(await checkSpec(input, {})), manifests }, ctx);
+  return storeClusters({ client, engine: {} }, { manifests, ...(await checkSpec(input, {})) }, ctx);
 }

@@ -9,7 +9,8 @@ const isText = (value: unknown): value is string => typeof value === "string";
  * otherwise show only as an API server that refuses us.
  */
 export function damageIn(state: PlaneState): string | undefined {
-  const { id, engine, authority, admin, signingKey, apiServer, coreVersion, proxy, removing } = state;
+  const { id, engine, authority, admin, signingKey, servers, apiServer, coreVersion, proxy, removing } =
+    state;
   const checks: Record<string, () => unknown> = {
     id: () => isText(id) && id,
     engine: () =>
@@ -22,6 +23,8 @@ export function damageIn(state: PlaneState): string | undefined {
     "admin.cert": () => new X509Certificate(admin.cert).verify(new X509Certificate(authority.cert).publicKey),
     "admin.key": () => new X509Certificate(admin.cert).checkPrivateKey(createPrivateKey(admin.key)),
     signingKey: () => createPrivateKey(signingKey),
+    servers: () =>
+      servers === undefined || [servers.etcd, servers.apiserver, servers["controller-manager"]].every(isText),
     apiServer: () =>
       apiServer === undefined ? !state.used : isText(apiServer.address) && isPort(apiServer.hostPort),
     coreVersion: () => isText(coreVersion ?? ""),

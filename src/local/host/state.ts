@@ -13,6 +13,8 @@ import type { Session } from "./session.js";
 
 export const STATE_FORMAT = 1;
 
+export type ServerImages = Record<"etcd" | "apiserver" | "controller-manager", string>;
+
 /** `plane.json` in CAPD_HOME. It is written before the plane's first container and removed after its last. */
 export interface PlaneState {
   format: typeof STATE_FORMAT;
@@ -32,6 +34,8 @@ export interface PlaneState {
   admin: KeyPair;
   /** Signs ServiceAccount tokens. It must not be the key of any certificate. */
   signingKey: string;
+  /** Absent in a plane of release 0.1.0. */
+  servers?: ServerImages;
   /** The version of Cluster API that the user chose, if they ever did. */
   coreVersion?: string;
   /** Set once the API server's container exists. */

@@ -9,7 +9,7 @@ import { digest } from "../../base/text.js";
 import type { Session } from "../host/session.js";
 import { withPlane } from "../plane/open.js";
 import { versionOf } from "../spec/check.js";
-import { DEFAULT_VERSION } from "../spec/defaults.js";
+import { DEFAULT_VERSION, FIRST_DEFAULT_VERSION } from "../spec/defaults.js";
 import type { ClusterInput, ClusterSpec } from "../spec/types.js";
 import { findCluster } from "../view/find-cluster.js";
 import { listClusters } from "../view/objects.js";
@@ -40,7 +40,8 @@ export async function upAgain(
       });
     }
     const version = existing?.spec?.topology?.version;
-    const upgraded = version && !spec.manifests && version !== (spec.version ?? DEFAULT_VERSION);
+    const original = spec.version ? [spec.version] : [DEFAULT_VERSION, FIRST_DEFAULT_VERSION];
+    const upgraded = version && !spec.manifests && !original.includes(version);
     if (existing && (made !== mark || upgraded || isDeleting(existing)))
       await destroy(session, { name }, left(), ctx);
     // An earlier run may have scaled it.

@@ -17,7 +17,8 @@ import type { Hosting } from "../spec/topology.js";
 import type { ClusterSpec } from "../spec/types.js";
 import { readView } from "../view/cluster.js";
 import { findCluster } from "../view/find-cluster.js";
-import { listClusters } from "../view/objects.js";
+import { desiredVersionOf } from "../view/groups.js";
+import { listClusters, listObjects } from "../view/objects.js";
 import { waitForClusters } from "../wait/clusters.js";
 
 /** Stores the spec's objects, and resolves to its Clusters. `hosting` is given for a management cluster. */
@@ -33,7 +34,11 @@ export async function storeClusters(
   const all = await listClusters(plane, ctx);
   const apply = async (objects: readonly Located[]): Promise<Cluster[]> =>
     ofKind(await applyChecked(client, objects, namespace ?? "default", ctx), CLUSTERS);
-  if (manifests) return apply(renderManifests(spec, all));
+  if (manifests) {
+    const [present] = clustersOf(spec).flatMap((each) => findCluster(all, each) ?? []);
+    const kept = present && spec.manifestsAt?.(desiredVersionOf(await listObjects(client, ctx), present));
+    return apply(renderManifests({ ...spec, manifests: kept ?? manifests }, all));
+  }
   const existing = findCluster(all, { name, namespace });
   if (existing) return converge(plane, existing, spec, hosting, ctx).then(() => [existing]);
 

@@ -3,6 +3,8 @@ import type { Cluster } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
+import { isNode, LABEL } from "../../base/labels.js";
+import { nodeImage } from "../../node/spec.js";
 import { loadImages } from "../features/application/images.js";
 import { fetchNodeImages } from "../features/application/node-images.js";
 import { awaitPorts } from "../features/application/ports.js";
@@ -18,7 +20,7 @@ import type { Plane, PlaneApi } from "../plane/connect.js";
 import { ensurePlane } from "../plane/ensure.js";
 import { withPlane } from "../plane/open.js";
 import { checkEngine } from "../spec/conflicts.js";
-import { DEFAULT_NAME } from "../spec/defaults.js";
+import { DEFAULT_NAME, DEFAULT_VERSION } from "../spec/defaults.js";
 import { cniObjects } from "../spec/pod-network.js";
 import { clustersOf, nodeImagesOf } from "../spec/render.js";
 import type { ClusterSpec } from "../spec/types.js";
@@ -79,7 +81,17 @@ async function fetchImages(session: Session, engine: Engine, spec: ClusterSpec, 
   // As it is: the repair comes later, with what the spec asks of it.
   const existing = (await withPlane(session, "as-is", ctx, list)) ?? [];
   const staying = existing.filter((cluster) => !isParked(cluster));
-  await fetchNodeImages(session, engine, nodeImagesOf(spec, staying), ctx);
+  // A cluster keeps its version whatever the default is now. Its nodes tell of it also while the plane is stopped.
+  const nodes = await allSettled(
+    clustersOf(spec).map(({ name }) => engine.runtime.list({ [LABEL.cluster]: name }, ctx)),
+  );
+  const needless = !spec.version && nodes.flat().some(isNode) ? nodeImage(DEFAULT_VERSION) : undefined;
+  await fetchNodeImages(
+    session,
+    engine,
+    nodeImagesOf(spec, staying).filter((image) => image !== needless),
+    ctx,
+  );
   const others = [
     values.images,
     values.registry ? REGISTRY_IMAGE : [],

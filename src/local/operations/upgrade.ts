@@ -13,7 +13,7 @@ import { withRunningCluster } from "../plane/open.js";
 import { checkVersion } from "../spec/defaults.js";
 import type { ClusterView } from "../view/cluster.js";
 import type { ClusterName } from "../view/find-cluster.js";
-import { addedName, controlPlaneOf, groupsOf, machinesOf } from "../view/groups.js";
+import { addedName, controlPlaneOf, desiredVersionOf, groupsOf, machinesOf } from "../view/groups.js";
 import { listObjects } from "../view/objects.js";
 import { settleOne } from "../wait/settle.js";
 import { warnOfHost } from "./doctor.js";
@@ -35,7 +35,7 @@ export async function upgrade(
     const { client, engine } = plane;
     const objects = await listObjects(client, ctx);
     const { topology } = cluster.spec ?? {};
-    const present = topology?.version ?? controlPlaneOf(objects, cluster)?.spec.version;
+    const present = desiredVersionOf(objects, cluster);
     if (!present) throw needsManifests(cluster, "has neither a topology nor a KubeadmControlPlane");
     checkStep(present, version);
     const apart = groupsOf(objects, cluster).filter(addedName);

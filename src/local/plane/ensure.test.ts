@@ -41,6 +41,23 @@ test("an `up` that is overtaken by `down --all` brings back neither a container 
   expect([await readState(session.home), await engine.runtime.list({}, ctx)]).toEqual([undefined, []]);
 });
 
+test.each([
+  ["a new plane", () => undefined, "etcd:3.7.0-0 kube-apiserver:v1.37.0 kube-controller-manager:v1.37.0"],
+  [
+    "that of release 0.1.0",
+    (state) => ({ ...state, servers: undefined }),
+    "etcd:3.5.21-0 kube-apiserver:v1.33.4 kube-controller-manager:v1.33.4",
+  ],
+])("%s runs its own servers", async (_, stored, images) => {
+  const { session, engine, state, ctx } = await fakePlane();
+  if (stored(state)) await writeState(session.home, stored(state), ctx);
+  const pull = vi.spyOn(engine.runtime, "ensureImage").mockResolvedValue();
+  const create = vi.spyOn(engine.runtime, "create").mockRejectedValue(new Error("far enough"));
+  await expect(ensurePlane(session, engine, { providers: [] }, ctx)).rejects.toThrow("far enough");
+  expect(pull.mock.calls.map(([image]) => image.split("/")[1]).join(" ")).toBe(images);
+  expect(create.mock.calls[0][0].image).toBe(pull.mock.calls[0][0]);
+});
+
 test("a `down --all` that is overtaken leaves the next plane alone", async () => {
   const plane = await fakePlane();
   const { session, engine, state, ctx } = plane;

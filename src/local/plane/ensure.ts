@@ -32,7 +32,7 @@ import { runProviders } from "./components/runner.js";
 import { connectPlane, type PlaneApi } from "./connect.js";
 import { createCredentials } from "./credentials.js";
 import { AUTOSCALER_PART, Parts, REGISTRY_PART, servesApi } from "./parts.js";
-import { ensureApiServer, ensureControllerManager, SERVER_IMAGES } from "./servers.js";
+import { ensureApiServer, ensureControllerManager, SERVER_IMAGES, serverImagesOf } from "./servers.js";
 import { stopStaleManager } from "./socket.js";
 
 /**
@@ -65,7 +65,7 @@ export function ensurePlane(
     await ensureImages(
       session,
       engine,
-      [...Object.values(SERVER_IMAGES), ...providers.flatMap(({ images }) => images)],
+      [...Object.values(serverImagesOf(before)), ...providers.flatMap(({ images }) => images)],
       ctx,
     );
 
@@ -117,6 +117,7 @@ async function newState(engine: Engine, ctx: Context): Promise<PlaneState> {
     format: STATE_FORMAT,
     id: randomId(),
     engine: recordOf(engine),
+    servers: SERVER_IMAGES,
     ...(await createCredentials(ctx.clock)),
   };
 }

@@ -5,23 +5,32 @@ import { hostPortOf, launch, type PortRequest } from "../../network/launch.js";
 import { bindFor } from "../../runtime/remote/host.js";
 import type { Container, ContainerSpec, FileEntry } from "../../runtime/types.js";
 import { NETWORK } from "../host/engine.js";
-import { API_PORT, type PlaneState } from "../host/state.js";
+import { API_PORT, type PlaneState, type ServerImages } from "../host/state.js";
+import { DEFAULT_VERSION, FIRST_DEFAULT_VERSION } from "../spec/defaults.js";
 import { apiServerFiles, controllerManagerFiles, etcdFiles, type PkiFiles } from "./credentials.js";
 import type { Parts } from "./parts.js";
 import { apiServerFlags, controllerManagerFlags, etcdFlags } from "./server-flags.js";
 
-export const SERVER_IMAGES = {
-  etcd: "registry.k8s.io/etcd:3.5.21-0",
-  apiserver: "registry.k8s.io/kube-apiserver:v1.33.4",
-  "controller-manager": "registry.k8s.io/kube-controller-manager:v1.33.4",
-};
+const imagesOf = (kubernetes: string, etcd: string): ServerImages => ({
+  etcd: `registry.k8s.io/etcd:${etcd}`,
+  apiserver: `registry.k8s.io/kube-apiserver:${kubernetes}`,
+  "controller-manager": `registry.k8s.io/kube-controller-manager:${kubernetes}`,
+});
+
+/** What a new plane runs. */
+export const SERVER_IMAGES = imagesOf(DEFAULT_VERSION, "3.7.0-0");
+
+/** A plane keeps its servers, since their data can move by only one minor version at a time. */
+export function serverImagesOf({ servers }: PlaneState): ServerImages {
+  return servers ?? imagesOf(FIRST_DEFAULT_VERSION, "3.5.21-0");
+}
 
 const PKI = "/etc/capd";
 const ETCD_DATA = "/var/lib/etcd";
 const ETCD_PORT = 2379;
 
 interface Server extends Pick<ContainerSpec, "args" | "mounts"> {
-  part: keyof typeof SERVER_IMAGES;
+  part: keyof ServerImages;
   program: string;
   publish?: PortRequest[];
   files(address: string): PkiFiles | Promise<PkiFiles>;
@@ -39,10 +48,20 @@ export function addressOf({ name, addresses }: Container): string {
   });
 }
 
-async function ensureServer(parts: Parts, server: Server, ctx: Context): Promise<Container> {
+async function ensureServer(
+  parts: Parts,
+  state: PlaneState,
+  server: Server,
+  ctx: Context,
+): Promise<Container> {
   const { part, args, mounts, publish } = server;
   // The published images' own entrypoints differ from one to the next.
-  const made = { image: SERVER_IMAGES[part], command: [`/usr/local/bin/${server.program}`], args, mounts };
+  const made = {
+    image: serverImagesOf(state)[part],
+    command: [`/usr/local/bin/${server.program}`],
+    args,
+    mounts,
+  };
   const revision = digest({ ...made, hostIP: publish?.[0]?.hostIP });
   const resumed = await parts.resume(part, revision, ctx);
   if (resumed) return resumed;
@@ -64,6 +83,7 @@ export async function ensureApiServer(
 ): Promise<NonNullable<PlaneState["apiServer"]>> {
   const etcd = await ensureServer(
     parts,
+    state,
     {
       part: "etcd",
       program: "etcd",
@@ -75,6 +95,7 @@ export async function ensureApiServer(
   );
   const apiServer = await ensureServer(
     parts,
+    state,
     {
       part: "apiserver",
       program: "kube-apiserver",
@@ -104,6 +125,7 @@ export async function ensureControllerManager(
 ): Promise<void> {
   await ensureServer(
     parts,
+    state,
     {
       part: "controller-manager",
       program: "kube-controller-manager",

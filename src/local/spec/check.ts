@@ -2,6 +2,7 @@ import { parseDuration } from "../../base/duration.js";
 import { CapdError } from "../../base/errors.js";
 import { readTextFiles } from "../../base/text-files.js";
 import type { Variables } from "../../base/variables.js";
+import type { Located } from "../../kube/manifests.js";
 import { checkCoreVersion } from "../providers/core-version.js";
 import { readProvider } from "../providers/sources.js";
 import { classValuesOf } from "./class-values.js";
@@ -67,7 +68,9 @@ export async function checkSpec(input: ClusterInput, env: Variables): Promise<Cl
     context,
   };
   if (files.length === 0) return spec;
-  return { ...spec, manifests: readObjects(await readTextFiles(files, input.stdin), spec, env) };
+  const texts = await readTextFiles(files, input.stdin);
+  const manifestsAt = (defaultVersion?: string): Located[] => readObjects(texts, spec, env, defaultVersion);
+  return { ...spec, manifests: manifestsAt(), manifestsAt };
 }
 
 export function checkGroups(input: ClusterInput): GroupFlags[] {

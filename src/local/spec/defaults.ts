@@ -8,7 +8,9 @@ export interface Size {
 
 export const DEFAULT_NAME = "capd";
 export const DEFAULT_SNAPSHOT = "default";
-export const DEFAULT_VERSION = "v1.33.4";
+export const DEFAULT_VERSION = "v1.37.0";
+/** That of release 0.1.0, whose planes and clusters keep it. */
+export const FIRST_DEFAULT_VERSION = "v1.33.4";
 
 export function checkName(
   name: string,

@@ -12,7 +12,7 @@ import type { ClusterSpec } from "./types.js";
 /** The variables that clusterctl sets from its own flags, and so do we. */
 const FROM_FLAGS = [
   { variable: "CLUSTER_NAME", field: "name", flag: "the NAME argument", otherwise: DEFAULT_NAME },
-  { variable: "KUBERNETES_VERSION", field: "version", flag: "--version", otherwise: DEFAULT_VERSION },
+  { variable: "KUBERNETES_VERSION", field: "version", flag: "--version", otherwise: undefined },
   {
     variable: "CONTROL_PLANE_MACHINE_COUNT",
     field: "controlPlanes",
@@ -26,10 +26,15 @@ const FROM_FLAGS = [
 type Given = Pick<ClusterSpec, (typeof FROM_FLAGS)[number]["field"]>;
 
 /** The files' objects, with variables filled in. It rejects a flag that the files give no place to. */
-export function readObjects(files: readonly TextFile[], spec: Given, env: Variables): Located[] {
+export function readObjects(
+  files: readonly TextFile[],
+  spec: Given,
+  env: Variables,
+  defaultVersion = DEFAULT_VERSION,
+): Located[] {
   const given = FROM_FLAGS.map(({ variable, field, otherwise }) => [
     variable,
-    spec[field]?.toString() ?? (env[variable] || otherwise),
+    spec[field]?.toString() ?? (env[variable] || (otherwise ?? defaultVersion)),
   ]);
   const variables: Variables = { ...env, ...(Object.fromEntries(given) as Variables) };
   const filled = files.map(({ source, text }) => ({ source, ...substitute(text, variables, source) }));

@@ -35,7 +35,7 @@ const mirror = z.strictObject({
 
 const fields = {
   name: text.describe("Default: capd."),
-  version: text.describe("Kubernetes' version, such as v1.33.4."),
+  version: text.describe("Kubernetes' version, such as v1.37.0."),
   nodeImage: text.describe("In place of the published image for the version."),
   controlPlanes: count(1, 9).describe("An odd number. Default: 1."),
   workers: count(0, 1000).describe("Default: 0, and Pods run on the control plane."),

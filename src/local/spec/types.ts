@@ -104,6 +104,8 @@ export interface ClusterSpec extends Size, PlaneSpec, Placing {
   groups: GroupFlags[];
   /** The user's own objects, in place of our class. */
   manifests?: Located[];
+  /** The same, where a version that nobody gave is that of a cluster that exists. */
+  manifestsAt?(defaultVersion?: string): Located[];
   /** For the Cluster. */
   annotations?: Record<string, string>;
   /** Zero returns once the objects are stored. */

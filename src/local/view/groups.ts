@@ -162,3 +162,8 @@ export function infraClusterOf(objects: PlaneObjects, cluster: Cluster): InfraCl
 export function infraMachineOf(objects: PlaneObjects, machine: Machine): InfraMachine | undefined {
   return referredInfra(objects, "machines", machine, machine.spec.infrastructureRef);
 }
+
+/** What its control plane is to run, which its machines may not yet. */
+export function desiredVersionOf(objects: PlaneObjects, cluster: Cluster): string | undefined {
+  return cluster.spec?.topology?.version ?? controlPlaneOf(objects, cluster)?.spec.version;
+}

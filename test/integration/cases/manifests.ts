@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CLUSTERS, CONTROL_PLANES, MACHINE_DEPLOYMENTS } from "../../../src/api/core.js";
 import { DOCKER_CLUSTERS } from "../../../src/api/kinds.js";
@@ -6,7 +8,7 @@ import { NAMESPACES } from "../../../src/kube/builtins.js";
 import { resize } from "../../../src/local/features/groups/resize.js";
 import { readObjects } from "../../../src/local/spec/manifests.js";
 import { waitForClusters } from "../../../src/local/wait/clusters.js";
-import { until } from "../../support/context.js";
+import { scratch, until } from "../../support/context.js";
 import { VERSION } from "../../support/fake-images.js";
 import type { HostPlane } from "../../support/host-plane.js";
 import { Stage } from "../../support/stage.js";
@@ -92,6 +94,16 @@ export function manifestCases(plane: HostPlane) {
     await expect(again({ version: "v1.32.2" })).rejects.toThrow(`exists, with Kubernetes ${VERSION}`);
     await expect(again({ cni: "none" })).rejects.toThrow("another pod network (builtin)");
     await stage.delete(CLUSTERS, stage.name);
+  });
+
+  test("a cluster keeps its version where a manifest leaves that to the default", async () => {
+    const stage = await Stage.open(plane);
+    const files = [join(scratch(), "cluster.yaml")];
+    writeFileSync(files[0], example(stage.namespace).replaceAll(VERSION, "${KUBERNETES_VERSION}"));
+    await store(plane, { files, version: "v1.33.4" });
+    await store(plane, { files });
+    expect((await stage.get(CONTROL_PLANES, "controlplane")).spec.version).toBe("v1.33.4");
+    await stage.delete(CLUSTERS, "my-cluster");
   });
 
   test("a version in a manifest may lack its v", async () => {

@@ -125,9 +125,9 @@ export function poolCases(plane: HostPlane) {
     const { stage, members, settled, holdJoins } = await pool(DOCKER, 2);
     const old = await settled(2);
     await stage.patch(MACHINES, old[0], { metadata: { annotations: { [HOOK]: "" } } });
-    engine.images.set("kindest/node:v1.33.5", engine.node);
+    engine.images.set("kindest/node:v1.37.1", engine.node);
     const open = holdJoins();
-    await stage.patch(MACHINE_POOLS, "p", { spec: { template: { spec: { version: "v1.33.5" } } } });
+    await stage.patch(MACHINE_POOLS, "p", { spec: { template: { spec: { version: "v1.37.1" } } } });
     await until(async () => expect(await stage.containers()).toHaveLength(6));
     await sleep(1000, ctx);
     expect((await stage.list(MACHINES)).filter(({ metadata }) => metadata.deletionTimestamp)).toEqual([]);
@@ -141,8 +141,8 @@ export function poolCases(plane: HostPlane) {
     await stage.patch(MACHINES, old[0], { metadata: { annotations: { [HOOK]: null } } });
     const names = await settled(2);
     expect(names.map((name) => engine.containers.get(`${stage.name}-${name}`).spec.image)).toEqual([
-      "kindest/node:v1.33.5",
-      "kindest/node:v1.33.5",
+      "kindest/node:v1.37.1",
+      "kindest/node:v1.37.1",
     ]);
 
     await stage.delete(MACHINE_POOLS, "p");

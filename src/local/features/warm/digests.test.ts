@@ -12,7 +12,7 @@ async function digestOf(input, image = "sha256:a") {
 }
 
 test("options are the same whether defaults are given or not, and wherever the context goes", async () => {
-  const given = { version: "1.33.4", workers: 0, controlPlanes: 1, cni: "builtin", context: "x", waitMs: 1 };
+  const given = { version: "1.37.0", workers: 0, controlPlanes: 1, cni: "builtin", context: "x", waitMs: 1 };
   expect(await digestOf(given)).toBe(await digestOf({}));
 });
 

@@ -8,7 +8,8 @@ const forVersion = (name) =>
   `{ apiVersion: kubeadm.k8s.io/${name}, kind: ClusterConfiguration, apiServer: { certSANs: [${name}] } }`;
 
 test.each([
-  [{}, {}, "v1beta3"],
+  [{}, {}, "v1beta4"],
+  [{}, { version: "v1.33.4" }, "v1beta3"],
   [{}, { version: "v1.35.9" }, "v1beta3"],
   [{}, { version: "1.36.0" }, "v1beta4"],
   [{ nodes: [{ image: "kindest/node:v1.36.1" }] }, {}, "v1beta4"],
