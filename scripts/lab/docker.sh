@@ -9,10 +9,18 @@ announce_docker() {
   say "it needs Debian's ${PACKAGES[*]}, and about 6 GB under $LAB."
 }
 
+# With CAPD_LAB_DOCKER=current it is Docker 29, with the containerd image store and images of its own.
+DOCKER_DATA=$LAB/docker/data${CAPD_LAB_DOCKER:+-$CAPD_LAB_DOCKER}
+
 start_docker() {
-  engine_runs docker && return
+  [[ ${CAPD_LAB_DOCKER:-current} = current ]] || fail "CAPD_LAB_DOCKER is $CAPD_LAB_DOCKER. Set it to current, or unset it."
+  if engine_runs docker; then
+    [ "$(docker info -f '{{.DockerRootDir}}')" = "$DOCKER_DATA" ] && return
+    fail "the lab's other Docker is running. Stop it with: npm run lab -- down"
+  fi
+  [ -z "${CAPD_LAB_DOCKER:-}" ] || install_current_docker
   # Containers of an engine that was killed would come back by themselves, all at once and unasked.
-  sed -i 's/"Name":"unless-stopped"/"Name":"no"/' "$LAB"/docker/data/containers/*/hostconfig.json 2>/dev/null || true
+  sed -i 's/"Name":"unless-stopped"/"Name":"no"/' "$DOCKER_DATA"/containers/*/hostconfig.json 2>/dev/null || true
   serve_docker
 }
 
@@ -30,8 +38,8 @@ serve_docker() {
   limit_containers docker
   prepare_remote
   # It listens in its own /run too, since manifests mount the usual socket.
-  start_daemon docker 127.0.0.1 \
-    dockerd --host "$DOCKER_HOST" --host unix:///run/docker.sock "${TLS_FLAGS[@]}" --data-root "$LAB/docker/data" \
+  start_daemon docker 127.0.0.1 env PATH="${CAPD_LAB_DOCKER:+$LAB/moby:$LAB/containerd:}$PATH" \
+    dockerd --host "$DOCKER_HOST" --host unix:///run/docker.sock "${TLS_FLAGS[@]}" --data-root "$DOCKER_DATA" \
     --exec-root "$LAB/docker/exec" --pidfile "$LAB/docker/pid"
 }
 
