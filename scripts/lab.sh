@@ -9,6 +9,7 @@
 #   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh, redis
 #   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
+#   lab.sh vm [--rootless] COMMAND...  run a command in a virtual machine with cgroup v2, and Docker or rootless Podman
 #   lab.sh status             succeed if the lab's Docker is running
 #   lab.sh restart [NAME]     restart Docker with its containers, or a further engine without
 #   lab.sh down               remove all containers and stop the engines; programs and images stay
@@ -66,6 +67,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/redis.sh"
 # shellcheck source=lab/extras.sh
 . "$HERE/extras.sh"
+# shellcheck source=lab/vm.sh
+. "$HERE/vm.sh"
 
 run() {
   # The lab's clusters are kept apart from any that the user has on another engine.
@@ -85,8 +88,8 @@ shell() {
 
 command=${1:-}
 case $command in
-  install | up | plane | engines | extras | run | shell | status | restart | down) shift ;;
-  *) sed -n '2,14s/^# \?//p' "$0" >&2; exit 2 ;;
+  install | up | plane | engines | extras | run | shell | vm | status | restart | down) shift ;;
+  *) sed -n '2,15s/^# \?//p' "$0" >&2; exit 2 ;;
 esac
 [ "$(id -u)" = 0 ] && [ -e /etc/debian_version ] || fail "this needs root on Debian. Anywhere else, install Docker: https://docs.docker.com/get-docker/"
 case $command in
@@ -97,6 +100,7 @@ case $command in
   extras) build_extras "$@" ;;
   run) run "$@" ;;
   shell) shell ;;
+  vm) run_in_vm "$@" ;;
   status) engine_runs docker ;;
   restart) if [ "${1:-docker}" = docker ]; then restart_docker; else restart_engine "$1"; fi ;;
   down) stop_engines ;;

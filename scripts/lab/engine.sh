@@ -100,10 +100,7 @@ ensure_rule() {
 start_further_engines() {
   local engine images
   require_docker
-  mapfile -t images < <(
-    printf '%s\n' "kindest/node:v$DEFAULT_VERSION" "$HAPROXY" "$NODE_JS" "${PROVIDERS[@]##* }"
-    kubeadm_images "$DEFAULT_VERSION" | grep -E 'etcd|pause|apiserver|controller-manager'
-  )
+  mapfile -t images < <(default_images)
   admit_pods
   [ $# -gt 0 ] || set -- podman cri
   for engine in "$@"; do

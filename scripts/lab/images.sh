@@ -48,6 +48,12 @@ base_root() {
 
 kubeadm_images() { "$LAB/k8s-$1/bin/kubeadm" config images list --kubernetes-version "v$1" 2>/dev/null; }
 
+# What an engine needs for the plane and a cluster of the default version.
+default_images() {
+  printf '%s\n' "kindest/node:v$DEFAULT_VERSION" "$HAPROXY" "$NODE_JS" "${PROVIDERS[@]##* }"
+  kubeadm_images "$DEFAULT_VERSION" | grep -E 'etcd|pause|apiserver|controller-manager'
+}
+
 pause_image() { scratch_image "$1" 'ENTRYPOINT ["catatonit","-P"]' /usr/bin/catatonit; }
 
 kubernetes_images() {
@@ -110,8 +116,9 @@ version_images() {
 
 # image_step NAME IMAGE MESSAGE COMMAND...: a step that is also missing when IMAGE is.
 image_step() {
-  docker image inspect "$2" >/dev/null 2>&1 || rm -f "$LAB/done/$1"
-  step "$1" "$RECIPE" "${@:3}"
+  local name=$1${CAPD_LAB_DOCKER:+-$CAPD_LAB_DOCKER}
+  docker image inspect "$2" >/dev/null 2>&1 || rm -f "$LAB/done/$name"
+  step "$name" "$RECIPE" "${@:3}"
 }
 
 begin_images() {
