@@ -84,6 +84,7 @@ function loneKubelet(image: string) {
     cgroupDriver: "systemd",
     cgroupRoot: "/kubelet",
     failSwapOn: false,
+    failCgroupV1: false,
     evictionHard: { "nodefs.available": "0%" },
     staticPodPath: "/etc/kubernetes/manifests",
   };

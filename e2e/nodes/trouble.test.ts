@@ -46,7 +46,7 @@ describe.skipIf(!hasEngine)("trouble", () => {
   });
 
   test("with a version that has no image, `up` names the image and a version that has one", async () => {
-    expect(await refused("--version", "1.37.999")).toMatch(
+    expect(await refused("--version", "1.33.999")).toMatch(
       /kindest\/node:v1\.33\.999.*\nChoose .* such as v1/,
     );
   });

@@ -93,12 +93,12 @@ export function machineCases(plane: HostPlane) {
   test("a version with no image names the image and the field, and goes on once it is there", async () => {
     const stage = await Stage.open(plane);
     await stage.cluster();
-    await stage.machine("m", { spec: { version: "v1.37.99+build" } });
+    await stage.machine("m", { spec: { version: "v1.33.99+build" } });
     const { message } = await stage.condition(DOCKER_MACHINES, "m", "ContainerProvisioned", {
       reason: "ImageUnavailable",
     });
     expect(message).toMatch(/kindest\/node:v1\.33\.99_build.*spec\.customImage/);
-    engine.images.set("kindest/node:v1.37.99_build", engine.node);
+    engine.images.set("kindest/node:v1.33.99_build", engine.node);
     await stage.ready("m");
   });
 

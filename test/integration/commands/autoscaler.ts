@@ -38,7 +38,7 @@ export function autoscalerCases(setting: Setting) {
     await add("a", "--replicas 0 --simulated");
     const { container, image, groups } = await capd.json("autoscale --group a --min 1 --max 4");
     expect([image, groups[0]]).toMatchObject([
-      expect.stringMatching(/cluster-autoscaler:v1\.33\.\d+$/),
+      expect.stringMatching(/cluster-autoscaler:v1\.37\.\d+$/),
       { desired: 1, autoscale: { min: 1, max: 4 } },
     ]);
     const spec = engine.specOf(container);
