@@ -129,7 +129,7 @@ export function groupCases(setting: Setting) {
       state: "Ready",
       workers: { desired: 1, ready: 1 },
     });
-    expect(await capd.refused("upgrade --version v1.34.0 --wait 0", 2)).toContain(
+    expect(await capd.refused("upgrade --version v1.38.0 --wait 0", 2)).toContain(
       "groups outside its topology",
     );
   });
