@@ -49,7 +49,7 @@ install_kubernetes() {
     step "kubernetes-$1" "$1" "fetching Kubernetes $1 from conda-forge into $home" \
       from_conda "$home" "kubernetes-server=$1" "kubernetes-client=$1"
   else
-    step "kubernetes-$1" "$1" "building Kubernetes $1 into $home (about 12 minutes)" build_kubernetes "$1"
+    step "kubernetes-$1" "$1" "building Kubernetes $1 into $home (about 8 minutes)" build_kubernetes "$1"
   fi
   etcd=$(kubeadm_images "$1" | sed -n 's|.*/etcd:\([0-9.]*\).*|\1|p')
   if [[ $etcd = 3.5.* ]]; then
