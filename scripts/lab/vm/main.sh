@@ -15,7 +15,7 @@ engine=$(cat /lab/engine)
 user=root
 [ "$engine" = docker ] || user=lab
 as_user() {
-  systemd-run --quiet --pipe --wait --collect --uid=$user --property=PAMName=login --working-directory='~' \
+  systemd-run --quiet --pipe --wait --collect --uid=$user --property=PAMName=login --property=WorkingDirectory='~' \
     --expand-environment=no --setenv=PATH=/lab/bin:/usr/sbin:/usr/bin --setenv=CAPD_COMPONENTS=/lab/components "$@"
 }
 if [ "$engine" = podman ]; then
