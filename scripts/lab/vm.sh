@@ -68,8 +68,8 @@ run_in_vm() {
     -kernel "$VM/vmlinuz" -initrd "$VM/initrd.img" -append 'root=/dev/vda rw console=ttyS0 panic=-1 mitigations=off' \
     -drive "file=$VM/system.img,format=raw,if=virtio,cache=unsafe,discard=unmap" \
     -drive "file=$VM/files.img,format=raw,if=virtio,readonly=on" -device virtio-serial \
-    -chardev stdio,id=output -device virtserialport,chardev=output,name=output \
-    -chardev "file,id=status,path=$VM/status" -device virtserialport,chardev=status,name=status </dev/null
+    -chardev file,id=output,path=/dev/stdout,append=on -device virtserialport,chardev=output,name=output \
+    -chardev "file,id=status,path=$VM/status" -device virtserialport,chardev=status,name=status
   rm -f "$VM/files.img"
   status=$(cat "$VM/status")
   [ -n "$status" ] || fail "the virtual machine ended before the command did: see $VM/console.log"
