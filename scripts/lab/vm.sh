@@ -21,7 +21,7 @@ build_vm() {
   echo 'nameserver 192.0.2.1' >"$root/etc/resolv.conf"
   cp "$HERE/vm/lab.service" "$root/etc/systemd/system/"
   chroot "$root" systemctl -q enable lab.service
-  # Docker starts when its socket is first used.
+  # Docker starts only for a command that is to use it.
   chroot "$root" systemctl -q disable docker.service containerd.service
   chroot "$root" systemctl -q mask {apt-daily,apt-daily-upgrade,fstrim,e2scrub_all}.timer
   cp -L "$root/vmlinuz" "$root/initrd.img" "$VM/"

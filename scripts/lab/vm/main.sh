@@ -18,7 +18,9 @@ as_user() {
   systemd-run --quiet --pipe --wait --collect --uid=$user --property=PAMName=login --property=WorkingDirectory='~' \
     --expand-environment=no --setenv=PATH=/lab/bin:/usr/sbin:/usr/bin --setenv=CAPD_COMPONENTS=/lab/components "$@"
 }
-if [ "$engine" = podman ]; then
+if [ "$engine" = docker ]; then
+  systemctl start docker
+else
   loginctl enable-linger lab
   as_user systemctl --user start podman.socket
 fi
