@@ -31,6 +31,11 @@ export function unreachable(cause: unknown, location: EngineLocation): CapdError
       cause,
     });
   }
+  if (code === "ETIMEDOUT")
+    return fail(
+      messageOf(cause),
+      "It may still be starting, or be overloaded. Run the command again, and restart the engine if this goes on.",
+    );
   return fail(
     why(cause, socket),
     `${REMEDIES[runtime].start}, or name its socket with --socket or CAPD_SOCKET. A manager in a container needs the socket mounted at that path.`,

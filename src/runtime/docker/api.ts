@@ -96,7 +96,11 @@ export class DockerApi {
     ctx.fence?.();
     const request = scope(ctx);
     const cancelDeadline = ctx.clock.after(ms, () =>
-      request.abort(this.#translate(new Error(`no answer within ${formatDuration(ms)}`))),
+      request.abort(
+        this.#translate(
+          Object.assign(new Error(`no answer within ${formatDuration(ms)}`), { code: "ETIMEDOUT" }),
+        ),
+      ),
     );
     // An abort ends neither an upload nor a hijacked socket. A reader finds its error through the signal.
     const own = (stream: Readable): void => {

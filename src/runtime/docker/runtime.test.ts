@@ -210,6 +210,7 @@ test("an engine that takes the connection has 30 seconds to wake", async () => {
   await until(() => expect(requests).toEqual(["GET /version"]));
   await clock.advance(30_000);
   expect((await failure).message).toContain("no answer within 30s");
+  expect((await failure).remedy).toContain("may still be starting");
 });
 
 test.each([
