@@ -1,5 +1,6 @@
 import type { Context } from "../../base/context.js";
 import { messageOf } from "../../base/errors.js";
+import { LABEL } from "../../base/labels.js";
 import { copyAddOnImages, type AddOn } from "../../node/add-on-images.js";
 import { nodesOf } from "../cluster/observe.js";
 import type { ContainerScope } from "./scope.js";
@@ -25,7 +26,7 @@ export async function shareAddOnImages(scope: ContainerScope, ctx: Context): Pro
   const controlPlanes = others.filter(({ controlPlane }) => controlPlane).map(({ name }) => name);
   const source = controlPlanes.find(differs) ?? controlPlanes[0];
   if (source) await copy(source, container.name, differs(source) ? [...KEPT, "kube-proxy"] : KEPT);
-  if (nodes.some(({ name, controlPlane }) => name === container.name && controlPlane))
+  if (container.labels[LABEL.role] === "control-plane")
     for (const { name, controlPlane } of others)
       if (!controlPlane && differs(name)) await copy(container.name, name, ["kube-proxy"]);
 }
