@@ -145,6 +145,17 @@ test.each([
   },
 );
 
+test.each([
+  ["v1beta4", "Init", undefined, { kubernetesAPICall: "4m0s" }],
+  ["v1beta4", "Init", { discovery: "1m" }, { kubernetesAPICall: "4m0s", discovery: "1m" }],
+  ["v1beta4", "Init", { kubernetesAPICall: "9s" }, { kubernetesAPICall: "9s" }],
+  ["v1beta4", "Join", undefined, undefined],
+  ["v1beta3", "Init", undefined, undefined],
+])("kubeadm's %s %s with the timeouts %j gets %j", (version, kind, timeouts, expected) => {
+  const config = { apiVersion: `kubeadm.k8s.io/${version}`, kind: `${kind}Configuration`, timeouts };
+  expect(kubeadm([config])[0].timeouts).toEqual(expected);
+});
+
 test("a v1beta3 join keeps its map of arguments, its `all`, and gets no kube-proxy document", () => {
   const nodeRegistration = { kubeletExtraArgs: { v: "4" }, ignorePreflightErrors: ["all"] };
   expect(

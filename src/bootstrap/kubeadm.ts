@@ -24,6 +24,9 @@ const IGNORED_CHECKS = [
 /** On a sized node, Pods that outgrow it are evicted this far before the kernel would kill one. */
 const EVICTION_MARGIN = 100 * 2 ** 20;
 
+/** `kubeadm init` gives the API server 4 minutes to be healthy, but before that only 1 to answer its first call. */
+const INIT_TIMEOUTS = { kubernetesAPICall: "4m0s" };
+
 const KUBELET_CONFIG = { apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration" };
 
 interface Argument {
@@ -53,6 +56,8 @@ export function adaptKubeadm(file: PlanFile, node: NodeFacts): PlanFile {
     const asMap = String(config.apiVersion).endsWith("/v1beta3");
     config.nodeRegistration = adaptRegistration(config.nodeRegistration ?? {}, asMap, node);
     advertise(config.kind === "InitConfiguration" ? config : config.controlPlane, node);
+    if (config.kind === "InitConfiguration" && !asMap)
+      config.timeouts = mergePatch(INIT_TIMEOUTS, config.timeouts ?? {});
   }
   const adapted = ofKind("InitConfiguration").length > 0 ? withComponents(documents, node) : documents;
   return { ...file, content: Buffer.from(formatYaml(...adapted)) };
