@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { FakeClock, testContext } from "../../test/support/context.js";
 import { FakeEngine } from "../../test/support/fake-images.js";
+import { sleep } from "../base/context.js";
 import { renderConfig } from "./config.js";
 import { CONFIG_PATH, configureLoadBalancer, launchLoadBalancer, loadBalancerImage } from "./container.js";
 
@@ -50,6 +51,14 @@ test("a reload that HAProxy does not confirm is an error, and the next call make
   await clock.advance(5000);
   expect((await failure).message).toContain("did not take its new configuration");
   await configure(one);
+  expect(loaded()).toEqual([empty, one].map(renderConfig));
+});
+
+test("an engine that is slow to send the signal fails no reload", async () => {
+  const { engine, clock, configure, loaded } = await balancer();
+  const exec = engine.exec.bind(engine);
+  engine.exec = async (name, request, ctx) => (await sleep(20_000, ctx), exec(name, request, ctx));
+  await Promise.all([configure(one), clock.advance(20_000)]);
   expect(loaded()).toEqual([empty, one].map(renderConfig));
 });
 

@@ -1,5 +1,5 @@
 import type { KeyPair } from "../base/certificates.js";
-import { scope, type Context } from "../base/context.js";
+import { onAbort, scope, type Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
 import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
 import { lines } from "../base/streams.js";
@@ -133,11 +133,16 @@ async function checkCandidate(
 /** HAProxy drops a signal that comes while it starts or reloads, so only its log can confirm one. */
 async function reload(runtime: ContainerRuntime, name: string, ctx: Context): Promise<void> {
   const unconfirmed = new CapdError("Timeout", "no new worker");
-  using limited = scope(ctx, { ms: RELOAD_TIMEOUT_MS, error: () => unconfirmed });
+  using reading = scope(ctx);
   try {
-    const log = await runtime.logs(name, { from: "now", follow: true }, limited);
+    const log = await runtime.logs(name, { from: "now", follow: true }, reading);
     // Not the engine's own kill call: after that, Docker no longer restarts the container with the engine.
-    await runTask(runtime, name, { purpose: "reload HAProxy", argv: ["kill", "-s", "USR2", "1"] }, limited);
+    await runTask(runtime, name, { purpose: "reload HAProxy", argv: ["kill", "-s", "USR2", "1"] }, ctx);
+    // The time starts with the signal: a busy engine takes longer than this to send it.
+    onAbort(
+      reading.signal,
+      ctx.clock.after(RELOAD_TIMEOUT_MS, () => reading.abort(unconfirmed)),
+    );
     for await (const line of lines(log)) if (/New worker .*forked/.test(line)) return;
   } catch (error) {
     if (error !== unconfirmed) throw error;
