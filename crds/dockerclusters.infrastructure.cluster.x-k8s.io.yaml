@@ -113,6 +113,18 @@ spec:
                           type: string
                       x-kubernetes-map-type: atomic
                       description: A ConfigMap whose key `value` is a Go template for HAProxy's whole configuration.
+                    hostPort:
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                      format: int32
+                      description: "Of the API on the engine's host. Default: a free one, which then stays."
+                    hostIP:
+                      type: string
+                      enum:
+                        - 127.0.0.1
+                        - 0.0.0.0
+                      description: "Where that port is bound. Default: the manager's choice."
                     disabled:
                       type: boolean
                       description: "Make none: the endpoint comes from elsewhere. It cannot change."
@@ -134,6 +146,12 @@ spec:
                             maximum: 65535
                             format: int32
                             description: "On the nodes. Default: the same."
+                          protocol:
+                            type: string
+                            enum:
+                              - TCP
+                              - UDP
+                            description: "Default: TCP. UDP is published on the engine's host alone."
                           nodes:
                             type: string
                             enum:
@@ -157,11 +175,38 @@ spec:
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys:
                         - port
-                      description: Further TCP listeners, each published on the engine's host.
+                      description: Further listeners, each published on the engine's host.
                     services:
                       type: boolean
                       description: Give each Service of type LoadBalancer a container of its own, and so an address.
                   description: The HAProxy container in front of the control plane.
+                ingress:
+                  type: object
+                  properties:
+                    enabled:
+                      type: boolean
+                      description: Serve the cluster's Ingresses.
+                    hostPort:
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                      format: int32
+                      description: "For HTTP on the engine's host. Default: a free one."
+                    tlsHostPort:
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                      format: int32
+                      description: The same for HTTPS.
+                    hostIP:
+                      type: string
+                      minLength: 1
+                      maxLength: 45
+                      description: "The address to bind on the engine's host. Default: 127.0.0.1."
+                    gatewayAPI:
+                      type: boolean
+                      description: Serve Gateways and HTTPRoutes too. The cluster has to have their CRDs.
+                  description: HTTP routing into the cluster, by HAProxy.
                 network:
                   type: string
                   minLength: 1
@@ -226,6 +271,17 @@ spec:
                     minLength: 1
                     maxLength: 65536
                   description: TOML, merged in turn into containerd's configuration in nodes that are made from now on.
+                containerdJSONPatches:
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 65536
+                  description: JSON Patches (RFC 6902) of that configuration, applied after containerdPatches.
+                sharedStorage:
+                  type: boolean
+                  description: All nodes share one volume of the engine for the default StorageClass. It cannot change.
                 preLoadImages:
                   maxItems: 1000
                   type: array
@@ -258,6 +314,11 @@ spec:
                         minimum: 1
                         maximum: 65535
                         format: int32
+                      protocol:
+                        type: string
+                        enum:
+                          - UDP
+                        description: Absent for TCP.
                       hostIP:
                         type: string
                         minLength: 1
@@ -280,7 +341,7 @@ spec:
                       name:
                         type: string
                         minLength: 1
-                        maxLength: 63
+                        maxLength: 253
                       namespace:
                         type: string
                         minLength: 1
@@ -300,6 +361,11 @@ spec:
                               minimum: 1
                               maximum: 65535
                               format: int32
+                            protocol:
+                              type: string
+                              enum:
+                                - UDP
+                              description: Absent for TCP.
                             hostIP:
                               type: string
                               minLength: 1
@@ -321,6 +387,60 @@ spec:
                       - name
                       - namespace
                   description: The cluster's Services of type LoadBalancer.
+                gateways:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                      namespace:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                      address:
+                        type: string
+                        minLength: 1
+                        maxLength: 45
+                        description: On the engine's network.
+                      ports:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            port:
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                              format: int32
+                            protocol:
+                              type: string
+                              enum:
+                                - UDP
+                              description: Absent for TCP.
+                            hostIP:
+                              type: string
+                              minLength: 1
+                              maxLength: 45
+                            hostPort:
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                              format: int32
+                          required:
+                            - port
+                            - hostIP
+                            - hostPort
+                        description: Where its ports are on the engine's host.
+                      problem:
+                        type: string
+                        description: What of it is not served, and why.
+                    required:
+                      - name
+                      - namespace
+                  description: Its Gateways. kube-system/capd serves its Ingresses too.
                 conditions:
                   maxItems: 32
                   type: array

@@ -150,8 +150,8 @@ function admissionsOf(family: Family): Admission[] {
       keeping: keepCluster,
       ...plain(family.clusters, cluster, {
         of(spec) {
-          const { network, loadBalancer } = clusterSettings(spec);
-          return { network, "loadBalancer.disabled": loadBalancer?.disabled };
+          const { network, sharedStorage, loadBalancer } = clusterSettings(spec);
+          return { network, sharedStorage, "loadBalancer.disabled": loadBalancer?.disabled };
         },
         remedy: "create another cluster",
       }),

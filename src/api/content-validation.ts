@@ -1,5 +1,6 @@
 import { hasCode } from "../base/errors.js";
-import { isRecord } from "../base/objects.js";
+import { checkJsonPatch } from "../base/json-patch.js";
+import { isRecord, parseObject } from "../base/objects.js";
 import { certificatesIn } from "../base/pem.js";
 import { parseToml } from "../base/toml.js";
 import { parseYaml } from "../base/yaml.js";
@@ -17,7 +18,7 @@ function faultOf(read: () => string | undefined): string[] {
 }
 
 export function contentFaults(settings: ClusterSettings): string[] {
-  const { caCertificates = [], containerdPatches = [] } = settings;
+  const { caCertificates = [], containerdPatches = [], containerdJSONPatches = [] } = settings;
   const configurationFault = (
     field: "kubeletConfiguration" | "kubeProxyConfiguration",
   ): string | undefined => {
@@ -34,6 +35,11 @@ export function contentFaults(settings: ClusterSettings): string[] {
     ),
     ...containerdPatches.flatMap((text, index) =>
       faultOf(() => void parseToml(text, `containerdPatches[${index}]`)),
+    ),
+    ...containerdJSONPatches.flatMap((text, index) =>
+      faultOf(
+        () => void checkJsonPatch(parseObject(`{"patch":${text}}`)?.patch, `containerdJSONPatches[${index}]`),
+      ),
     ),
     ...faultOf(() => configurationFault("kubeletConfiguration")),
     ...faultOf(() => configurationFault("kubeProxyConfiguration")),

@@ -127,3 +127,9 @@ export function kindIn<R extends Role>(
 ): Resource<Objects[R]> | undefined {
   return kindsOf(role).find(({ kind }) => reference?.apiGroup === GROUP && reference.kind === kind);
 }
+
+/** One of `loadBalancer.ports`. */
+export type Listener = NonNullable<NonNullable<ClusterSettings["loadBalancer"]>["ports"]>[number];
+export type InfraClusterStatus = NonNullable<InfraCluster["status"]>;
+/** Where a port is on the engine's host. */
+export type Published = NonNullable<InfraClusterStatus["ports"]>[number];

@@ -32,12 +32,16 @@ export const OURS = {
   bootstrap: "capd.cluster.x-k8s.io/bootstrap",
   /** On a Cluster: `builtin` or `none`. */
   podNetwork: "capd.cluster.x-k8s.io/pod-network",
+  /** On a Cluster with the built-in pod network: `enforced` or `ignored`, which is the default. */
+  networkPolicy: "capd.cluster.x-k8s.io/network-policy",
   /** On a Cluster: `without-workers` lets Pods run on the control plane while there is no worker. */
   controlPlanePods: "capd.cluster.x-k8s.io/control-plane-pods",
   /** On a Cluster that `capd stop` has paused: what it was before, `running` or `paused`. */
   stopped: "capd.cluster.x-k8s.io/stopped",
   /** On a Cluster: the host port of its registry. */
   registry: "capd.cluster.x-k8s.io/registry",
+  /** On a Cluster: the URL of a mirror for every registry that has none of its own. */
+  imageCache: "capd.cluster.x-k8s.io/image-cache",
   /** On a Cluster that is to get its node image's StorageClass: `pending`, then `installed` or `absent`. */
   storage: "capd.cluster.x-k8s.io/storage",
   /** On a Cluster that the test library made to be reused: a digest of its options. */
@@ -67,6 +71,9 @@ export const OURS = {
   /** A label on a Cluster, by which the ClusterResourceSet that holds its pod network selects it. */
   cni: "capd.cluster.x-k8s.io/cni",
 } as const;
+
+/** The Gateway whose load balancer serves the Ingresses too. Its name is also that of our classes of both. */
+export const DEFAULT_GATEWAY = { namespace: "kube-system", name: "capd" };
 
 export const LIVE_FAULTS = ["stop", "freeze", "cut"] as const;
 export type LiveFault = (typeof LIVE_FAULTS)[number];
@@ -98,6 +105,10 @@ export const MACHINE_CONDITION = {
 export const LOAD_BALANCER_CONDITION = "LoadBalancerAvailable";
 /** Only on an infra cluster whose Cluster asks for storage or names a registry. */
 export const ADD_ONS_CONDITION = "AddOnsApplied";
+/** Only on an infra cluster that has had `ingress`. */
+export const INGRESS_CONDITION = "IngressAvailable";
+/** Only on an infra cluster in which a NetworkPolicy has been enforced. */
+export const POLICY_CONDITION = "NetworkPoliciesApplied";
 /** True while a live fault is in force, with the reason `Stopped`, `Frozen`, `CutOff` or `Interrupted`. */
 export const FAULT_CONDITION = "DeliberateFault";
 export const POOL_CONDITION = "ReplicasReady";

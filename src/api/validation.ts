@@ -72,6 +72,31 @@ function loadBalancerFaults(spec: ClusterSpec | undefined, path: string): string
   ];
 }
 
+function ingressFaults(spec: ClusterSpec | undefined, path: string): string[] {
+  const { ingress: { enabled, ...rest } = {}, loadBalancer } = clusterSettings(spec);
+  const { hostIP, hostPort, tlsHostPort } = rest;
+  const fixed = [
+    loadBalancer,
+    ...(loadBalancer?.ports ?? []).filter(({ protocol }) => protocol !== "UDP"),
+  ].map((each) => each?.hostPort);
+  return [
+    ...faultIf(
+      enabled === undefined && Object.keys(rest).length > 0,
+      `${path}.enabled: is missing: set it to true`,
+    ),
+    ...faultIf(
+      hostIP && !isIP(hostIP),
+      `${path}.hostIP: ${quoted(hostIP ?? "")} is not an address: give one such as 127.0.0.1`,
+    ),
+    ...[hostPort, tlsHostPort].flatMap((port, index) =>
+      faultIf(
+        port && [...fixed, ...(index > 0 ? [hostPort] : [])].includes(port),
+        `${path}: the host port ${port} is given twice: choose another`,
+      ),
+    ),
+  ];
+}
+
 function isEndpoint(text: string): boolean {
   return /^https?:\/\/[^\s"\\@?#]+$/.test(text) && URL.canParse(text);
 }
@@ -92,6 +117,7 @@ export function clusterFaults(spec: ClusterSpec | undefined, place: Place): stri
       `${path}.network: ${quoted(network ?? "")} cannot hold nodes: name a bridge network, in letters, digits, '-', '_' and '.'`,
     ),
     ...loadBalancerFaults(spec, `${path}.loadBalancer`),
+    ...ingressFaults(spec, `${path}.ingress`),
     ...contentFaults(clusterSettings(spec)).map((fault) => `${path}.${fault}`),
     ...registryMirrors.flatMap(({ registry, endpoints }, index) => [
       ...faultIf(

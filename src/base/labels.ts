@@ -13,6 +13,10 @@ export const LABEL = {
   machine: "capd.cluster.x-k8s.io/machine",
   /** On a Service's load balancer: `NAMESPACE/NAME` of that Service. */
   service: "capd.cluster.x-k8s.io/service",
+  /** On a Gateway's load balancer: `NAMESPACE/NAME` of that Gateway. */
+  gateway: "capd.cluster.x-k8s.io/gateway",
+  /** `udp` on the load balancer of a cluster's UDP ports. */
+  ports: "capd.cluster.x-k8s.io/ports",
   /** The id of the management plane that made the container, or that it is a part of. */
   plane: "capd.cluster.x-k8s.io/plane",
   /** Which part of a management plane it is. */

@@ -34,12 +34,15 @@ export interface Resource<T extends KubeObject = KubeObject> {
   readonly type?: T;
 }
 
-/** A resource whose plural is its kind in lower case with an "s". */
-export function resource<T extends KubeObject>(apiVersion: string, kind: string): Resource<T> {
-  return { apiVersion, kind, plural: `${kind.toLowerCase()}s` };
+export function resource<T extends KubeObject>(
+  apiVersion: string,
+  kind: string,
+  plural = `${kind.toLowerCase()}s`,
+): Resource<T> {
+  return { apiVersion, kind, plural };
 }
 
-/** That of an object whose kind has such a plural, as all of ours do. */
+/** That of an object whose plural is its kind with an "s", as all of ours are. */
 export function resourceOf<T extends KubeObject>({ apiVersion, kind }: T): Resource<T> {
   return resource(apiVersion, kind);
 }

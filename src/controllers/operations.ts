@@ -77,6 +77,22 @@ export class Operations {
     return operation;
   }
 
+  /** Runs the task unless it has succeeded with this input, in which case the result is undefined. */
+  ensure(key: string, task: Task, ctx: Context): Progress | undefined {
+    return this.result(key, task) ? undefined : this.run(key, task, ctx);
+  }
+
+  /** Forgets every object but these. */
+  keep(keys: readonly string[]): void {
+    const kept = new Set(keys);
+    for (const key of this.keys()) if (!kept.has(key)) this.forget(key);
+  }
+
+  /** The objects that it has operations or results for. */
+  keys(): string[] {
+    return [...this.#byKey.keys()];
+  }
+
   /** Whether the task of this name is running, or is to be tried again. */
   isUnderWay(key: string, name: string): boolean {
     return this.#byKey.get(key)?.get(name)?.life.signal.aborted === false;
@@ -107,8 +123,10 @@ export class Operations {
     this.#byKey.delete(key);
   }
 
-  async settled(): Promise<void> {
-    await Promise.all([...this.#unsettled.values()].map(({ done }) => done));
+  /** Resolves when the work of one object, or of all, has come to rest. */
+  async settled(key?: string): Promise<void> {
+    const entries = [...this.#unsettled.values()].filter((entry) => entry.key === (key ?? entry.key));
+    await Promise.all(entries.map(({ done }) => done));
   }
 
   async #drive(key: string, operation: Operation, task: Task): Promise<void> {

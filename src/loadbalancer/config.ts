@@ -1,6 +1,7 @@
 import { hostPort } from "../base/text.js";
 import { backupConfig } from "./backup.js";
 import { renderTemplate } from "./go-template/render.js";
+import { httpConfig, type HttpListener } from "./http.js";
 
 export interface Backend {
   /** The container's name. */
@@ -19,6 +20,8 @@ export interface Balancing {
   backup?: boolean;
   /** Further ports, each with the nodes that serve it. */
   listeners?: readonly Listener[];
+  /** In place of all of the above, for Ingresses and a Gateway. */
+  http?: readonly HttpListener[];
   /** The user's Go template, in place of our configuration for the API. */
   custom?: { source: string; text: string };
 }
@@ -26,6 +29,10 @@ export interface Balancing {
 export interface Listener {
   port: number;
   targetPort: number;
+  /** TCP if absent. Only the UDP proxy takes UDP. */
+  protocol?: "udp";
+  /** Whom it admits, each in CIDR notation. Everyone if absent. */
+  sourceRanges?: readonly string[];
   /** Where kube-proxy says whether a node has Pods for it. */
   healthPort?: number;
   backends: readonly Backend[];
@@ -38,8 +45,13 @@ export const OPEN_FILES = 2 * MAX_CONNECTIONS + 1024;
 
 export const API_SERVER_PORT = 6443;
 
+const GLOBAL = `global\n  maxconn ${MAX_CONNECTIONS}\n`;
+/** HAProxy does not start without a listener. */
+const IDLE = "  stats socket abns@idle\n";
+
 export function renderConfig(balancing: Balancing): string {
-  const { custom, listeners = [], ipv6 } = balancing;
+  const { custom, listeners = [], ipv6, http } = balancing;
+  if (http) return `${GLOBAL}${IDLE}${httpConfig(http, (port) => bind(port, ipv6))}`;
   const api = custom ? `${customConfig(balancing, custom)}\n` : ownConfig(balancing);
   return api + listeners.map((listener) => listenerConfig(listener, ipv6)).join("");
 }
@@ -84,7 +96,13 @@ function customConfig(
 }
 
 /** It relies on no `defaults` section, since it may follow a user's template. */
-function listenerConfig({ port, targetPort, healthPort, backends }: Listener, ipv6: boolean): string {
+function listenerConfig(
+  { port, targetPort, healthPort, sourceRanges, backends }: Listener,
+  ipv6: boolean,
+): string {
+  const sources = sourceRanges
+    ? `${sourceRanges.map((range) => `  acl admitted src ${range}\n`).join("")}  tcp-request connection reject unless admitted\n`
+    : "";
   const health = healthPort ? `  option httpchk GET /healthz\n  default-server port ${healthPort}\n` : "";
   return `
 listen capd-port-${port}
@@ -98,14 +116,13 @@ listen capd-port-${port}
   option redispatch 1
   balance roundrobin
   default-server check inter 1s downinter 500ms rise 1 fall 3
-${health}${servers(backends, targetPort)}`;
+${sources}${health}${servers(backends, targetPort)}`;
 }
 
 /** For HAProxy 2.2, the version in the published image: use no newer directive. */
 function ownConfig({ port, ipv6, backends, backup, listeners = [] }: Balancing): string {
-  const global = `global\n  maxconn ${MAX_CONNECTIONS}\n`;
-  if (port === undefined) return `${global}\ndefaults\n  maxconn ${MAX_CONNECTIONS}\n`;
-  return `${global}
+  if (port === undefined) return `${GLOBAL}\ndefaults\n  maxconn ${MAX_CONNECTIONS}\n`;
+  return `${GLOBAL}
 defaults
   mode tcp
   maxconn ${MAX_CONNECTIONS}

@@ -1,21 +1,22 @@
 import type { KeyPair } from "../base/certificates.js";
 import { onAbort, scope, type Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
-import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
+import { clusterLabels, type ClusterIdentity } from "../base/labels.js";
 import { lines } from "../base/streams.js";
 import { digest } from "../base/text.js";
-import { launch } from "../network/launch.js";
+import { launch, type Placement } from "../network/launch.js";
 import type { PortRequest } from "../network/ports.js";
-import { loadBalancerName, serviceBalancerName } from "../runtime/names.js";
+import { loadBalancerName } from "../runtime/names.js";
 import { logTail, runTask } from "../runtime/run.js";
-import type { Container, ContainerRuntime, FileEntry } from "../runtime/types.js";
+import type { Container, ContainerRuntime, ContainerSpec, FileEntry } from "../runtime/types.js";
 import { BACKUP_CERTIFICATE_PATH } from "./backup.js";
 import { OPEN_FILES, renderConfig, type Balancing } from "./config.js";
+import { CONFIG_DIRECTORY, httpFiles } from "./http.js";
 
-export const CONFIG_PATH = "/usr/local/etc/haproxy/haproxy.cfg";
+export const CONFIG_PATH = `${CONFIG_DIRECTORY}/haproxy.cfg`;
 /** The digest of the configuration in service. It outlives a manager that stops between write and reload. */
-const LOADED_PATH = "/usr/local/etc/haproxy/capd.loaded";
-const CANDIDATE_PATH = "/usr/local/etc/haproxy/capd.candidate";
+const LOADED_PATH = `${CONFIG_DIRECTORY}/capd.loaded`;
+const CANDIDATE_PATH = `${CONFIG_DIRECTORY}/capd.candidate`;
 const RELOAD_TIMEOUT_MS = 5000;
 const WRITE_ATTEMPTS = 3;
 
@@ -34,8 +35,6 @@ export interface LoadBalancerRequest {
   publish?: readonly PortRequest[];
   /** A user's template is to follow, whose cap on connections we do not know. */
   custom?: boolean;
-  /** `NAMESPACE/NAME` of the Service that it is for, if it is not the API's. */
-  service?: string;
 }
 
 const configFile = (config: string): FileEntry => ({ path: CONFIG_PATH, content: config, mode: 0o644 });
@@ -45,25 +44,31 @@ const loadedFile = (config: string): FileEntry => ({
   mode: 0o644,
 });
 
+/** A container that starts with this configuration. */
+export function haproxyPlacement(
+  runtime: ContainerRuntime,
+  spec: ContainerSpec,
+  balancing: Balancing,
+  custom = false,
+): Pick<Placement, "spec" | "files"> {
+  const config = renderConfig(balancing);
+  const openFiles = custom || !runtime.capabilities.fileLimits ? undefined : OPEN_FILES;
+  return {
+    spec: { ...spec, command: ["haproxy", "-W", "-db", "-f", CONFIG_PATH], openFiles },
+    files: () => [...httpFiles(balancing.http ?? []), configFile(config), loadedFile(config)],
+  };
+}
+
+/** The one in front of a cluster's API. */
 export function launchLoadBalancer(
   runtime: ContainerRuntime,
-  { cluster, image, network, balancing, address, publish, custom, service }: LoadBalancerRequest,
+  { cluster, image, network, balancing, address, publish, custom }: LoadBalancerRequest,
   ctx: Context,
 ): Promise<Container> {
-  const config = renderConfig(balancing);
-  const spec = {
-    name: service ? serviceBalancerName(cluster, service) : loadBalancerName(cluster),
-    image,
-    network,
-    labels: service
-      ? { ...clusterLabels(cluster, "service-load-balancer"), [LABEL.service]: service }
-      : clusterLabels(cluster, "external-load-balancer"),
-    command: ["haproxy", "-W", "-db", "-f", CONFIG_PATH],
-    openFiles: custom || !runtime.capabilities.fileLimits ? undefined : OPEN_FILES,
-    restart: true,
-  };
-  const files = (): FileEntry[] => [configFile(config), loadedFile(config)];
-  return launch(runtime, { spec, publish: publish ?? [balancing.port ?? []].flat(), address, files }, ctx);
+  const labels = clusterLabels(cluster, "external-load-balancer");
+  const spec = { name: loadBalancerName(cluster), image, network, labels, restart: true };
+  const placement = haproxyPlacement(runtime, spec, balancing, custom);
+  return launch(runtime, { ...placement, publish: publish ?? [balancing.port ?? []].flat(), address }, ctx);
 }
 
 /**
@@ -92,7 +97,7 @@ export async function configureLoadBalancer(
     await write({ ...configFile(config), path: CANDIDATE_PATH });
     await checkCandidate(runtime, name, balancing.custom.source, ctx);
   }
-  await write(configFile(config), { ...loadedFile(config), content: "" });
+  await write(configFile(config), { ...loadedFile(config), content: "" }, ...httpFiles(balancing.http ?? []));
   try {
     await reload(runtime, name, ctx);
   } catch (error) {

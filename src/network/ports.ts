@@ -3,6 +3,7 @@ import { CapdError } from "../base/errors.js";
 import { hostPort as joinHostPort, pick } from "../base/text.js";
 import { PortInUse } from "../runtime/port-in-use.js";
 import type { PublishedPort } from "../runtime/types.js";
+import { sameAddress } from "./addresses.js";
 
 export interface PortRequest {
   containerPort: number;
@@ -39,6 +40,16 @@ function withDefaults(entry: number | PortRequest): PublishedPort {
   if (!isIP(hostIP)) throw refuse("hostIP is not an IP address");
   if (!["tcp", "udp"].includes(protocol)) throw refuse("the protocol is neither tcp nor udp");
   return { containerPort, protocol, hostIP, hostPort };
+}
+
+export function isPublishedAs(port: PublishedPort, request: PortRequest): boolean {
+  const { containerPort, protocol, hostIP, hostPort } = withDefaults(request);
+  return (
+    port.containerPort === containerPort &&
+    port.protocol === protocol &&
+    port.hostPort === (hostPort || port.hostPort) &&
+    sameAddress(port.hostIP, hostIP)
+  );
 }
 
 /** The engine may be on another machine, so only a start can tell whether these are free. */

@@ -70,3 +70,15 @@ test.each([
 ])("%j is never written into a mount at %s", async (furnishing, target, field) => {
   await expect(files(furnishing, [{ target }])).rejects.toThrow(`which the cluster's ${field} need`);
 });
+
+test("JSON Patches come after the others, keep whole numbers whole, and name a place that is missing", async () => {
+  const edit = (path) =>
+    JSON.stringify([{ op: "replace", path: `/plugins/io.containerd.grpc.v1.cri/${path}`, value: 4 }]);
+  const containerdPatches = [`[${CRI}]\nmax = 3`];
+  expect((await files({ containerdPatches, containerdJSONPatches: [edit("max")] }))[CONFIG]).toContain(
+    "max = 4\n",
+  );
+  await expect(files({ containerdJSONPatches: [edit("max")] })).rejects.toThrow(
+    "spec.containerdJSONPatches[0]: cannot replace",
+  );
+});

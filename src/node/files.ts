@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { CapdError } from "../base/errors.js";
+import { checkJsonPatch, withJsonPatch } from "../base/json-patch.js";
 import { mergePatch } from "../base/objects.js";
 import { formatToml, parseToml } from "../base/toml.js";
 import type { Placement } from "../network/launch.js";
@@ -16,17 +17,26 @@ export interface Furnishing {
   roots?: readonly string[];
   /** In TOML. */
   containerdPatches?: readonly string[];
+  /** In JSON, applied after those. */
+  containerdJSONPatches?: readonly string[];
 }
 
 const ROOT_BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
 
 export function nodeFiles(furnishing: Furnishing, extra: readonly Mount[]): Placement["files"] {
-  const { mirrors = [], logins = [], roots = [], containerdPatches: patches = [] } = furnishing;
+  const {
+    mirrors = [],
+    logins = [],
+    roots = [],
+    containerdPatches: merges = [],
+    containerdJSONPatches: edits = [],
+  } = furnishing;
+  const patches = [...merges, ...edits];
   const forMirrors = mirrorFiles(mirrors);
   return async (_, read) => {
     const text = async (path: string): Promise<string | undefined> => (await read(path))?.toString();
     const own = mirrors.length + patches.length > 0 ? await text(CONTAINERD_CONFIG) : undefined;
-    const patched = patches.length > 0 ? patchContainerd(own, patches) : undefined;
+    const patched = patches.length > 0 ? patchContainerd(own, merges, edits) : undefined;
     const byField: Record<string, FileEntry[]> = {
       containerdPatches: patched ? [{ path: CONTAINERD_CONFIG, content: patched, mode: 0o644 }] : [],
       registryMirrors: mirrors.length > 0 ? forMirrors(patched ?? own) : [],
@@ -45,12 +55,24 @@ export function nodeFiles(furnishing: Furnishing, extra: readonly Mount[]): Plac
 }
 
 /** A patch that names another `version` is for another containerd, whose tables have other names. */
-function patchContainerd(config = "version = 2\n", patches: readonly string[]): string {
+function patchContainerd(
+  config = "version = 2\n",
+  patches: readonly string[],
+  edits: readonly string[],
+): string {
   const own = parseToml(config, `the node image's ${CONTAINERD_CONFIG}`);
   const fitting = patches
     .map((patch, index) => parseToml(patch, `spec.containerdPatches[${index}]`))
     .filter(({ version = own.version }) => version === own.version);
-  return formatToml(fitting.reduce(mergePatch, own));
+  const edit = (document: unknown, text: string, index: number): unknown => {
+    const source = `spec.containerdJSONPatches[${index}]`;
+    // As `parseToml` gives whole numbers.
+    const patch: unknown = JSON.parse(text, (_, value: unknown) =>
+      Number.isInteger(value) ? BigInt(value as number) : value,
+    );
+    return withJsonPatch(document, checkJsonPatch(patch, source), source);
+  };
+  return formatToml(edits.reduce(edit, fitting.reduce(mergePatch, own)));
 }
 
 /** The bundle is what programs read. The second file keeps them in it after an `update-ca-certificates`. */

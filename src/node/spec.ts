@@ -3,6 +3,7 @@ import type { Variables } from "../base/variables.js";
 import type { Placement, PortRequest } from "../network/launch.js";
 import { clusterLabels, LABEL, type ClusterIdentity } from "../base/labels.js";
 import { throughRun } from "../runtime/archive.js";
+import { storageVolumeName } from "../runtime/names.js";
 import type { ContainerSpec, Labels, Mount, Network } from "../runtime/types.js";
 import { nodeFiles, type Furnishing } from "./files.js";
 
@@ -31,6 +32,7 @@ export interface NodeRequest extends Furnishing {
   env: Variables;
   /** The engine keeps nothing but volumes from one start to the next. */
   losesFiles?: boolean;
+  sharedStorage?: boolean;
   /** On a control plane, an entry for the API's port replaces ours. */
   ports?: readonly PortRequest[];
   limits?: ContainerSpec["limits"];
@@ -39,6 +41,9 @@ export interface NodeRequest extends Furnishing {
   /** The cluster's own ranges and names, which no proxy can reach. */
   internal?: readonly string[];
 }
+
+/** Where the node image's provisioner keeps the volumes of claims. */
+export const STORAGE_DIRECTORY = "/var/local-path-provisioner";
 
 /** An image tag may not hold a "+". */
 export function nodeImage(version: string): string {
@@ -51,6 +56,9 @@ export function nodePlacement(request: NodeRequest): Placement {
     // A volume, since overlay file systems do not nest. It starts with the images that the node image holds.
     { type: "volume", target: "/var" },
     ...(request.losesFiles ? STATE_DIRECTORIES.map((target): Mount => ({ type: "volume", target })) : []),
+    ...(request.sharedStorage
+      ? [{ type: "volume", name: storageVolumeName(cluster.id), target: STORAGE_DIRECTORY } as const]
+      : []),
     { type: "tmpfs", target: "/tmp" },
     { type: "tmpfs", target: "/run" },
     { type: "bind", source: "/lib/modules", target: "/lib/modules", readOnly: true, createSource: true },

@@ -24,7 +24,20 @@ export function serviceBalancerName(cluster: ClusterIdentity, service: string): 
   return fit(`${cluster.name}-lb-${service.replace("/", "-")}`, digest([cluster.id, service], 5));
 }
 
+export function gatewayName(cluster: ClusterIdentity, gateway: string): string {
+  return fit(`${cluster.name}-gateway-${gateway.replace("/", "-")}`, digest([cluster.id, gateway], 5));
+}
+
+export function udpProxyName(cluster: ClusterIdentity): string {
+  return fit(`${cluster.name}-udp`, digest([cluster.id], 5));
+}
+
 /** The suffix that a cluster takes when its plain names are held by another. */
 export function suffixFor(id: string): string {
   return digest(id, 5);
+}
+
+/** The volume that a cluster's nodes share, if it has `sharedStorage`. */
+export function storageVolumeName(clusterId: string): string {
+  return `capd-storage-${clusterId}`;
 }

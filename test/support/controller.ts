@@ -112,7 +112,7 @@ function serveObjects(objects, writes, refuse) {
   const [stored, changes] = [new Map(), new EventEmitter().setMaxListeners(0)];
   let version = 0;
   const put = (item, type = "MODIFIED") => {
-    const { plural } = resourceOf(item);
+    const plural = resourceOf(item).plural.replace(/ys$/, "ies").replace(/sss$/, "sses");
     const { uid = `uid-${version}` } = item.metadata;
     const next = mergePatch(item, { metadata: { uid, resourceVersion: String(++version) } });
     stored[type === "DELETED" ? "delete" : "set"](`${plural}/${item.metadata.name}`, next);

@@ -18,6 +18,10 @@ const failureDomains = z
 const listener = z.object({
   port: port.describe("Where the load balancer listens."),
   targetPort: port.describe("On the nodes. Default: the same.").optional(),
+  protocol: z
+    .enum(["TCP", "UDP"])
+    .describe("Default: TCP. UDP is published on the engine's host alone.")
+    .optional(),
   nodes: z
     .enum(["All", "ControlPlane", "Workers"])
     .describe("Which nodes serve it. Default: All.")
@@ -36,6 +40,13 @@ const loadBalancer = z
         description: "A ConfigMap whose key `value` is a Go template for HAProxy's whole configuration.",
       })
       .optional(),
+    hostPort: port
+      .describe("Of the API on the engine's host. Default: a free one, which then stays.")
+      .optional(),
+    hostIP: z
+      .enum(["127.0.0.1", "0.0.0.0"])
+      .describe("Where that port is bound. Default: the manager's choice.")
+      .optional(),
     disabled: z
       .boolean()
       .describe("Make none: the endpoint comes from elsewhere. It cannot change.")
@@ -45,7 +56,7 @@ const loadBalancer = z
       .max(100)
       .meta({
         ...keyedBy("port"),
-        description: "Further TCP listeners, each published on the engine's host.",
+        description: "Further listeners, each published on the engine's host.",
       })
       .optional(),
     services: z
@@ -54,6 +65,19 @@ const loadBalancer = z
       .optional(),
   })
   .describe("The HAProxy container in front of the control plane.");
+
+const ingress = z
+  .object({
+    enabled: z.boolean().describe("Serve the cluster's Ingresses.").optional(),
+    hostPort: port.describe("For HTTP on the engine's host. Default: a free one.").optional(),
+    tlsHostPort: port.describe("The same for HTTPS.").optional(),
+    hostIP: hostSide.hostIP,
+    gatewayAPI: z
+      .boolean()
+      .describe("Serve Gateways and HTTPRoutes too. The cluster has to have their CRDs.")
+      .optional(),
+  })
+  .describe("HTTP routing into the cluster, by HAProxy.");
 
 const mirror = z.object({
   registry: text(256).describe("HOST or HOST:PORT as image names have it, or * for all."),
@@ -69,6 +93,7 @@ const mirror = z.object({
 export const settings = z.object({
   failureDomains: failureDomains.optional(),
   loadBalancer: loadBalancer.optional(),
+  ingress: ingress.optional(),
   network: text(128)
     .describe("The engine network, made if missing. Default: the manager's. It cannot change.")
     .optional(),
@@ -91,6 +116,15 @@ export const settings = z.object({
     .array(text(65_536))
     .max(100)
     .describe("TOML, merged in turn into containerd's configuration in nodes that are made from now on.")
+    .optional(),
+  containerdJSONPatches: z
+    .array(text(65_536))
+    .max(100)
+    .describe("JSON Patches (RFC 6902) of that configuration, applied after containerdPatches.")
+    .optional(),
+  sharedStorage: z
+    .boolean()
+    .describe("All nodes share one volume of the engine for the default StorageClass. It cannot change.")
     .optional(),
   preLoadImages: z
     .array(text(1024))
@@ -120,10 +154,17 @@ export const shared = z.object({
 
 export const inMemory = z.object({});
 
-const published = z.array(z.object({ port, hostIP: text(45), hostPort: port }));
+const published = z.array(
+  z.object({
+    port,
+    protocol: z.enum(["UDP"]).describe("Absent for TCP.").optional(),
+    hostIP: text(45),
+    hostPort: port,
+  }),
+);
 
 const service = z.object({
-  name: text(63),
+  name: text(253),
   namespace: text(63),
   address: text(45).describe("On the engine's network.").optional(),
   ports: published.describe("Where its ports are on the engine's host.").optional(),
@@ -133,6 +174,7 @@ const service = z.object({
 export const status = z.object({
   ports: published.describe("Where loadBalancer.ports are on the engine's host.").optional(),
   services: z.array(service).describe("The cluster's Services of type LoadBalancer.").optional(),
+  gateways: z.array(service).describe("Its Gateways. kube-system/capd serves its Ingresses too.").optional(),
   conditions: conditions.optional(),
   initialization: initialization("True once the load balancer has an address.").optional(),
   failureDomains: failureDomains.optional(),

@@ -1,15 +1,17 @@
 import { isInitialized } from "../../api/cluster-facts.js";
 import { CLUSTERS, registryPortOf } from "../../api/core.js";
 import { ADD_ONS_CONDITION, OURS } from "../../api/names.js";
+import { clusterSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { anyVersion, keyOf } from "../../base/objects.js";
+import { anyVersion, isKind, keyOf, mergePatch } from "../../base/objects.js";
 import { formatYaml } from "../../base/yaml.js";
 import { applyInTurn } from "../../kube/apply.js";
 import { CONFIG_MAPS } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { conditionOf, met, type ConditionUpdate } from "../../kube/conditions.js";
-import { parseManifests } from "../../kube/manifests.js";
+import { parseManifests, type Located } from "../../kube/manifests.js";
+import { STORAGE_DIRECTORY } from "../../node/spec.js";
 import { progressCondition } from "../objects.js";
 import type { Operations, Task } from "../operations.js";
 import { connect } from "../workload/connection.js";
@@ -63,19 +65,24 @@ async function announceRegistry(workload: KubeClient, port: number, ctx: Context
 
 /** The annotation notes that it is done, so that a user who deletes the StorageClass is rid of it. */
 async function installStorage(scope: ClusterScope, workload: KubeClient, ctx: Context): Promise<void> {
-  const { env, cluster } = scope;
+  const { env, cluster, infraCluster } = scope;
   const node = nodesOf(scope).find(({ controlPlane, phase }) => controlPlane && phase !== "leaving");
   if (!node)
     throw new CapdError("NotRunning", "no control-plane node runs, to read the storage's manifest from");
   const text = (await env.runtime.getFile(node.name, STORAGE, ctx))?.toString();
-  if (text)
-    await applyInTurn(
-      workload,
-      parseManifests(text, STORAGE),
-      { namespace: "default", timeoutMs: APPLY_MS },
-      ctx,
-    );
+  const objects = parseManifests(text ?? "", STORAGE);
+  const placed = clusterSettings(infraCluster.spec).sharedStorage ? objects.map(withSharedPath) : objects;
+  if (text) await applyInTurn(workload, placed, { namespace: "default", timeoutMs: APPLY_MS }, ctx);
 
   const annotations = { [OURS.storage]: text ? "installed" : "absent" };
   await env.client.patch(CLUSTERS, anyVersion(cluster), { metadata: { annotations } }, ctx);
+}
+
+/** With this setting, the provisioner ties no volume to a node. */
+function withSharedPath({ object, where }: Located): Located {
+  if (!isKind(object, CONFIG_MAPS) || object.metadata.name !== "local-path-config") return { object, where };
+  const data = mergePatch(object.data, {
+    "config.json": JSON.stringify({ sharedFileSystemPath: STORAGE_DIRECTORY }),
+  });
+  return { object: { ...object, data }, where };
 }

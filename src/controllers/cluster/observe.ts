@@ -1,6 +1,6 @@
 import { familiesOf } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
-import { DEFAULT_API_PORT, type InfraCluster } from "../../api/kinds.js";
+import { DEFAULT_API_PORT, type InfraCluster, type Listener, type Published } from "../../api/kinds.js";
 import { MACHINE_CONDITION, OURS } from "../../api/names.js";
 import { serves } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
@@ -9,10 +9,9 @@ import { isDeleting } from "../../base/objects.js";
 import { randomId } from "../../base/text.js";
 import { conditionOf } from "../../kube/conditions.js";
 import type { Balancing } from "../../loadbalancer/config.js";
-import { sameAddress } from "../../network/addresses.js";
-import type { PortRequest } from "../../network/ports.js";
+import { isPublishedAs, type PortRequest } from "../../network/ports.js";
 import { suffixFor } from "../../runtime/names.js";
-import type { Container, PublishedPort } from "../../runtime/types.js";
+import type { Container } from "../../runtime/types.js";
 import type { Environment } from "../environment.js";
 import { containerOf, infraMachineOf, machinesOf } from "../relations.js";
 import { backendsOf, type Member } from "./decide.js";
@@ -66,21 +65,27 @@ export function nodesOf(
   });
 }
 
-export function balancingOf(scope: ClusterScope): Balancing {
+/** Those of `loadBalancer.ports` that have this protocol. */
+function listenersOf({ infraCluster }: ClusterScope, wanted: "TCP" | "UDP"): Listener[] {
+  const { ports = [] } = clusterSettings(infraCluster.spec).loadBalancer ?? {};
+  return ports.filter(({ protocol = "TCP" }) => protocol === wanted);
+}
+
+export function balancingOf(scope: ClusterScope, protocol: "TCP" | "UDP" = "TCP"): Balancing {
   const All = nodesOf(scope);
   const groups = {
     All,
     ControlPlane: All.filter((node) => node.controlPlane),
     Workers: All.filter((node) => !node.controlPlane),
   };
-  const { ports = [] } = clusterSettings(scope.infraCluster.spec).loadBalancer ?? {};
   return {
     port: endpointOf(scope).port,
     ipv6: familiesOf(scope.cluster)[0] === "ipv6",
     backends: backendsOf(groups.ControlPlane),
-    listeners: ports.map(({ port, targetPort = port, nodes = "All" }) => ({
+    listeners: listenersOf(scope, protocol).map(({ port, targetPort = port, nodes = "All" }) => ({
       port,
       targetPort,
+      ...(protocol === "UDP" && { protocol: "udp" as const }),
       backends: backendsOf(groups[nodes]),
     })),
   };
@@ -88,30 +93,39 @@ export function balancingOf(scope: ClusterScope): Balancing {
 
 /** The API's port first. */
 export function publicationsOf(scope: ClusterScope): PortRequest[] {
-  const { ports = [] } = clusterSettings(scope.infraCluster.spec).loadBalancer ?? {};
+  const { loadBalancer: api = {} } = clusterSettings(scope.infraCluster.spec);
   return [
-    { containerPort: endpointOf(scope).port, hostIP: scope.env.settings.publishAddress },
-    ...ports.map(({ port, hostPort, hostIP }) => ({ containerPort: port, hostPort, hostIP })),
+    {
+      containerPort: endpointOf(scope).port,
+      hostPort: api.hostPort,
+      hostIP: api.hostIP ?? scope.env.settings.publishAddress,
+    },
+    ...listenersOf(scope, "TCP").map(({ port, hostPort, hostIP }) => ({
+      containerPort: port,
+      hostPort,
+      hostIP,
+    })),
   ];
 }
 
 /** For a status: where its ports are on the engine's host. */
-export function publishedBy({ ports }: Container): { port: number; hostIP: string; hostPort: number }[] {
+export function publishedBy({ ports }: Container): Published[] {
   return ports
-    .map(({ containerPort: port, hostIP, hostPort }) => ({ port, hostIP, hostPort }))
+    .map(({ containerPort: port, protocol, hostIP, hostPort }) => ({
+      port,
+      hostIP,
+      hostPort,
+      ...(protocol === "udp" && { protocol: "UDP" as const }),
+    }))
     .toSorted((a, b) => a.port - b.port);
 }
 
 /** Whether it publishes just the listeners that follow the API's. What upstream's has besides may stay. */
 export function publishes({ ports, labels }: Container, [api, ...wanted]: readonly PortRequest[]): boolean {
   const extra = ports.filter(({ containerPort }) => containerPort !== api?.containerPort);
-  const fits = (
-    port: PublishedPort,
-    { containerPort, hostPort = port.hostPort, hostIP = "127.0.0.1" }: PortRequest,
-  ): boolean =>
-    port.containerPort === containerPort && port.hostPort === hostPort && sameAddress(port.hostIP, hostIP);
   return (
-    wanted.every((request) => extra.some((port) => fits(port, request))) &&
+    (!api?.hostPort || ports.some((port) => isPublishedAs(port, api))) &&
+    wanted.every((request) => extra.some((port) => isPublishedAs(port, request))) &&
     (!(LABEL.id in labels) ||
       extra.every((port) => wanted.some(({ containerPort }) => containerPort === port.containerPort)))
   );

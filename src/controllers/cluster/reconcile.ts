@@ -7,9 +7,12 @@ import type { Context } from "../../base/context.js";
 import { keyOf, resourceOf } from "../../base/objects.js";
 import { faulted, isTrue, met, type ConditionUpdate } from "../../kube/conditions.js";
 import type { Environment } from "../environment.js";
+import type { IngressController } from "../ingress/controller.js";
 import type { Operations, Task } from "../operations.js";
+import type { PolicyEnforcer } from "../policies/enforcer.js";
 import { clusterOf, identityOf, loadBalancerOf, ownerCluster } from "../relations.js";
 import type { ServiceBalancers } from "../services/balancers.js";
+import type { Watches } from "../workload/watches.js";
 import { ADD_ONS_TASK, applyAddOns } from "./add-ons.js";
 import { createTask } from "./create.js";
 import { awaitsCredentials, credentialsTask } from "./credentials.js";
@@ -17,17 +20,24 @@ import { decide, type Step } from "./decide.js";
 import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishedBy, publishes } from "./observe.js";
 import { configureTask, connectTask, removeTask, restartTask } from "./tasks.js";
 import type { Templates } from "./templates.js";
+import { serveUdpPorts } from "./udp-ports.js";
 import * as objects from "../objects.js";
 
 interface ClusterReconciler {
   env: Environment;
   operations: Operations;
+  /** Those of the container for UDP ports. */
+  udpOperations: Operations;
   templates: Templates;
   balancers: ServiceBalancers;
+  policies: PolicyEnforcer;
+  ingress: IngressController;
+  /** Those of them that follow workload clusters. */
+  watches: readonly Watches[];
 }
 
 export async function reconcile(
-  { env, operations, templates, balancers }: ClusterReconciler,
+  { env, operations, udpOperations, templates, balancers, policies, ingress, watches }: ClusterReconciler,
   infraCluster: InfraCluster,
   ctx: Context,
 ): Promise<void> {
@@ -41,7 +51,9 @@ export async function reconcile(
   const credentials = container && scope && credentialsTask(scope, container);
   const backup = operations.result(key, credentials)?.value === true && !(cluster && isInitialized(cluster));
   const tasks: Partial<Record<Step, Task>> = {
-    remove: removeTask(env, infraCluster, () => balancers.settled(key)),
+    remove: removeTask(env, infraCluster, () =>
+      Promise.all([udpOperations, ...watches].map((each) => each.settled(key))),
+    ),
     connect: connectTask(env, infraCluster),
     create: scope && identity && createTask(scope, identity),
     restart: container && restartTask(env, container),
@@ -74,16 +86,28 @@ export async function reconcile(
   operations.stopAllBut(key, [step, ...(serving ? ["configure"] : []), ...(settled ? [ADD_ONS_TASK] : [])]);
   if (serving && tasks.configure && !done(tasks.configure)) operations.run(key, tasks.configure, ctx);
 
-  if (["ignore", "pause", "remove", "release"].includes(step)) balancers.forget(key);
+  if (["ignore", "pause", "remove", "release"].includes(step))
+    for (const each of [udpOperations, ...watches]) each.forget(key);
   const addOns = settled && scope && applyAddOns(scope, operations, ctx);
   const services = settled && scope ? balancers.follow(scope, ctx) : undefined;
-  const listeners = (container ? publishedBy(container) : []).filter((published) =>
-    loadBalancer?.ports?.some(({ port }) => port === published.port),
-  );
-  const fields = { failureDomains, services, ports: listeners.length > 0 ? listeners : null };
+  const enforced = settled && scope && policies.follow(scope, ctx);
+  const routing = settled && scope ? ingress.follow(scope, ctx) : undefined;
+  const udp = settled && scope ? serveUdpPorts(scope, udpOperations, ctx) : undefined;
+  const listeners = [container, udp?.container]
+    .flatMap((each) => (each ? publishedBy(each) : []))
+    .filter((published) => loadBalancer?.ports?.some(({ port }) => port === published.port));
+  const fields = {
+    failureDomains,
+    services,
+    gateways: routing?.gateways,
+    ports: listeners.length > 0 ? listeners : null,
+  };
 
   const report = (condition: ConditionUpdate): Promise<void> => {
-    const conditions = [...objects.withReady([condition]), ...(addOns ? [addOns] : [])];
+    const conditions = [
+      ...objects.withReady([condition]),
+      ...[addOns, enforced, routing?.condition].flatMap((each) => each || []),
+    ];
     const provisioned =
       step === "idle" || (step !== "credentials" && hasEndpoint && container?.state === "running");
     const initialization = provisioned ? { provisioned } : undefined;
@@ -91,7 +115,9 @@ export async function reconcile(
   };
   const underWay = (reason: string, message: string): ConditionUpdate =>
     objects.progressCondition(TYPE, progress, reason, message);
-  const available = met(TYPE, loadBalancer?.disabled ? "Disabled" : "Available");
+  const available = udp?.progress?.error
+    ? objects.progressCondition(TYPE, udp.progress, "NotAvailable", "")
+    : met(TYPE, loadBalancer?.disabled ? "Disabled" : "Available");
 
   switch (step) {
     case "ignore":

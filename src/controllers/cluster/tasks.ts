@@ -1,11 +1,14 @@
 import type { InfraCluster } from "../../api/kinds.js";
+import { OURS } from "../../api/names.js";
 import { isLoadBalancerOf, isServiceBalancerOf } from "../../api/ownership.js";
+import { clusterSettings } from "../../api/settings.js";
 import { sleep, uninterruptible, untilAborted } from "../../base/context.js";
 import { CapdError, ignoring } from "../../base/errors.js";
 import { LABEL, SERVER_PARTS } from "../../base/labels.js";
 import { digest } from "../../base/text.js";
 import { configureLoadBalancer } from "../../loadbalancer/container.js";
 import { ensureNetwork } from "../../network/networks.js";
+import { storageVolumeName } from "../../runtime/names.js";
 import { logTail } from "../../runtime/run.js";
 import type { Container } from "../../runtime/types.js";
 import { bootOf, removeContainers } from "../containers.js";
@@ -101,13 +104,17 @@ function textOf({ name, text }: TemplateState): string {
 }
 
 /** Only the load balancers: each machine removes its own container, before or after. `idle` resolves once no more of them can come. */
-export function removeTask(env: Environment, infraCluster: InfraCluster, idle: () => Promise<void>): Task {
+export function removeTask(env: Environment, infraCluster: InfraCluster, idle: () => Promise<unknown>): Task {
   const isOurs = (container: Container): boolean =>
     isLoadBalancerOf(infraCluster, container) || isServiceBalancerOf(infraCluster, container);
   return {
     name: "remove",
     async work(ctx) {
       await idle();
+      const id = infraCluster.metadata.annotations?.[OURS.id];
+      // It fails while a node is left. First, so that a container leads to the volume for as long as that exists.
+      if (id && clusterSettings(infraCluster.spec).sharedStorage)
+        await env.runtime.removeVolume(storageVolumeName(id), ctx);
       await removeContainers(env, isOurs, ctx);
     },
   };

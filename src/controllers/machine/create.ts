@@ -70,10 +70,16 @@ export function createTask(scope: MachineScope): Task | undefined {
   const { env, infraMachine, machine, cluster, infraCluster, identity } = scope;
   if (!machine || !cluster || !infraCluster || !identity) return undefined;
   const { extraMounts = [], ports = [] } = machineSettings(infraMachine.spec);
-  const { registryMirrors, imagePullSecrets, caCertificates, containerdPatches } = clusterSettings(
-    infraCluster.spec,
-  );
-  const registries = { mirrors: registryMirrors, roots: caCertificates, containerdPatches };
+  const {
+    registryMirrors = [],
+    imagePullSecrets,
+    caCertificates,
+    containerdPatches,
+    containerdJSONPatches,
+  } = clusterSettings(infraCluster.spec);
+  const cache = cluster.metadata.annotations?.[OURS.imageCache];
+  const mirrors = [...registryMirrors, ...(cache ? [{ registry: "*", endpoints: [cache] }] : [])];
+  const registries = { mirrors, roots: caCertificates, containerdPatches, containerdJSONPatches };
   const retry = infraMachine.metadata.annotations?.[OURS.retry];
   return {
     name: "create",
@@ -98,6 +104,7 @@ export function createTask(scope: MachineScope): Task | undefined {
         logins: await loginsOf(env, infraCluster, ctx),
         network: await ensureClusterNetwork(env, infraCluster, cluster, ctx),
         env: env.settings.env,
+        sharedStorage: clusterSettings(infraCluster.spec).sharedStorage,
         losesFiles: !env.runtime.capabilities.keepsFiles,
         cluster: identity,
       };

@@ -11,7 +11,7 @@ const web = given.object("v1", "Service", "web", {
   spec: { type: "LoadBalancer", ports: [{ port: 80, nodePort: 30080 }] },
 });
 const balancer = given.container("c-web", "service-load-balancer", ADDRESS, { [LABEL.service]: "ns/web" });
-const PUBLISHED = { ports: [{ containerPort: 80, hostIP: "127.0.0.1", hostPort: 20080 }] };
+const PUBLISHED = { ports: [{ containerPort: 80, protocol: "tcp", hostIP: "127.0.0.1", hostPort: 20080 }] };
 const at = (ip) => ({ status: { loadBalancer: { ingress: [{ ip }] } } });
 const SERVED = { ...given.annotated({ [OURS.address]: ADDRESS }), ...at(ADDRESS) };
 
@@ -44,7 +44,8 @@ test.each([
   ["it is of another type now", { service: [SERVED, { spec: { type: "NodePort" } }] }, ["status services", "remove c-web"], undefined],
   ["another gave it an address", { service: [SERVED, at("192.0.2.99")] }, ["status services", "remove c-web"], "192.0.2.99"],
   ["the cluster serves none any more", { services: false }, ["status services", "remove c-web"], undefined],
-  ["it has only UDP", { service: [{ spec: { ports: [{ port: 53, protocol: "UDP" }] } }], container: null }, ["event UnsupportedByLoadBalancer"], undefined],
+  ["its port has turned to UDP", { service: [SERVED, { spec: { ports: [{ port: 80, nodePort: 30080, protocol: "UDP" }] } }] }, ["remove c-web", "create"], ADDRESS],
+  ["it has only SCTP", { service: [{ spec: { ports: [{ port: 53, protocol: "SCTP" }] } }], container: null }, ["event UnsupportedByLoadBalancer"], undefined],
   ["the control plane is not up", { service: [], container: null, cluster: { status: null } }, [], undefined],
 ])("the steps for a Service when %s", async (_, state, steps, address) => {
   const controller = await run(state);

@@ -3,12 +3,14 @@ import { OURS } from "../../api/names.js";
 import { serves } from "../../api/ownership.js";
 import { isDeleting } from "../../base/objects.js";
 import type { Service } from "../../kube/builtins.js";
+import type { Listener } from "../../loadbalancer/config.js";
+import { operand } from "../../network/nftables.js";
 import type { Container } from "../../runtime/types.js";
 
-/** What a Service asks of a load balancer, as far as HAProxy in front of its node ports can do it. */
+/** What a Service asks of a load balancer, as far as a proxy in front of its node ports can do it. */
 export interface ServicePlan {
   family: IpFamily;
-  ports: { port: number; targetPort: number; healthPort?: number }[];
+  ports: Omit<Listener, "backends">[];
   /** What is not served, and why. */
   problem?: string;
 }
@@ -24,19 +26,35 @@ export function wantsBalancer(service: Service): boolean {
   return service.spec?.type === "LoadBalancer" && !service.spec.loadBalancerClass && !isDeleting(service);
 }
 
-export function planFor({ spec = {} }: Service): ServicePlan {
-  const { ports = [], healthCheckNodePort: healthPort, loadBalancerSourceRanges = [] } = spec;
-  const family = spec.ipFamilies?.[0] === "IPv6" ? "ipv6" : "ipv4";
-  // To serve it all the same would let in those whom it keeps out.
-  if (loadBalancerSourceRanges.length > 0)
-    return { family, ports: [], problem: "loadBalancerSourceRanges is not supported: remove it." };
-  const plan: ServicePlan = { family, ports: [] };
+/** Older manifests have them in an annotation. The API server has checked either. */
+function sourceRangesOf({ metadata, spec }: Service): string[] | undefined {
+  const annotated = metadata.annotations?.["service.beta.kubernetes.io/load-balancer-source-ranges"];
+  const given = spec?.loadBalancerSourceRanges?.length
+    ? spec.loadBalancerSourceRanges
+    : (annotated?.split(",") ?? []);
+  const ranges = given.map((range) => range.trim()).filter(Boolean);
+  return ranges.length > 0 ? ranges.map((range) => operand(range).text) : undefined;
+}
+
+export function planFor(service: Service): ServicePlan {
+  const { ports = [], healthCheckNodePort: healthPort, ipFamilies, loadBalancerIP } = service.spec ?? {};
+  const plan: ServicePlan = { family: ipFamilies?.[0] === "IPv6" ? "ipv6" : "ipv4", ports: [] };
+  const sourceRanges = sourceRangesOf(service);
   const problems: string[] = [];
   for (const { port, nodePort, protocol = "TCP" } of ports) {
-    if (protocol !== "TCP") problems.push(`The port ${port}/${protocol} is not served: only TCP is.`);
+    if (protocol === "SCTP") problems.push(`The port ${port}/SCTP is not served: only TCP and UDP are.`);
     else if (!nodePort) problems.push(`The port ${port} has no nodePort: set allocateLoadBalancerNodePorts.`);
-    else plan.ports.push({ port, targetPort: nodePort, healthPort });
+    else
+      plan.ports.push({
+        port,
+        targetPort: nodePort,
+        healthPort,
+        sourceRanges,
+        ...(protocol === "UDP" && { protocol: "udp" }),
+      });
   }
-  if (spec.loadBalancerIP) problems.push("loadBalancerIP is ignored: the address is one of the engine's.");
+  // The UDP proxy knows its listeners by their places.
+  plan.ports.sort((a, b) => a.port - b.port || (a.protocol ? 1 : -1));
+  if (loadBalancerIP) problems.push("loadBalancerIP is ignored: the address is one of the engine's.");
   return { ...plan, problem: problems.join(" ") || undefined };
 }
