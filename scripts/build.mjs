@@ -1,4 +1,4 @@
-// Compiles the package into dist/, with our components file, the manager as one file, and the bundled command line.
+// Compiles the package into dist/, with our components file, the manager and the image cache as one file each, and the bundled command line.
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { bundleCli } from "./lib/bundle-cli.mjs";
@@ -21,8 +21,9 @@ writeFileSync(
 );
 
 await build({
-  entryPoints: ["dist/manager/main.js"],
-  outfile: "dist/manager.mjs",
+  entryPoints: { manager: "dist/manager/main.js", cache: "dist/local/features/cache/main.js" },
+  outdir: "dist",
+  outExtension: { ".js": ".mjs" },
   bundle: true,
   platform: "node",
   target: "node20",

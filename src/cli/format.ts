@@ -1,4 +1,6 @@
+import { DEFAULT_GATEWAY } from "../api/names.js";
 import { formatDuration } from "../base/duration.js";
+import { keyOf } from "../base/objects.js";
 import { hostPort } from "../base/text.js";
 import type { Wait, ClusterView, Count, GroupView } from "../local/operations/index.js";
 import { printJson, type Io } from "./io.js";
@@ -81,26 +83,30 @@ export function clusterTree(view: ClusterView): string {
   return `${lines.join("\n")}\n${plain ? "" : `\n${groupTable(all)}`}${waysIn(view)}`;
 }
 
-/** Its ports, registry and Services of type LoadBalancer. */
-function waysIn({ ports = [], registry, services = [] }: ClusterView): string {
-  const onHost = (port: { hostIP: string; hostPort: number }): string => hostPort(port.hostIP, port.hostPort);
+export function onHost(port: { hostIP: string; hostPort: number; protocol?: "UDP" }): string {
+  return `${hostPort(port.hostIP, port.hostPort)}${port.protocol ? "/udp" : ""}`;
+}
+
+/** Its ports, registry, Services of type LoadBalancer and Gateways. */
+function waysIn({ ports = [], registry, services = [], gateways = [] }: ClusterView): string {
+  const titled = [
+    ...services.map((each) => ({ ...each, title: `Service ${keyOf(each)}` })),
+    ...gateways.map((each) => ({
+      ...each,
+      title: keyOf(each) === keyOf(DEFAULT_GATEWAY) ? "Ingress" : `Gateway ${keyOf(each)}`,
+    })),
+  ];
   const rows = [
     ...(registry ? [["Registry", registry, ""]] : []),
     ...ports.map((port) => [`Node port ${port.nodePort}`, onHost(port), ""]),
-    ...services.flatMap(({ namespace, name, address, ports: published = [] }) =>
+    ...titled.flatMap(({ title, address, ports: published = [] }) =>
       address
-        ? published.map((port) => [
-            `Service ${namespace}/${name}`,
-            onHost(port),
-            hostPort(address, port.port),
-          ])
-        : [[`Service ${namespace}/${name}`, "none", "none"]],
+        ? published.map((port) => [title, onHost(port), hostPort(address, port.port)])
+        : [[title, "none", "none"]],
     ),
   ];
   if (rows.length === 0) return "";
-  const problems = services.flatMap(({ namespace, name, problem }) =>
-    problem ? `${namespace}/${name}: ${problem}` : [],
-  );
+  const problems = titled.flatMap((each) => (each.problem ? `${keyOf(each)}: ${each.problem}` : []));
   return `\n${[...columns([["TO", "FROM THE HOST", "FROM CONTAINERS"], ...rows]), ...problems].join("\n")}\n`;
 }
 

@@ -2,6 +2,7 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch, testContext } from "../../test/support/context.js";
+import { parseYaml } from "../base/yaml.js";
 import { runCli } from "./program.js";
 
 async function capd(line, home = scratch()) {
@@ -34,6 +35,14 @@ test.each([
   ["up --wait 5", "such as 90s"],
   ["up --plane-only --workers 1", "cannot be used with"],
   ["up dev --plane-only", "Leave out the name"],
+  ["up --ingress shop", "Give a port of the host"],
+  ["up --no-ingress --gateway-api", "Leave out one of the two"],
+  ["up --port 53:30053/sctp", "End it in /tcp or /udp"],
+  ["up --image-cache-size 20", "such as 500Mi"],
+  ["up --network-policy --cni none", "Leave out --cni"],
+  ["up --shared-storage --no-storage", "cannot be used with"],
+  ["up --dry-run --park", "cannot be used with"],
+  ["cache --prune much", "such as 500Mi"],
   ["down dev --all", "one or the other"],
   ["stop dev --all", "one or the other"],
   ["start dev --all", "one or the other"],
@@ -87,8 +96,32 @@ test.each([
 
 test("with no plane there is nothing to list or remove, and no engine is needed for that", async () => {
   expect(await capd("ls -o json")).toMatchObject({ code: 0, stdout: "[]\n" });
-  for (const line of ["ls", "down", "down --all", "stop --all", "start --all"])
+  for (const line of ["ls", "cache", "cache --prune", "down", "down --all", "stop --all", "start --all"])
     expect(await capd(line)).toMatchObject({ code: 0, stdout: "", left: [] });
+});
+
+test("`up --dry-run` prints the class, the Cluster and its groups, with no engine and no plane", async () => {
+  const home = scratch();
+  const config = join(scratch(), "capd.yaml");
+  writeFileSync(config, "ingress: 8080\nsharedStorage: true\ngroups: [{ name: gpu, replicas: 2 }]\n");
+  const line = `up dev -n team --config ${config} --image-cache --dry-run`;
+  const { code, stdout, stderr, left } = await capd(`${line} -o json`, home);
+  expect([code, left]).toEqual([0, []]);
+  expect(stderr).toContain("the mirror for the image cache is left out");
+  const { items } = JSON.parse(stdout);
+  const named = (kind) => items.find((item) => item.kind === kind);
+  expect(named("ClusterClass").metadata).toMatchObject({ name: "capd-v1", namespace: "default" });
+  expect(named("Namespace").metadata.name).toBe("team");
+  expect(named("Cluster").metadata).toMatchObject({ name: "dev", namespace: "team" });
+  expect(named("Cluster").spec.topology.variables[0].value).toMatchObject({
+    ingress: { enabled: true, hostPort: 8080 },
+    sharedStorage: true,
+  });
+  expect(named("MachineDeployment")).toMatchObject({
+    metadata: { namespace: "team" },
+    spec: { replicas: 2 },
+  });
+  expect(parseYaml((await capd(line, home)).stdout, "stdout").map(({ value }) => value)).toEqual(items);
 });
 
 test.each([

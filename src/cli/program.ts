@@ -2,6 +2,7 @@ import { CommanderError, type Command } from "commander";
 import { toCapdError } from "../base/errors.js";
 import { packageVersion } from "../base/package.js";
 import { addAutoscale } from "./commands/autoscale.js";
+import { addCache } from "./commands/cache.js";
 import { addCheck } from "./commands/check.js";
 import { addCompletion } from "./commands/completion.js";
 import { addDoctor } from "./commands/doctor.js";
@@ -32,6 +33,7 @@ const COMMANDS = [
   addStatus,
   addKubeconfig,
   addLoad,
+  addCache,
   addScale,
   addAutoscale,
   addFault,

@@ -9,7 +9,7 @@ import {
 import { checkGroups } from "../local/operations/spec.js";
 import { checkOptions } from "../local/operations/options.js";
 import { attach } from "../local/operations/attach.js";
-import { nodePort, servicePort } from "../local/operations/endpoints.js";
+import { ingressPort, nodePort, servicePort } from "../local/operations/endpoints.js";
 import { load } from "../local/operations/load.js";
 import { restoreSnapshot } from "../local/operations/restore.js";
 import { scaleGroup } from "../local/operations/scale-group.js";
@@ -94,6 +94,12 @@ export class ClusterHandle extends ApiHandle implements Cluster {
   service(name: string, options: Options<"service"> = {}): Promise<Endpoint> {
     return this.#run("service", options, BRIEF_MS, (session, named, ctx) =>
       servicePort(session, named, { ...options, name }, ctx, named.waitMs),
+    );
+  }
+
+  ingress(options: Parameters<Cluster["ingress"]>[0] = {}): Promise<Endpoint> {
+    return this.#run("ingress", options, BRIEF_MS, (session, named, ctx) =>
+      ingressPort(session, named, options.tls ?? false, ctx),
     );
   }
 

@@ -162,6 +162,8 @@ export interface Cluster extends Api, AsyncDisposable {
   port(nodePort: number, options?: Patience): Promise<Endpoint>;
   /** A Service of type LoadBalancer, once it has its address. By default its first port. */
   service(name: string, options?: Patience & { namespace?: string; port?: number }): Promise<Endpoint>;
+  /** Where this host reaches the cluster's Ingresses. It needs the option `ingress`. */
+  ingress(options?: Patience & { tls?: boolean }): Promise<Endpoint>;
   /** Puts a running container on the cluster's network, where Pods reach it as the Service `name`. */
   attach(
     container: string | { getId(): string },

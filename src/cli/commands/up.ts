@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { CapdError } from "../../base/errors.js";
-import { hostPort, plural, shellQuote } from "../../base/text.js";
+import { plural, shellQuote } from "../../base/text.js";
 import { kubeconfigPaths } from "../../kube/find-connection.js";
 import {
   type Merged,
@@ -9,6 +9,7 @@ import {
   OLDEST_CORE_SERIES,
   DEFAULT_NAME,
   DEFAULT_VERSION,
+  ingressOf,
   type Size,
   DEFAULT_REGISTRY_PORT,
   type ClusterOptions,
@@ -16,6 +17,7 @@ import {
 import type { ClusterSpec } from "../../local/operations/spec.js";
 import type { UpResult } from "../../local/operations/up.js";
 import { addEngineOptions, countArgument } from "../../manager/options.js";
+import { onHost } from "../format.js";
 import { printJson, type Io } from "../io.js";
 import {
   addSizeOptions,
@@ -31,6 +33,7 @@ import { inSession } from "../session.js";
 interface UpOptions extends CommonOptions, Size, ContextChoice {
   version?: string;
   cni?: string;
+  networkPolicy?: boolean;
   filename?: string[];
   provider?: string[];
   planeOnly?: boolean;
@@ -39,11 +42,18 @@ interface UpOptions extends CommonOptions, Size, ContextChoice {
   coreVersion?: string;
   config?: string;
   port?: string[];
+  ingress?: string | false;
+  ingressTls?: number;
+  gatewayApi?: boolean;
+  imageCache?: boolean;
+  imageCacheSize?: string;
+  dryRun?: boolean;
   registry?: boolean;
   registryPort?: number;
   mount?: string[];
   caCert?: string[];
   storage: boolean;
+  sharedStorage?: boolean;
   wait: number;
 }
 
@@ -61,10 +71,24 @@ export function addUp(program: Command, io: Io): void {
   })
     .option("--version <version>", `the Kubernetes version (default: ${DEFAULT_VERSION})`)
     .option("--cni <choice>", "the pod network: builtin, none, or a manifest file (default: builtin)")
+    .option("--network-policy", "the built-in pod network enforces NetworkPolicy (default for a new cluster)")
+    .option("--no-network-policy", "it lets everything through")
     .option("--config <file>", "a capd.yaml, or a configuration of kind's; flags win over it")
     .addOption(
-      repeatable("--port <host:nodeport>", "publish a port of the nodes on 127.0.0.1, or on ADDRESS:HOST"),
+      repeatable(
+        "--port <host:nodeport>",
+        "publish a port of the nodes on 127.0.0.1, or on ADDRESS:HOST; may end in /udp",
+      ),
     )
+    .option(
+      "--ingress <port>",
+      "serve Ingresses at this port of 127.0.0.1, or at ADDRESS:PORT; 0 takes a free one",
+    )
+    .option("--no-ingress", "serve them no longer")
+    .option("--ingress-tls <port>", "the same for HTTPS (default: a free port)", countArgument(1, 65_535))
+    .option("--gateway-api", "install Gateway API's CRDs, and serve HTTPRoutes too")
+    .option("--image-cache", "nodes pull through a cache that all clusters share")
+    .option("--image-cache-size <size>", "the same, with this limit (default: the last one chosen, or 10Gi)")
     .option(
       "--registry",
       `run a registry that the host and Pods both know as localhost:${DEFAULT_REGISTRY_PORT}`,
@@ -73,6 +97,9 @@ export function addUp(program: Command, io: Io): void {
     .addOption(repeatable("--mount <path>", "HOST:NODE[:ro], a path of the host in every node"))
     .addOption(repeatable("--ca-cert <file>", "a root to trust, in nodes and for capd's downloads"))
     .option("--no-storage", "leave out the default StorageClass")
+    .addOption(
+      new Option("--shared-storage", "its volumes are on every node, and outlast each").conflicts("storage"),
+    )
     .option("-f, --filename <path...>", "your own manifests: files, directories, or - for standard input")
     .option(
       "--provider <file>",
@@ -102,17 +129,30 @@ export function addUp(program: Command, io: Io): void {
         "controlPlanes",
         "version",
         "cni",
+        "networkPolicy",
         "filename",
         "namespace",
         "management",
         "kubeconfig",
         "context",
         "port",
+        "ingress",
+        "ingressTls",
+        "gatewayApi",
+        "imageCache",
+        "imageCacheSize",
         "registry",
         "registryPort",
         "mount",
         "storage",
+        "sharedStorage",
       ]),
+    )
+    .addOption(
+      new Option(
+        "--dry-run",
+        "print the objects that it would store for a new cluster, with no engine",
+      ).conflicts(["management", "planeOnly", "park"]),
     )
     .addOption(
       namespaceOption("the namespace for the cluster's objects in the management plane (default: default)"),
@@ -124,7 +164,9 @@ export function addUp(program: Command, io: Io): void {
     "capd up --workers 2",
     "capd up ha --control-planes 3",
     "capd up --port 8080:30080 --registry --mount ./src:/src:ro",
+    "capd up --ingress 8080 --image-cache",
     "capd up --config kind.yaml",
+    "capd up --workers 2 --dry-run",
     "capd up --park",
     "capd up -f my-cluster.yaml",
     "capd up hub --management",
@@ -167,6 +209,7 @@ async function run(io: Io, name: string | undefined, options: UpOptions, waitGiv
     io.env,
   );
 
+  if (options.dryRun) return printObjects(io, options, spec);
   if (planeOnly) await inSession(io, options, upPlane, spec);
   const results = planeOnly ? [] : await inSession(io, options, up, spec);
   if (options.output === "json")
@@ -179,20 +222,34 @@ async function run(io: Io, name: string | undefined, options: UpOptions, waitGiv
   else io.stderr.write(results.map((result) => summary(io, result, spec)).join(""));
 }
 
+async function printObjects(io: Io, options: UpOptions, spec: ClusterSpec): Promise<void> {
+  const { dryRun } = await import("../../local/operations/dry-run.js");
+  const { formatYaml } = await import("../../base/yaml.js");
+  const items = await inSession(io, options, dryRun, spec);
+  if (options.output === "json") printJson(io, { apiVersion: "v1", kind: "List", items });
+  else io.stdout.write(formatYaml(...items));
+}
+
 function describedBy(options: UpOptions): ClusterOptions {
-  const { version, controlPlanes, workers, cni, coreVersion } = options;
+  const { version, controlPlanes, workers, cni, networkPolicy, coreVersion } = options;
   return {
     version,
     controlPlanes,
     workers,
     cni,
+    networkPolicy,
     coreVersion,
     providers: options.provider,
     ports: options.port,
+    ingress: options.ingress,
+    ingressTls: options.ingressTls,
+    gatewayApi: options.gatewayApi,
+    imageCache: options.imageCacheSize ?? options.imageCache,
     registry: options.registryPort ?? options.registry,
     mounts: options.mount,
     caCerts: options.caCert,
     storage: options.storage && undefined,
+    sharedStorage: options.sharedStorage,
   };
 }
 
@@ -209,11 +266,12 @@ ${offers(cluster)}${where}. Try:
 ${management ? `\nDelete the clusters that you make from it before you remove it: \`capd down\` leaves them running.\n` : ""}`;
 }
 
-function offers({ ports = [], registry, storage }: UpResult["cluster"]): string {
+function offers(cluster: UpResult["cluster"]): string {
+  const { ports = [], registry, storage } = cluster;
+  const { http, https } = ingressOf(cluster);
   return [
-    ...ports.map(
-      (port) => `${hostPort(port.hostIP, port.hostPort)} leads to the nodes' port ${port.nodePort}.\n`,
-    ),
+    ...ports.map((port) => `${onHost(port)} leads to the nodes' port ${port.nodePort}.\n`),
+    http && https && `Ingresses are served at http://${onHost(http)} and https://${onHost(https)}.\n`,
     registry && `Push images to ${registry}, and Pods pull them by the same name.\n`,
     storage === "absent" && "There is no storage: the node image has no manifest for a StorageClass.\n",
   ]

@@ -5,12 +5,17 @@ import { isIP } from "node:net";
 import tls from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { scope, type Context } from "../../base/context.js";
-import { CapdError, messageOf, systemCode } from "../../base/errors.js";
+import { CapdError, hasCode, messageOf, systemCode } from "../../base/errors.js";
 import { collectUpTo } from "../../base/streams.js";
 import type { Variables } from "../../base/variables.js";
 import { proxyFor, type ProxySetting } from "./proxy.js";
 
-type Terms = { signal: AbortSignal; ca?: string[] };
+interface Terms {
+  signal: AbortSignal;
+  ca?: string[];
+  method?: string;
+  headers?: Record<string, string>;
+}
 
 const HEADERS = { "user-agent": "capd" };
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -27,30 +32,50 @@ export async function downloadBytes(
   ctx: Context,
   roots: readonly string[] = [],
 ): Promise<Buffer | undefined> {
-  const ca = await trusted(roots, env);
-  let url = new URL(address);
-  for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
-    // Its end closes the connection.
-    using request = scope(ctx);
-    const proxy = proxyFor(url, env);
-    try {
-      const response = await get(url, proxy, { signal: request.signal, ca });
-      const { statusCode = 0, headers } = response;
-      if (statusCode >= 200 && statusCode < 300) return await collectUpTo(response, limit);
-      response.destroy();
-      if (!REDIRECTS.includes(statusCode) || !headers.location) throw new Error(`status ${statusCode}`);
-      url = new URL(headers.location, url);
-      if (!/^https?:$/.test(url.protocol))
-        throw new Error(`it redirects to ${url.protocol}, which is not supported`);
-    } catch (error) {
-      throw failure(ctx.signal.aborted ? ctx.signal.reason : error, proxy);
-    }
+  // Its end closes the connection.
+  using request = scope(ctx);
+  let proxy: ProxySetting | undefined;
+  const terms = { signal: request.signal, ca: await trusted(roots, env) };
+  try {
+    const response = await askServer(new URL(address), env, terms, (used) => (proxy = used));
+    const { statusCode = 0 } = response;
+    if (statusCode < 200 || statusCode >= 300) throw new Error(`status ${statusCode}`);
+    return await collectUpTo(response, limit);
+  } catch (error) {
+    if (!ctx.signal.aborted && hasCode(error, "InvalidInput")) throw error;
+    throw failure(ctx.signal.aborted ? ctx.signal.reason : error, proxy);
   }
-  throw failure(new Error("too many redirects"), undefined);
+}
+
+/** The first answer that is no redirect. A login goes only to the origin that it is for. */
+export async function askServer(
+  first: URL,
+  env: Variables,
+  terms: Terms,
+  onProxy?: (proxy: ProxySetting | undefined) => void,
+): Promise<IncomingMessage> {
+  const { authorization: _, ...anonymous } = terms.headers ?? {};
+  for (let [url, hop] = [first, 0]; hop <= MOST_REDIRECTS; hop++) {
+    const proxy = proxyFor(url, env);
+    onProxy?.(proxy);
+    const response = await get(
+      url,
+      proxy,
+      url.origin === first.origin ? terms : { ...terms, headers: anonymous },
+    );
+    const { statusCode = 0, headers } = response;
+    if (!REDIRECTS.includes(statusCode) || !headers.location) return response;
+    response.destroy();
+    url = new URL(headers.location, url);
+    if (!/^https?:$/.test(url.protocol))
+      throw new Error(`it redirects to ${url.protocol}, which is not supported`);
+  }
+  onProxy?.(undefined);
+  throw new Error("too many redirects");
 }
 
 /** Node takes a list in place of its own roots and those of NODE_EXTRA_CA_CERTS, so it has to hold them too. */
-async function trusted(
+export async function trusted(
   roots: readonly string[],
   { NODE_EXTRA_CA_CERTS: extra }: Variables,
 ): Promise<string[] | undefined> {
@@ -79,23 +104,23 @@ function failure(error: unknown, proxy: ProxySetting | undefined): CapdError {
 }
 
 async function get(url: URL, proxy: ProxySetting | undefined, terms: Terms): Promise<IncomingMessage> {
-  if (!proxy) return send(url, { headers: HEADERS, ...terms });
+  const own = { ...terms, headers: { ...HEADERS, ...terms.headers } };
+  if (!proxy) return send(url, own);
   // The login goes in a header, since the agent prints its URL under DEBUG.
   const address = new URL(proxy.url.origin);
   const headers = { ...HEADERS, ...(proxy.authorization && { "proxy-authorization": proxy.authorization }) };
   if (url.protocol === "https:") {
     const { HttpsProxyAgent } = await import("https-proxy-agent");
     return send(url, {
-      headers: HEADERS,
-      agent: new HttpsProxyAgent(address, { headers, ...terms }),
-      ...terms,
+      ...own,
+      agent: new HttpsProxyAgent(address, { headers, signal: terms.signal, ca: terms.ca }),
     });
   }
   // Proxies often refuse a tunnel to any port but 443, so plain HTTP is asked of the proxy itself.
   const path = url.origin + url.pathname + url.search;
   // Or Node would look for the name in `host` on the proxy's certificate.
   const servername = isIP(urlToHttpOptions(address).hostname ?? "") ? "" : address.hostname;
-  return send(address, { path, servername, headers: { ...headers, host: url.host }, ...terms });
+  return send(address, { ...own, path, servername, headers: { ...own.headers, ...headers, host: url.host } });
 }
 
 function send(url: URL, options: https.RequestOptions): Promise<IncomingMessage> {

@@ -9,13 +9,17 @@ import { parsePort } from "../spec/parse.js";
 import type { ClusterView } from "../view/cluster.js";
 import type { Endpoint } from "../view/endpoint.js";
 import type { ClusterName } from "../view/find-cluster.js";
+import { ingressOf } from "../view/ingress.js";
 import { dialable } from "../wait/serving/published.js";
 import { awaitServing } from "../wait/serving/wait.js";
 import { viewOf } from "./status.js";
 
-function endpoint({ hostIP, hostPort: port }: { hostIP: string; hostPort: number }): Endpoint {
+function endpoint(
+  { hostIP, hostPort: port }: { hostIP: string; hostPort: number },
+  scheme = "http",
+): Endpoint {
   const host = dialable(hostIP);
-  return { host, port, url: `http://${hostPort(host, port)}` };
+  return { host, port, url: `${scheme}://${hostPort(host, port)}` };
 }
 
 export async function nodePort(
@@ -25,7 +29,7 @@ export async function nodePort(
   ctx: Context,
 ): Promise<Endpoint> {
   const find = async (): Promise<NonNullable<ClusterView["ports"]>[number] | undefined> =>
-    (await viewOf(session, name, ctx)).ports?.find((port) => port.nodePort === wanted);
+    (await viewOf(session, name, ctx)).ports?.find((port) => port.nodePort === wanted && !port.protocol);
   const known = await find();
   if (known) return endpoint(known);
   await withRunningCluster(session, name, ctx, (plane, cluster, within) =>
@@ -36,6 +40,19 @@ export async function nodePort(
   if (added) return endpoint(added);
   throw new CapdError("ClusterFailed", `the cluster ${name.name} does not publish ${wanted}`, {
     remedy: "Check that it is not paused.",
+  });
+}
+
+export async function ingressPort(
+  session: Session,
+  name: ClusterName,
+  tls: boolean,
+  ctx: Context,
+): Promise<Endpoint> {
+  const published = ingressOf(await viewOf(session, name, ctx))[tls ? "https" : "http"];
+  if (published) return endpoint(published, tls ? "https" : "http");
+  throw new CapdError("InvalidInput", `the cluster ${name.name} has no ingress`, {
+    remedy: "Start it with the option `ingress: true`.",
   });
 }
 
@@ -52,7 +69,8 @@ export async function servicePort(
     const service = (await viewOf(session, cluster, ctx)).services?.find(
       (each) => each.name === name && each.namespace === namespace,
     );
-    const published = service?.ports?.find((each) => each.port === (port ?? each.port));
+    const matching = service?.ports?.filter((each) => each.port === (port ?? each.port));
+    const published = matching?.find(({ protocol }) => !protocol) ?? matching?.[0];
     if (!service)
       return ["there is no such Service of type LoadBalancer, or the cluster lacks loadBalancer.services"];
     if (!published)

@@ -18,6 +18,7 @@ export {
 export type { ClusterView, Count } from "../view/cluster.js";
 export type { Choice, ClusterName } from "../view/find-cluster.js";
 export type { GroupView } from "../view/group.js";
+export { ingressOf } from "../view/ingress.js";
 export type { MachineView, Wait } from "../view/machine.js";
 
 export type { Endpoint } from "../view/endpoint.js";

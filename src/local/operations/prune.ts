@@ -1,4 +1,3 @@
-import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
@@ -6,11 +5,12 @@ import { releaseNetwork } from "../../network/networks.js";
 import type { Container, ContainerRuntime } from "../../runtime/types.js";
 import { leftoversAmong, type Leftover } from "../features/prune/leftovers.js";
 import { connectEngine } from "../host/engine.js";
+import { removeWithStorage } from "../host/removal.js";
 import type { Session } from "../host/session.js";
 import { readState } from "../host/state.js";
 import { withPlane } from "../plane/open.js";
 import { Parts } from "../plane/parts.js";
-import { dataVolume } from "../plane/servers.js";
+import { cacheVolume, dataVolume } from "../plane/servers.js";
 import { listObjects } from "../view/objects.js";
 
 const OURS = { [LABEL.format]: LABEL_FORMAT };
@@ -71,9 +71,14 @@ export async function prune(session: Session, ids: readonly string[], ctx: Conte
   for (const { id, kind, containers: names } of named.toSorted(
     (a, b) => Number(b.kind === "plane") - Number(a.kind === "plane"),
   )) {
-    await allSettled(names.map((name) => runtime.remove(name, ctx)));
+    await removeWithStorage(
+      runtime,
+      containers.filter(({ name }) => names.includes(name)),
+      ctx,
+    );
     if (kind === "data") await runtime.removeOrphan?.(id, ctx);
-    if (kind === "plane") await runtime.removeVolume(dataVolume(new Parts(runtime, id)), ctx);
+    for (const volume of kind === "plane" ? [cacheVolume, dataVolume] : [])
+      await runtime.removeVolume(volume(new Parts(runtime, id)), ctx);
   }
   const networks = named.flatMap(({ kind, name, containers: names }) =>
     kind === "network"

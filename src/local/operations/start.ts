@@ -7,6 +7,7 @@ import { ignoring } from "../../base/errors.js";
 import { isDeleting } from "../../base/objects.js";
 import { resumeRegistry } from "../features/application/registry.js";
 import { tendAutoscaler } from "../features/autoscaler/container.js";
+import { resumeCache } from "../features/cache/container.js";
 import { releaseOrphanedLeases } from "../features/start/leases.js";
 import type { Session } from "../host/session.js";
 import { hasPlane } from "../host/state.js";
@@ -37,7 +38,10 @@ export async function start(
     const clusters = chosen.filter((cluster) => !isDeleting(cluster));
     if (clusters.length === 0) return [];
     session.progress.phase(`Starting ${clusters.map(({ metadata }) => metadata.name).join(", ")}`);
-    for (const cluster of clusters) await resumeRegistry(plane, cluster, ctx);
+    for (const cluster of clusters) {
+      await resumeRegistry(plane, cluster, ctx);
+      await resumeCache(plane, cluster, ctx);
+    }
     await allSettled(clusters.map((cluster) => resumeCluster(plane, cluster, waitMs, ctx)));
     // One that the user had paused stays so, and no waiting would make it Ready.
     const settling = clusters.map((cluster) =>

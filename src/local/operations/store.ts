@@ -1,17 +1,23 @@
 import { CLUSTERS, type Cluster, type WorkerGroup } from "../../api/core.js";
+import { OURS } from "../../api/names.js";
 import { uninterruptible, type Context } from "../../base/context.js";
 import { ofKind } from "../../base/objects.js";
 import type { Located } from "../../kube/manifests.js";
+import { changeIngress } from "../features/application/ingress.js";
 import { addPorts, checkFree } from "../features/application/ports.js";
 import { ensureRegistry, resumeRegistry } from "../features/application/registry.js";
+import { ensureCache, resumeCache } from "../features/cache/container.js";
 import { changeGroup, changeOf } from "../features/groups/change.js";
 import { resize } from "../features/groups/resize.js";
 import { updateHosting } from "../features/management/class.js";
 import { applyChecked, applyClass } from "../plane/apply.js";
+import { annotateCluster } from "../plane/change.js";
 import type { Plane } from "../plane/connect.js";
 import { awaitNames } from "../plane/reuse-name.js";
 import { DEFAULT_NAME, MANAGEMENT_CLASS } from "../spec/defaults.js";
 import { alreadyExists, checkExisting, differences, otherVersion } from "../spec/existing.js";
+import { hostSidesOf } from "../spec/listeners.js";
+import { policyAnnotation } from "../spec/pod-network.js";
 import { clustersOf, renderCluster, renderManifests } from "../spec/render.js";
 import type { Hosting } from "../spec/topology.js";
 import type { ClusterSpec } from "../spec/types.js";
@@ -24,25 +30,28 @@ import { waitForClusters } from "../wait/clusters.js";
 /** Stores the spec's objects, and resolves to its Clusters. `hosting` is given for a management cluster. */
 export async function storeClusters(
   plane: Plane,
-  spec: ClusterSpec,
+  given: ClusterSpec,
   ctx: Context,
   hosting?: Hosting,
 ): Promise<Cluster[]> {
-  const { name = DEFAULT_NAME, namespace, manifests, values } = spec;
+  const { name = DEFAULT_NAME, namespace, manifests, values } = given;
   const { client } = plane;
-  await awaitNames(client, clustersOf(spec), ctx);
+  await awaitNames(client, clustersOf(given), ctx);
   const all = await listClusters(plane, ctx);
+  const present = clustersOf(given).flatMap((each) => findCluster(all, each) ?? []);
+  for (const cluster of present) checkExisting(cluster, given);
+  const spec = await withCache(plane, given, present, ctx);
   const apply = async (objects: readonly Located[]): Promise<Cluster[]> =>
     ofKind(await applyChecked(client, objects, namespace ?? "default", ctx), CLUSTERS);
   if (manifests) {
-    const [present] = clustersOf(spec).flatMap((each) => findCluster(all, each) ?? []);
-    const kept = present && spec.manifestsAt?.(desiredVersionOf(await listObjects(client, ctx), present));
+    const kept =
+      present[0] && spec.manifestsAt?.(desiredVersionOf(await listObjects(client, ctx), present[0]));
     return apply(renderManifests({ ...spec, manifests: kept ?? manifests }, all));
   }
   const existing = findCluster(all, { name, namespace });
   if (existing) return converge(plane, existing, spec, hosting, ctx).then(() => [existing]);
 
-  await checkFree(plane.engine, values.ports);
+  await checkFree(plane.engine, hostSidesOf(values));
   if (hosting) await applyClass(client, MANAGEMENT_CLASS, ctx);
   const registry = values.registry ? await ensureRegistry(plane, { port: values.registry }, ctx) : undefined;
   try {
@@ -55,7 +64,21 @@ export async function storeClusters(
   }
 }
 
-/** Only its numbers and ports change, as far as they are given. */
+/** Starts the image cache if it is asked for, or if a cluster has it already. The spec then names it. */
+async function withCache(
+  plane: Plane,
+  spec: ClusterSpec,
+  present: readonly Cluster[],
+  ctx: Context,
+): Promise<ClusterSpec> {
+  const { imageCache } = spec.values;
+  const [cached] = present.flatMap(({ metadata }) => metadata.annotations?.[OURS.imageCache] ?? []);
+  for (const cluster of present) await resumeCache(plane, cluster, ctx, imageCache?.limitBytes);
+  const url = cached ?? (imageCache && (await ensureCache(plane, imageCache, ctx)));
+  return url ? { ...spec, annotations: { ...spec.annotations, [OURS.imageCache]: url } } : spec;
+}
+
+/** Only its numbers, its ports, its ingress and whether it enforces policies change, as far as they are given. */
 async function converge(
   plane: Plane,
   cluster: Cluster,
@@ -64,13 +87,15 @@ async function converge(
   ctx: Context,
 ): Promise<void> {
   const { client } = plane;
-  checkExisting(cluster, spec);
   const { version } = await readView(client, cluster.metadata, ctx);
   if (spec.version && spec.version !== version) throw otherVersion(cluster, version, spec.version);
   const other = differences(cluster, spec.values);
   if (other.length > 0)
     throw alreadyExists(cluster, `exists, and was not made with what is asked for: ${other.join(", ")}`);
   await addPorts(plane, cluster, spec.values.ports, ctx);
+  await changeIngress(plane, cluster, spec.values.ingress, ctx);
+  if (spec.values.networkPolicy !== undefined)
+    await annotateCluster(client, cluster, () => policyAnnotation(spec.values.networkPolicy), ctx);
   if (hosting) await updateHosting(client, cluster, hosting, ctx);
   if (spec.workers !== undefined || spec.controlPlanes !== undefined)
     await resize(client, cluster, spec, ctx);

@@ -6,6 +6,7 @@ import { ignoring } from "../../base/errors.js";
 import { isNode, LABEL } from "../../base/labels.js";
 import { nodeImage } from "../../node/spec.js";
 import { loadImages } from "../features/application/images.js";
+import { gatewayCrds, gatewayObjects } from "../features/application/ingress.js";
 import { fetchNodeImages } from "../features/application/node-images.js";
 import { awaitPorts } from "../features/application/ports.js";
 import { REGISTRY_IMAGE } from "../features/application/registry.js";
@@ -64,9 +65,10 @@ export async function up(given: Session, spec: ClusterSpec, ctx: Context): Promi
   await warnOfHost(session, engine, spec, spec.name ?? DEFAULT_NAME, ctx, { ranges });
   await fetchImages(session, engine, spec, ctx);
   await warnOfUnshared(engine, spec.values.mounted, ctx);
+  const crds = spec.values.ingress?.gatewayAPI ? await gatewayCrds(session, ctx) : undefined;
 
   const wanted = { ...spec, engine, providers: spec.management ? [] : spec.providers };
-  return withPlane(session, wanted, ctx, (plane, within) => bringUp(plane, spec, within));
+  return withPlane(session, wanted, ctx, (plane, within) => bringUp(plane, spec, crds, within));
 }
 
 export async function upPlane(given: Session, spec: ClusterSpec, ctx: Context): Promise<void> {
@@ -100,7 +102,13 @@ async function fetchImages(session: Session, engine: Engine, spec: ClusterSpec, 
   await ensureImages(session, engine, others.flat(), ctx);
 }
 
-async function bringUp(plane: Plane, spec: ClusterSpec, ctx: Context): Promise<UpResult[]> {
+/** `crds` are Gateway API's, if they are asked for. */
+async function bringUp(
+  plane: Plane,
+  spec: ClusterSpec,
+  crds: string | undefined,
+  ctx: Context,
+): Promise<UpResult[]> {
   const { session, client, state } = plane;
   const { cni, waitMs } = spec;
   const namesOf = (some: readonly Cluster[]): string => some.map(({ metadata }) => metadata.name).join(", ");
@@ -113,12 +121,11 @@ async function bringUp(plane: Plane, spec: ClusterSpec, ctx: Context): Promise<U
   const stopped = clusters.filter(isStopped);
   if (stopped.length > 0) session.progress.phase(`Starting ${namesOf(stopped)}`);
   await allSettled(stopped.map((cluster) => resumeCluster(plane, cluster, waitMs, ctx)));
-  if (typeof cni === "object")
-    await applyAll(
-      client,
-      clusters.flatMap((cluster) => cniObjects(cluster, cni.manifests)),
-      ctx,
-    );
+  const sets = clusters.flatMap((cluster) => [
+    ...(typeof cni === "object" ? cniObjects(cluster, cni.manifests) : []),
+    ...(crds ? gatewayObjects(cluster, crds) : []),
+  ]);
+  await applyAll(client, sets, ctx);
   await retryMissingImages(plane, clusters, ctx);
 
   session.progress.phase(`Waiting for ${namesOf(clusters)}`);

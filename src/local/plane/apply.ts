@@ -110,8 +110,13 @@ async function rehearse(client: KubeClient, resolved: readonly Resolved[], ctx: 
   });
 }
 
-/** Applies one of our ClusterClasses in `default`. */
-export async function applyClass(client: KubeClient, name: string, ctx: Context): Promise<void> {
+/** One of our ClusterClasses, with its templates. */
+export async function classObjects(name: string): Promise<Located[]> {
   const { text, source } = await readTextFile(packagePath(`templates/clusterclass-${name}.yaml`));
-  await applyAll(client, parseManifests(text, source), ctx);
+  return parseManifests(text, source);
+}
+
+/** Applies it in `default`. */
+export async function applyClass(client: KubeClient, name: string, ctx: Context): Promise<void> {
+  await applyAll(client, await classObjects(name), ctx);
 }

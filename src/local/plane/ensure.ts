@@ -31,7 +31,7 @@ import { applyClass } from "./apply.js";
 import { runProviders } from "./components/runner.js";
 import { connectPlane, type PlaneApi } from "./connect.js";
 import { createCredentials } from "./credentials.js";
-import { AUTOSCALER_PART, Parts, REGISTRY_PART, servesApi } from "./parts.js";
+import { AUTOSCALER_PART, CACHE_PART, Parts, REGISTRY_PART, servesApi } from "./parts.js";
 import { ensureApiServer, ensureControllerManager, SERVER_IMAGES, serverImagesOf } from "./servers.js";
 import { stopStaleManager } from "./socket.js";
 
@@ -176,7 +176,7 @@ async function install(
     ]);
   await parts.await(
     finish,
-    (part) => ![AUTOSCALER_PART, REGISTRY_PART].some((prefix) => part.startsWith(prefix)),
+    (part) => ![AUTOSCALER_PART, CACHE_PART, REGISTRY_PART].some((prefix) => part.startsWith(prefix)),
     ctx,
   );
 }

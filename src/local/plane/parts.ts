@@ -12,6 +12,8 @@ import { planeDown } from "../host/state.js";
 export const AUTOSCALER_PART = "autoscaler-";
 /** Likewise that of a registry. */
 export const REGISTRY_PART = "registry-";
+/** The image cache. The plane does not depend on it either. */
+export const CACHE_PART = "cache";
 
 /** Whether the plane's API cannot answer without this part. */
 export function servesApi(part: string | undefined): boolean {

@@ -9,6 +9,7 @@ import { releaseNetwork } from "../../network/networks.js";
 import type { Container } from "../../runtime/types.js";
 import { NETWORK, type Engine } from "../host/engine.js";
 import { autoscalersDirectory, providersDirectory, snapshotsDirectory, statePath } from "../host/home.js";
+import { removeWithStorage } from "../host/removal.js";
 import type { Session } from "../host/session.js";
 import { readState, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
 import { forgetContexts } from "../kubeconfig/contexts.js";
@@ -17,7 +18,7 @@ import { listAll } from "../view/objects.js";
 import { connectPlane } from "./connect.js";
 import { awaitApiServer } from "./ensure.js";
 import { Parts, servesApi } from "./parts.js";
-import { dataVolume, ensureApiServer } from "./servers.js";
+import { cacheVolume, dataVolume, ensureApiServer } from "./servers.js";
 
 /**
  * Removes the plane and the clusters that it holds, straight from the engine: with the objects' store going
@@ -48,7 +49,7 @@ export function removePlane(
       if (!isDiskFull(error)) throw error;
     });
     const held = (await runtime.list({ [LABEL.cluster]: true }, ctx)).filter(({ id }) => doomed.includes(id));
-    await removeAll(held);
+    await removeWithStorage(runtime, held, ctx);
     await removeAll(await parts.list(ctx));
     for (const id of (await runtime.listOrphans?.(ctx)) ?? []) await runtime.removeOrphan?.(id, ctx);
     // The controllers have joined the network of every cluster that the plane has had.
@@ -60,6 +61,7 @@ export function removePlane(
     removeWhole(snapshotsDirectory(session.home), ctx);
     // A kubeconfig is written anew, for which there may be room only now.
     await forgetContexts(session.env, { plane: state.id }, ctx);
+    await runtime.removeVolume(cacheVolume(parts), ctx);
     // Last, since without the note a second call has to read the objects again.
     await runtime.removeVolume(dataVolume(parts), ctx);
     removeWhole(statePath(session.home), ctx);

@@ -36,6 +36,10 @@ interface Server extends Pick<ContainerSpec, "args" | "mounts"> {
   files(address: string): PkiFiles | Promise<PkiFiles>;
 }
 
+export function cacheVolume(parts: Parts): string {
+  return parts.nameOf("cache");
+}
+
 /** The volume that holds the plane's objects. It has a name, so that it outlives etcd's container. */
 export function dataVolume(parts: Parts): string {
   return parts.nameOf("etcd");

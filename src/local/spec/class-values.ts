@@ -1,3 +1,4 @@
+import { isIPv4 } from "node:net";
 import { clusterFaults } from "../../api/validation.js";
 import { CapdError } from "../../base/errors.js";
 import { certificatesIn } from "../../base/pem.js";
@@ -10,9 +11,10 @@ import { readTextFile } from "../../base/text-files.js";
 import { clashes, overriddenItems } from "./kubeadm/flags.js";
 import { componentText, controlPlaneSpec, networkingOf, patchesFor, workerSpec } from "./kubeadm/patches.js";
 import { controlPlaneLabelFaults, routeLabels } from "./kubeadm/labels.js";
-import { parseMount, parsePort } from "./parse.js";
+import { hostSidesOf, LOOPBACK, type HostSide } from "./listeners.js";
+import { parseIngress, parseMount, parsePort, parseSize } from "./parse.js";
 import { rangeFaults, splitRanges } from "./ranges.js";
-import type { ClusterInput, HostMount, NodeShape, NodeVariables, ClassValues, PortMapping } from "./types.js";
+import type { ClusterInput, HostMount, NodeShape, NodeVariables, ClassValues } from "./types.js";
 
 const PLAIN: NodeShape = { labels: {}, mounts: [], patches: [] };
 
@@ -21,6 +23,7 @@ export async function classValuesOf(input: ClusterInput): Promise<ClassValues> {
   const mounts = (input.mounts ?? []).map(parseMount);
   const ports = [...(layout?.ports ?? []), ...(input.ports ?? []).map(parsePort)];
   const registry = wanted === true ? DEFAULT_REGISTRY_PORT : wanted || undefined;
+  const [ingress, api] = [parseIngress(input), layout?.api];
   const leader = layout?.controlPlane ?? PLAIN;
   const groups = layout?.workers.length ? layout.workers : [{ shape: PLAIN, replicas: 0 }];
   const patches = patchesFor(input, leader);
@@ -30,6 +33,8 @@ export async function classValuesOf(input: ClusterInput): Promise<ClassValues> {
     registryMirrors: nonEmpty(input.registryMirrors),
     caCertificates: nonEmpty(await readRoots(input.caCerts ?? [])),
     containerdPatches: nonEmpty(input.containerdPatches),
+    sharedStorage: input.sharedStorage || undefined,
+    containerdJSONPatches: nonEmpty(layout?.containerdJSONPatches),
     kubeletConfiguration: componentText(patches, "KubeletConfiguration"),
     kubeProxyConfiguration: componentText(patches, "KubeProxyConfiguration"),
   };
@@ -40,7 +45,7 @@ export async function classValuesOf(input: ClusterInput): Promise<ClassValues> {
     ...networkFaults,
     ...gateFaults(input),
     ...(controlPlanes > 1 ? controlPlaneLabelFaults(kubeadm) : []),
-    ...portFaults(ports, registry),
+    ...portFaults(hostSidesOf({ ports, ingress, api }), registry),
     ...new Set(
       [leader, ...groups.map(({ shape }) => shape)].flatMap((shape) =>
         mountFaults([...shape.mounts, ...mounts]),
@@ -68,6 +73,10 @@ export async function classValuesOf(input: ClusterInput): Promise<ClassValues> {
     images: [...new Set(input.images)],
     registry,
     storage: input.storage,
+    networkPolicy: input.networkPolicy,
+    ingress,
+    api,
+    imageCache: cacheOf(input),
     mounted: mounts.map(({ hostPath }) => hostPath),
     settings,
     network,
@@ -81,6 +90,11 @@ export async function classValuesOf(input: ClusterInput): Promise<ClassValues> {
   };
 }
 
+function cacheOf({ imageCache }: ClusterInput): ClassValues["imageCache"] {
+  if (!imageCache) return undefined;
+  return { limitBytes: imageCache === true ? undefined : parseSize(imageCache) };
+}
+
 function nonEmpty<T>(list: T[] | undefined): T[] | undefined {
   return list?.length ? list : undefined;
 }
@@ -89,6 +103,7 @@ function inKindsWords({ layout }: ClusterInput, fault: string): string {
   if (!layout) return fault;
   return fault
     .replace(/^(containerd|kubeadm)Patches/, "$1ConfigPatches")
+    .replace(/^containerdJSONPatches/, "containerdConfigPatchesJSON6902")
     .replace(/^(pod|service)Ranges/, "networking.$1Subnet")
     .replace(/^ports/, "extraPortMappings")
     .replace(/^mounts/, "extraMounts");
@@ -165,15 +180,16 @@ function gateFaults({ featureGates = {}, apiServerFlags = {} }: ClusterInput): s
   );
 }
 
-function portFaults(ports: readonly PortMapping[], registry: number | undefined): string[] {
-  const taken = ports.flatMap(({ hostIP = "127.0.0.1", hostPort }) =>
-    hostPort ? [{ hostIP, hostPort }] : [],
-  );
-  if (registry) taken.push({ hostIP: "127.0.0.1", hostPort: registry });
+function portFaults(ports: readonly HostSide[], registry: number | undefined): string[] {
+  const taken = [...ports, { hostPort: registry }].filter(({ hostPort }) => hostPort);
+  const clash = (a: HostSide, b: HostSide): boolean => {
+    const addresses = new Set([a.hostIP ?? LOOPBACK, b.hostIP ?? LOOPBACK]);
+    const overlap =
+      addresses.size === 1 || (addresses.has("0.0.0.0") && [...addresses].every((each) => isIPv4(each)));
+    return a.hostPort === b.hostPort && a.protocol === b.protocol && overlap;
+  };
   return taken
-    .filter((port, index) =>
-      taken.slice(0, index).some((other) => other.hostPort === port.hostPort && other.hostIP === port.hostIP),
-    )
+    .filter((port, index) => taken.slice(0, index).some((other) => clash(port, other)))
     .map(({ hostPort }) => `ports: the host port ${hostPort} is asked for twice`);
 }
 

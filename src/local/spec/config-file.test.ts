@@ -88,7 +88,13 @@ test.each([
   ["ports: ['5001:80']\nregistry: true", "ports: the host port 5001 is asked for twice"],
   ["ports: ['80:70000']", '"80:70000" is not a port to publish'],
   ["ports: ['example.test:80:80']", "is not a port to publish"],
-  ["ports: ['53:53/udp']", "HAProxy carries only TCP"],
+  ["ports: ['53:53/sctp']", "only TCP and UDP can"],
+  ["ingress: shop:80", '"shop:80" is not a port for the ingress'],
+  ["{ ingress: 8080, ports: ['0.0.0.0:8080:30080'] }", "the host port 8080 is asked for twice"],
+  ["{ ingress: 8080, ingressTls: 8080 }", "the host port 8080 is asked for twice"],
+  ["{ ingress: false, gatewayApi: true }", "gatewayApi needs the ingress"],
+  ["imageCache: 20", "imageCache: must be true, false or a size"],
+  ["{ networkPolicy: true, cni: none }", "only the built-in pod network"],
   ["mounts: ['a:b']", "is not a mount"],
   ["mounts: ['a:/']", "is not a mount"],
   ["mounts: ['a:/x', 'b:/x/']", "mounts: two are at /x"],
@@ -118,4 +124,19 @@ test("docs/configuration.md names every field, and its examples are valid", asyn
 
 test("an empty file is refused", async () => {
   await expect(specFor("\n")).rejects.toThrow("config.yaml is empty");
+});
+
+test.each([
+  ["{ ingress: true, imageCache: true }", { enabled: true }, {}],
+  ["{ ingress: no, imageCache: false }", { enabled: false }, undefined],
+  ["{ ingress: 8080, imageCache: 1.5Gi }", { enabled: true, hostPort: 8080 }, { limitBytes: 1.5 * 2 ** 30 }],
+  [
+    "{ ingress: '[::1]:80', ingressTls: 443 }",
+    { enabled: true, hostIP: "::1", hostPort: 80, tlsHostPort: 443 },
+    undefined,
+  ],
+  ["gatewayApi: true", { enabled: true, gatewayAPI: true }, undefined],
+])("the ingress and the image cache of %s", async (text, ingress, imageCache) => {
+  const { values } = await specFor(text);
+  expect([values.ingress, values.imageCache]).toEqual([ingress, imageCache]);
 });

@@ -23,10 +23,15 @@ export function checkConflicts({ files = [], management, cni }: ClusterInput, va
       remedy: "Leave out --cni, or give it your pod network's manifest file.",
     });
   }
+  if (values.networkPolicy && cni !== undefined && cni !== "builtin") {
+    throw new CapdError("Usage", "only the built-in pod network can be told to enforce NetworkPolicy", {
+      remedy: "Leave out --cni, or leave that to your own pod network.",
+    });
+  }
 
-  const { ports, registry, network, settings } = values;
+  const { ports, registry, network, settings, ingress, api } = values;
   // The roots also serve our own downloads, and nodes of the user's manifests have a field for them.
-  const asked = [ports, registry, network, { ...settings, caCertificates: undefined }];
+  const asked = [ports, registry, network, ingress, api, { ...settings, caCertificates: undefined }];
   if (files.length > 0 && (shapesMachines(values) || !sameContent(asked, []))) {
     throw new CapdError(
       "Usage",
@@ -48,7 +53,7 @@ export function checkConflicts({ files = [], management, cni }: ClusterInput, va
 }
 
 export function checkEngine(
-  { values: { mounted, registry, images }, management }: ClusterSpec,
+  { values: { mounted, registry, images, imageCache }, management }: ClusterSpec,
   { runtime, host, info }: Engine,
 ): void {
   const missing = host === THIS_HOST ? mounted.find((path) => !existsSync(path)) : undefined;
@@ -68,8 +73,8 @@ export function checkEngine(
     );
   }
   const lack =
-    registry && !stableAddresses
-      ? "keep a registry's address"
+    (registry ?? imageCache) && !stableAddresses
+      ? `keep ${registry ? "a registry's" : "the image cache's"} address`
       : images.length > 0 && !exportImage && "export images";
   if (lack)
     throw new CapdError("Unsupported", `${info.description} cannot ${lack}`, {

@@ -16,8 +16,10 @@ export function alreadyExists({ metadata: { name } }: Cluster, how: string): Cap
 }
 
 /** Rejects if `up` cannot go on with this cluster. A running cluster cannot change its pod network. */
-export function checkExisting(cluster: Cluster, { cni }: ClusterSpec): void {
+export function checkExisting(cluster: Cluster, { cni, values }: ClusterSpec): void {
   if (isDeleting(cluster)) throw alreadyExists(cluster, "is being deleted");
+  if (values.imageCache && !cluster.metadata.annotations?.[OURS.imageCache])
+    throw alreadyExists(cluster, "exists, and its nodes were made without the image cache");
   const has = podNetworkOf(cluster);
   if (cni && (typeof cni === "object" ? "file" : cni) !== has) {
     throw alreadyExists(cluster, `exists, with another pod network (${has ?? "its own"})`);
@@ -57,6 +59,10 @@ export function differences(cluster: Cluster, values: ClassValues): string[] {
     ],
     ["CA certificates", settings.caCertificates, stored.caCertificates],
     ["containerd patches", settings.containerdPatches, stored.containerdPatches],
+    ["containerd patches", settings.containerdJSONPatches, stored.containerdJSONPatches],
+    ["shared storage", settings.sharedStorage, stored.sharedStorage],
+    ["the API's port", values.api?.hostPort, stored.loadBalancer?.hostPort],
+    ["the API's address", values.api?.hostIP, stored.loadBalancer?.hostIP],
     ["kubeadm settings", fieldsIn(settings.kubeletConfiguration), fieldsIn(stored.kubeletConfiguration)],
     ["kubeadm settings", fieldsIn(settings.kubeProxyConfiguration), fieldsIn(stored.kubeProxyConfiguration)],
     ["kubeadm settings", network.serviceDomain, clusterNetwork?.serviceDomain],

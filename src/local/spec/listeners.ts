@@ -1,5 +1,5 @@
-import { DEFAULT_API_PORT } from "../../api/kinds.js";
-import type { Listener, PortMapping } from "./types.js";
+import { DEFAULT_API_PORT, type ClusterSettings } from "../../api/kinds.js";
+import type { ClassValues, Listener, PortMapping } from "./types.js";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -8,7 +8,8 @@ export function withPorts(before: readonly Listener[], mappings: readonly PortMa
   const listeners = [...before];
   for (const mapping of mappings) {
     const index = listeners.findIndex(
-      ({ hostIP = LOOPBACK, hostPort, targetPort }) =>
+      ({ hostIP = LOOPBACK, hostPort, targetPort, protocol }) =>
+        protocol === mapping.protocol &&
         hostIP === (mapping.hostIP ?? LOOPBACK) &&
         (mapping.hostPort ? hostPort === mapping.hostPort : targetPort === mapping.targetPort),
     );
@@ -22,4 +23,24 @@ export function withPorts(before: readonly Listener[], mappings: readonly PortMa
     }
   }
   return listeners;
+}
+
+export type HostSide = Pick<PortMapping, "hostIP" | "hostPort" | "protocol">;
+
+export function ingressPorts({
+  enabled,
+  hostIP,
+  hostPort,
+  tlsHostPort,
+}: ClusterSettings["ingress"] = {}): HostSide[] {
+  return enabled ? [hostPort, tlsHostPort].map((port) => ({ hostIP, hostPort: port })) : [];
+}
+
+/** All that the cluster's load balancers are to take. */
+export function hostSidesOf({
+  ports,
+  ingress,
+  api,
+}: Pick<ClassValues, "ports" | "ingress" | "api">): HostSide[] {
+  return [...ports, ...ingressPorts(ingress), ...(api ? [api] : [])];
 }

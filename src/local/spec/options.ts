@@ -11,12 +11,22 @@ export interface ClusterOptions {
   groups?: GroupOptions[];
   /** `builtin`, `none`, or the path of a manifest. */
   cni?: string;
+  /** False lets the built-in pod network pass what a NetworkPolicy denies. */
+  networkPolicy?: boolean;
   podRanges?: string[];
   serviceRanges?: string[];
   /** Images that every node gets before it is Ready. The engine pulls those that it lacks. */
   images?: string[];
-  /** `[[ADDRESS:]HOST:]NODEPORT`. With no HOST, a free port is chosen. */
+  /** `[[ADDRESS:]HOST:]NODEPORT[/udp]`. With no HOST, a free port is chosen. */
   ports?: (string | number)[];
+  /** Serves Ingresses at `[ADDRESS:]PORT` of the host, or at a free port. */
+  ingress?: boolean | number | string;
+  /** The same for HTTPS, at that address. */
+  ingressTls?: number;
+  /** Installs Gateway API's CRDs, and serves HTTPRoutes too. */
+  gatewayApi?: boolean;
+  /** Nodes pull through a cache that the plane's clusters share. A size, such as `20Gi`, sets its limit. */
+  imageCache?: boolean | string;
   /** A registry at `localhost:5001`, or at this port. */
   registry?: boolean | number;
   registryMirrors?: { registry: string; endpoints: string[]; insecure?: boolean }[];
@@ -26,6 +36,8 @@ export interface ClusterOptions {
   caCerts?: string[];
   /** False leaves out the default StorageClass. */
   storage?: boolean;
+  /** Its volumes are on every node, and outlast each. */
+  sharedStorage?: boolean;
   /** For every component. */
   featureGates?: Record<string, boolean>;
   /** By name, without the dashes. */

@@ -1,11 +1,11 @@
-import { RESOURCE_SETS, type Cluster } from "../../api/core.js";
+import type { Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
 import { CapdError } from "../../base/errors.js";
-import { referenceTo, type Manifest } from "../../base/objects.js";
-import { toBase64 } from "../../base/text.js";
+import type { Manifest } from "../../base/objects.js";
 import { formatYaml } from "../../base/yaml.js";
 import { parseManifests, type Located } from "../../kube/manifests.js";
 import { readTextFile } from "../../base/text-files.js";
+import { resourceSetObjects } from "./resource-sets.js";
 
 /** What `--cni` asks for. */
 export type Cni = "builtin" | "none" | { manifests: string };
@@ -33,8 +33,16 @@ export async function readCni(choice: string): Promise<Cni> {
   );
 }
 
-/** The Cluster with the marks that make it usable at once. Its own annotations win over a default, not over `cni`. */
-export function withLocalDefaults<T extends Manifest>(cluster: T, cni: Cni | undefined): T {
+export function policyAnnotation(enforced: boolean | undefined): Record<string, string> {
+  return enforced === undefined ? {} : { [OURS.networkPolicy]: enforced ? "enforced" : "ignored" };
+}
+
+/** The Cluster with the marks that make it usable at once. Its own annotations win over a default, not over the spec. */
+export function withLocalDefaults<T extends Manifest>(
+  cluster: T,
+  cni: Cni | undefined,
+  networkPolicy?: boolean,
+): T {
   const { name, labels, annotations } = cluster.metadata;
   const metadata = {
     ...cluster.metadata,
@@ -42,29 +50,15 @@ export function withLocalDefaults<T extends Manifest>(cluster: T, cni: Cni | und
     annotations: {
       [OURS.controlPlanePods]: "without-workers",
       [OURS.podNetwork]: "builtin",
+      ...policyAnnotation(true),
       ...annotations,
+      ...policyAnnotation(networkPolicy),
       ...(cni && { [OURS.podNetwork]: cni === "builtin" ? "builtin" : "none" }),
     },
   };
   return { ...cluster, metadata };
 }
 
-/** A ClusterResourceSet that installs the manifests in this stored Cluster, and goes with it. */
 export function cniObjects(cluster: Cluster, manifests: string): Located[] {
-  const { name, namespace } = cluster.metadata;
-  const metadata = { name: `${name}-cni`, namespace, ownerReferences: [referenceTo(cluster)] };
-  const secret = {
-    apiVersion: "v1",
-    kind: "Secret",
-    metadata,
-    type: "addons.cluster.x-k8s.io/resource-set",
-    data: { "cni.yaml": toBase64(manifests) },
-  };
-  const spec = {
-    strategy: "Reconcile",
-    clusterSelector: { matchLabels: { [OURS.cni]: name } },
-    resources: [{ kind: "Secret", name: metadata.name }],
-  };
-  const set = { apiVersion: RESOURCE_SETS.apiVersion, kind: RESOURCE_SETS.kind, metadata, spec };
-  return [secret, set].map((object) => ({ object, where: "--cni" }));
+  return resourceSetObjects(cluster, { purpose: "cni", label: OURS.cni, strategy: "Reconcile" }, manifests);
 }

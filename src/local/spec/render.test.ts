@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { KIND, specFor } from "../../../test/support/configs.js";
+import { CLUSTERS } from "../../api/core.js";
+import { OURS } from "../../api/names.js";
 import { checkSpec } from "./check.js";
-import { renderCluster } from "./render.js";
+import { renderCluster, renderManifests } from "./render.js";
 
 test("flags, capd.yaml and kind's file give one Cluster for the same settings", async () => {
   const specs = [
@@ -20,4 +22,23 @@ test("flags, capd.yaml and kind's file give one Cluster for the same settings", 
       topology: { controlPlane: { replicas: 1 }, workers: { machineDeployments: [{ replicas: 2 }] } },
     },
   });
+});
+
+test.each([
+  ["a new cluster", undefined, undefined, undefined, "enforced"],
+  ["one that an earlier release made", {}, undefined, undefined, "ignored"],
+  ["one that enforces them", { [OURS.networkPolicy]: "enforced" }, undefined, undefined, "enforced"],
+  ["one whose manifest says so", {}, "enforced", undefined, "enforced"],
+  ["one for which the flag says so", {}, "enforced", false, "ignored"],
+])("with -f, NetworkPolicy in %s", (_, stored, own, networkPolicy, expected) => {
+  const cluster = (annotations) => ({
+    ...CLUSTERS,
+    metadata: { name: "c", namespace: "default", annotations },
+  });
+  const manifests = [{ object: cluster(own && { [OURS.networkPolicy]: own }) }];
+  const [{ object }] = renderManifests(
+    { manifests, values: { networkPolicy } },
+    stored ? [cluster(stored)] : [],
+  );
+  expect(object.metadata.annotations[OURS.networkPolicy]).toBe(expected);
 });

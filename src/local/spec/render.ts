@@ -13,11 +13,10 @@ import {
   POD_RANGE,
   SERVICE_RANGE,
 } from "./defaults.js";
-import { checkExisting } from "./existing.js";
 import { tuned } from "./kubeadm/tuning.js";
 import { withPorts } from "./listeners.js";
 import { imagesInManifests } from "./manifests.js";
-import { withLocalDefaults } from "./pod-network.js";
+import { policyAnnotation, withLocalDefaults } from "./pod-network.js";
 import {
   hostingVariables,
   overridesOf,
@@ -60,7 +59,12 @@ export function renderCluster(
   const bare = { apiVersion, kind, metadata: { name, annotations } };
   const variables = withClusterSettings(bare, {
     ...values.settings,
-    loadBalancer: { services: true, ...(values.ports.length > 0 && { ports: withPorts([], values.ports) }) },
+    ingress: values.ingress,
+    loadBalancer: {
+      services: true,
+      ...values.api,
+      ...(values.ports.length > 0 && { ports: withPorts([], values.ports) }),
+    },
     ...(mirror && { registryMirrors: [...(values.settings.registryMirrors ?? []), mirror] }),
     ...(values.images.length > 0 && { preLoadImages: values.images }),
   });
@@ -85,6 +89,7 @@ export function renderCluster(
   return withLocalDefaults(
     { ...bare, spec: { clusterNetwork: { pods, services, serviceDomain }, topology } },
     spec.cni,
+    values.networkPolicy,
   );
 }
 
@@ -92,10 +97,12 @@ export function renderCluster(
 export function renderManifests(spec: ClusterSpec, existing: readonly Cluster[]): Located[] {
   return (spec.manifests ?? []).map(({ object, where }) => {
     if (!isKind(object, CLUSTERS)) return { object, where };
-    const annotations = { ...object.metadata.annotations, ...spec.annotations };
-    const wanted = withLocalDefaults({ ...object, metadata: { ...object.metadata, annotations } }, spec.cni);
     const present = findCluster(existing, nameOf(object, spec.namespace));
-    if (present) checkExisting(present, spec);
+    const policy =
+      present && policyAnnotation(present.metadata.annotations?.[OURS.networkPolicy] === "enforced");
+    const annotations = { ...policy, ...object.metadata.annotations, ...spec.annotations };
+    const marked = { ...object, metadata: { ...object.metadata, annotations } };
+    const wanted = withLocalDefaults(marked, spec.cni, spec.values.networkPolicy);
     return { object: present ? keepingNetwork(wanted, present) : wanted, where };
   });
 }

@@ -12,6 +12,10 @@ const count = (least: number, most: number): z.ZodInt => {
   return z.int().min(least, range).max(most, range);
 };
 
+// No plain strings, for which a file's `true` would be text.
+const portText = z.templateLiteral([z.string(), z.int()]);
+const sizeText = z.templateLiteral([z.number(), z.enum(["K", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"])]);
+
 const group = z.strictObject({
   name: text,
   replicas: count(0, 10_000).describe("Default for a new group: 1.").optional(),
@@ -41,13 +45,26 @@ const fields = {
   workers: count(0, 1000).describe("Default: 0, and Pods run on the control plane."),
   groups: z.array(group).describe("Further groups of workers."),
   cni: text.describe("builtin, none, or the path of a manifest."),
+  networkPolicy: z
+    .boolean()
+    .describe("Whether the built-in pod network enforces NetworkPolicy. Default: true."),
   podRanges: texts.min(1).max(2).describe("One for each address family."),
   serviceRanges: texts.min(1).max(2).describe("One for each address family."),
   images: texts.max(1000).describe("Images that every node gets before it is Ready."),
   ports: z
     .array(z.union([text, z.int()], { error: "must be a port such as 8080:30080" }))
     .max(100)
-    .describe("[[ADDRESS:]HOST:]NODEPORT."),
+    .describe("[[ADDRESS:]HOST:]NODEPORT[/udp]."),
+  ingress: z
+    .union([z.boolean(), count(0, 65_535), portText], {
+      error: "must be true, false, a port or ADDRESS:PORT",
+    })
+    .describe("Serves Ingresses at this port of the host, or at a free one."),
+  ingressTls: count(1, 65_535).describe("The same for HTTPS."),
+  gatewayApi: z.boolean().describe("Installs Gateway API's CRDs, and serves HTTPRoutes too."),
+  imageCache: z
+    .union([z.boolean(), sizeText], { error: "must be true, false or a size such as 20Gi" })
+    .describe("Nodes pull through a cache that all clusters share. A size sets its limit."),
   registry: z
     .union([z.boolean(), count(1, 65_535)], { error: "must be true, false or a port" })
     .describe("A registry at localhost:5001, or at this port."),
@@ -55,6 +72,7 @@ const fields = {
   mounts: texts.describe("HOST:NODE[:ro], for every node."),
   caCerts: texts.describe("Paths of PEM files with roots to trust."),
   storage: z.boolean().describe("False leaves out the default StorageClass."),
+  sharedStorage: z.boolean().describe("Its volumes are on every node, and outlast each."),
   featureGates: z.record(z.string().regex(/^\w+$/), z.boolean()).describe("For every component."),
   apiServerFlags: flags.describe("By name, without the dashes."),
   kubeadmPatches: z.array(kubeadmPatch).describe("Parts of kubeadm's documents."),

@@ -1,4 +1,4 @@
-import type { ClusterSettings } from "../../api/kinds.js";
+import type { ClusterSettings, Listener } from "../../api/kinds.js";
 import type { Bytes } from "../../base/streams.js";
 import type { Located } from "../../kube/manifests.js";
 import type { ContextChoice } from "../kubeconfig/record.js";
@@ -8,9 +8,12 @@ import type { ShapeFlags } from "./groups/flags.js";
 import type { ClusterOptions, KubeadmPatch } from "./options.js";
 import type { Cni } from "./pod-network.js";
 
-export type Listener = NonNullable<NonNullable<ClusterSettings["loadBalancer"]>["ports"]>[number];
+export type { Listener };
 /** A listener that has yet to be given its port in the load balancer. */
 export type PortMapping = Omit<Listener, "port"> & { targetPort: number };
+
+/** Where the API is on the engine's host. */
+export type ApiPort = Pick<NonNullable<ClusterSettings["loadBalancer"]>, "hostPort" | "hostIP">;
 
 /** A group of workers, as the flags of `capd scale --group` give it. */
 export interface GroupFlags extends ShapeFlags {
@@ -58,6 +61,8 @@ export interface ClusterInput extends ClusterOptions, Placing {
     controlPlane: NodeShape;
     workers: { replicas: number; shape: NodeShape }[];
     ports: PortMapping[];
+    api?: ApiPort;
+    containerdJSONPatches?: string[];
   };
 }
 
@@ -77,6 +82,11 @@ export interface ClassValues {
   /** The host's port. */
   registry?: number;
   storage?: boolean;
+  /** These two can change in a running cluster. */
+  networkPolicy?: boolean;
+  ingress?: ClusterSettings["ingress"];
+  api?: ApiPort;
+  imageCache?: { limitBytes?: number };
   /** The host's paths that have to exist. */
   mounted: string[];
   settings: ClusterSettings;

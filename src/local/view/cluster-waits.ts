@@ -1,7 +1,14 @@
 import { isStopped } from "../../api/cluster-facts.js";
 import { registryPortOf, type Cluster, type Machine } from "../../api/core.js";
-import { ADD_ONS_CONDITION, LOAD_BALANCER_CONDITION, OURS, POOL_CONDITION } from "../../api/names.js";
-import { isDeleting } from "../../base/objects.js";
+import {
+  ADD_ONS_CONDITION,
+  INGRESS_CONDITION,
+  LOAD_BALANCER_CONDITION,
+  OURS,
+  POOL_CONDITION,
+} from "../../api/names.js";
+import { clusterSettings } from "../../api/settings.js";
+import { isDeleting, isRecord, sameContent } from "../../base/objects.js";
 import { plural } from "../../base/text.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
 import { controlPlaneOf, groupsOf, infraClusterOf, infraPoolOf, pendingUpgrade } from "./groups.js";
@@ -92,4 +99,19 @@ export function addOnsWait(objects: PlaneObjects, cluster: Cluster): Wait | unde
     return undefined;
   const done = isTrue(infraCluster, ADD_ONS_CONDITION) && storage !== "pending";
   return done ? undefined : waitOn(infraCluster, ADD_ONS_CONDITION, "Applying the add-ons");
+}
+
+export function ingressWait(objects: PlaneObjects, cluster: Cluster): Wait | undefined {
+  const infraCluster = infraClusterOf(objects, cluster);
+  if (!infraCluster) return undefined;
+  const { ingress } = clusterSettings(infraCluster.spec);
+  const variable = cluster.spec?.topology?.variables?.find(({ name }) => name === "cluster")?.value;
+  const asked = (isRecord(variable) && variable.ingress) || ingress;
+  const condition = conditionOf(infraCluster, INGRESS_CONDITION);
+  const current =
+    sameContent(asked, ingress) &&
+    (!ingress?.enabled || condition?.observedGeneration === infraCluster.metadata.generation);
+  if (current && (!ingress?.enabled || condition?.status === "True")) return undefined;
+  const wait = waitOn(infraCluster, INGRESS_CONDITION, "Starting the ingress");
+  return current ? wait : { ...wait, message: "Starting the ingress", stuck: false };
 }

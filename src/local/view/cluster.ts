@@ -1,6 +1,6 @@
 import { isControlPlane, isParked, isStopped } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster, type Machine } from "../../api/core.js";
-import type { InfraCluster } from "../../api/kinds.js";
+import type { InfraClusterStatus } from "../../api/kinds.js";
 import { OURS, POOL_CONDITION } from "../../api/names.js";
 import { clusterSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
@@ -8,7 +8,7 @@ import { isDeleting, ofKind } from "../../base/objects.js";
 import { hostPort } from "../../base/text.js";
 import { KubeClient } from "../../kube/client.js";
 import { conditionOf, isTrue } from "../../kube/conditions.js";
-import { addOnsWait, foundationWait, sizeWait, upgradeWait } from "./cluster-waits.js";
+import { addOnsWait, foundationWait, ingressWait, sizeWait, upgradeWait } from "./cluster-waits.js";
 import { requireCluster, type ClusterName } from "./find-cluster.js";
 import { groupViews, type GroupView } from "./group.js";
 import { desiredCounts, groupsOf, infraClusterOf, infraPoolOf, isMember, machinesOf } from "./groups.js";
@@ -39,9 +39,11 @@ export interface ClusterView {
   groups?: GroupView[];
   machines: MachineView[];
   /** What the load balancer publishes beside the API. Absent if nothing, like the next. */
-  ports?: { hostIP: string; hostPort: number; nodePort: number }[];
+  ports?: { hostIP: string; hostPort: number; nodePort: number; protocol?: "UDP" }[];
   /** Its Services of type LoadBalancer. */
-  services?: NonNullable<InfraCluster["status"]>["services"];
+  services?: InfraClusterStatus["services"];
+  /** Its Gateways. `kube-system/capd` serves its Ingresses too. */
+  gateways?: InfraClusterStatus["gateways"];
   /** `localhost:PORT`, if it has one. */
   registry?: string;
   /** Its default StorageClass: `pending`, `installed`, or `absent` if the node image has none. */
@@ -78,7 +80,7 @@ export function clusterView(objects: PlaneObjects, cluster: Cluster): ClusterVie
     foundationWait(objects, cluster) ??
     upgradeWait(objects, cluster, members) ??
     sizeWait(objects, cluster, surplus("control-plane"), surplus("worker")) ??
-    (machinesReady ? addOnsWait(objects, cluster) : undefined);
+    (machinesReady ? (addOnsWait(objects, cluster) ?? ingressWait(objects, cluster)) : undefined);
   const upgrading = waitingFor?.condition === "RollingOut";
   // While there are too many, the one that failed may be the next to go, unless it is the newest of a rollout.
   const failed =
@@ -142,7 +144,7 @@ function isReplacement(
 function waysIn(
   objects: PlaneObjects,
   cluster: Cluster,
-): Pick<ClusterView, "ports" | "services" | "registry"> {
+): Pick<ClusterView, "ports" | "services" | "gateways" | "registry"> {
   const { spec, status } = infraClusterOf(objects, cluster) ?? {};
   const listeners = clusterSettings(spec).loadBalancer?.ports;
   const registry = cluster.metadata.annotations?.[OURS.registry];
@@ -152,6 +154,7 @@ function waysIn(
       nodePort: listeners?.find((listener) => listener.port === port)?.targetPort ?? port,
     })),
     services: status?.services,
+    gateways: status?.gateways,
     registry: registry && `localhost:${registry}`,
   };
 }

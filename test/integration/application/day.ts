@@ -158,7 +158,7 @@ export function dayCases({ plane, workload, capd, nodes }) {
       type: "LoadBalancer",
       ports: [
         { name: "web", port: 80, nodePort: 30090 },
-        { name: "dns", port: 53, protocol: "UDP" },
+        { name: "dns", port: 53, protocol: "SCTP" },
       ],
     };
     await workload.client.create(SERVICES, { metadata: named("shop"), spec }, ctx);
@@ -170,7 +170,7 @@ export function dayCases({ plane, workload, capd, nodes }) {
     await until(async () =>
       expect((await capd.run("status")).stdout).toMatch(
         new RegExp(
-          `Service default/shop +127.0.0.1:${ports[0].hostPort} +${addresses.ipv4}:80\\ndefault/shop: The port 53/UDP is not served`,
+          `Service default/shop +127.0.0.1:${ports[0].hostPort} +${addresses.ipv4}:80\\ndefault/shop: The port 53/SCTP is not served`,
         ),
       ),
     );

@@ -1,5 +1,6 @@
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { createServer, isIPv6 } from "node:net";
 import { CLUSTERS, type Cluster } from "../../../api/core.js";
 import { isStuck, LOAD_BALANCER_CONDITION } from "../../../api/names.js";
 import { clusterSettings } from "../../../api/settings.js";
@@ -14,7 +15,7 @@ import { THIS_HOST } from "../../../runtime/remote/host.js";
 import type { Engine } from "../../host/engine.js";
 import { changeCluster, needsManifests } from "../../plane/change.js";
 import type { Plane } from "../../plane/connect.js";
-import { LOOPBACK, withPorts } from "../../spec/listeners.js";
+import { LOOPBACK, withPorts, type HostSide } from "../../spec/listeners.js";
 import { clusterVariable, isOfOurClass, withClusterSettings } from "../../spec/topology.js";
 import type { Listener, PortMapping } from "../../spec/types.js";
 import { clusterView, type ClusterView } from "../../view/cluster.js";
@@ -32,14 +33,15 @@ import {
 const PUBLISH_MS = 60_000;
 
 /** The engine would say so too, but only once the cluster exists. */
-export async function checkFree(
-  { host }: Engine,
-  ports: readonly Pick<PortMapping, "hostIP" | "hostPort">[],
-): Promise<void> {
-  for (const { hostIP = LOOPBACK, hostPort } of host === THIS_HOST ? ports : []) {
+export async function checkFree({ host }: Engine, ports: readonly HostSide[]): Promise<void> {
+  for (const { hostIP = LOOPBACK, hostPort, protocol } of host === THIS_HOST ? ports : []) {
     if (!hostPort) continue;
-    const server = createServer().listen({ host: hostIP, port: hostPort });
+    const server =
+      protocol === "UDP"
+        ? createSocket(isIPv6(hostIP) ? "udp6" : "udp4").bind(hostPort, hostIP)
+        : createServer().listen({ host: hostIP, port: hostPort });
     const code = await once(server, "listening").then(() => once(server.close(), "close"), systemCode);
+    if (typeof code === "string") server.close();
     if (code !== "EADDRINUSE" && code !== "EADDRNOTAVAIL") continue;
     const problem = code === "EADDRINUSE" ? "it is in use" : "this host has no such address";
     throw new CapdError("PortInUse", `cannot publish ${join(hostIP, hostPort)}: ${problem}`, {

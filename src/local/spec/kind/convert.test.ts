@@ -13,6 +13,10 @@ const labelled = (kind, label) =>
 const registration = (label) => ({ nodeRegistration: { kubeletExtraArgs: args({ "node-labels": label }) } });
 const [LEADER, WORKER] = [{ role: "control-plane" }, { role: "worker" }];
 const certSANs = ["localhost", "127.0.0.1"];
+const add = (path, value) => ({ op: "add", path, value });
+const edits = (kind, ...operations) => ({
+  kubeadmConfigPatchesJSON6902: [{ kind, patch: formatYaml(operations) }],
+});
 const DIGEST = `@sha256:${"a".repeat(64)}`;
 
 test("the least configuration is the plain cluster", async () => {
@@ -284,8 +288,8 @@ test.each([
 });
 
 test.each([
-  [{ networking: { apiServerPort: 6443 } }, "networking.apiServerPort: has no counterpart in capd"],
-  [{ networking: { apiServerAddress: "0.0.0.0" } }, "networking.apiServerAddress: has no counterpart"],
+  [{ networking: { apiServerPort: 65_536 } }, "networking.apiServerPort: is not a port"],
+  [{ networking: { apiServerAddress: "localhost" } }, "networking.apiServerAddress: is not an IP address"],
   [{ networking: { dnsSearch: [] } }, "networking.dnsSearch: has no counterpart"],
   [{ networking: { podSubnet: "10.96.0.0/12" } }, "networking.serviceSubnet: 10.96.0.0/16 overlaps"],
   [{ networking: { podSubnet: "10.1/16" } }, 'networking.podSubnet: "10.1/16" is not a range'],
@@ -293,11 +297,35 @@ test.each([
     { networking: { podsubnet: "a" } },
     "networking.podsubnet: is not a field that capd takes here: did you mean podSubnet?",
   ],
-  [{ kubeadmConfigPatchesJSON6902: [{}] }, "kubeadmConfigPatchesJSON6902: has no counterpart"],
-  [{ containerdConfigPatchesJSON6902: ["[]"] }, "containerdConfigPatchesJSON6902: has no counterpart"],
+  [{ kubeadmConfigPatchesJSON6902: [{ patch: "[]" }] }, "kubeadmConfigPatchesJSON6902[0].kind: is missing"],
+  [
+    edits("ClusterConfiguration", { op: "append", path: "/a" }),
+    "kubeadmConfigPatchesJSON6902[0]: its operation 1 needs an op",
+  ],
+  [
+    edits("ClusterConfiguration", { op: "add", path: "/a" }),
+    "kubeadmConfigPatchesJSON6902[0]: its operation 1 needs a value",
+  ],
+  [
+    edits("ClusterConfiguration", add("/etcd/local/dataDir", "/a")),
+    'kubeadmConfigPatchesJSON6902[0]: cannot add "/etcd/local/dataDir": there is no such place',
+  ],
+  [
+    edits("ClusterConfiguration", add("/clusterName", "a")),
+    "kubeadmConfigPatchesJSON6902[0].clusterName: is not a field that capd takes",
+  ],
+  [
+    edits("ClusterConfiguration", add("/apiServer/extraArgs/v", "4")),
+    'kubeadmConfigPatchesJSON6902[0]: cannot add "/apiServer/extraArgs/v"',
+  ],
+  [edits("Pod"), "kubeadmConfigPatchesJSON6902[0].kind: must be ClusterConfiguration,"],
+  [
+    { containerdConfigPatchesJSON6902: ["- op: add"] },
+    "containerdConfigPatchesJSON6902[0]: must be a list of operations",
+  ],
   [{ containerdConfigPatches: ["[a"] }, "containerdConfigPatches[0]: is not valid TOML"],
   [
-    { nodes: [{ extraPortMappings: [{ containerPort: 53, protocol: "UDP" }] }] },
+    { nodes: [{ extraPortMappings: [{ containerPort: 53, protocol: "SCTP" }] }] },
     "nodes[0].extraPortMappings[0].protocol: has no counterpart",
   ],
   [
@@ -357,4 +385,95 @@ test("flags go on top, where they can", async () => {
   await expect(read({ nodes: [{ image: "kindest/node:v1.32.2" }] }, { version: "v1.33.4" })).rejects.toThrow(
     "is not of the version v1.33.4",
   );
+});
+
+const cluster = (clusterConfiguration) => ({ controlPlane: { kubeadm: { clusterConfiguration } } });
+
+test.each([
+  ["a port for the API", { networking: { apiServerPort: 6443 } }, { api: { hostPort: 6443 }, ports: [] }],
+  [
+    "the API on every address",
+    { networking: { apiServerAddress: "0.0.0.0" } },
+    { api: { hostIP: "0.0.0.0" }, ...cluster({ apiServer: { certSANs: [...certSANs, "0.0.0.0"] } }) },
+  ],
+  [
+    "the API on another address",
+    { networking: { apiServerAddress: "192.0.2.7", apiServerPort: 7443 } },
+    {
+      api: undefined,
+      ports: [{ hostIP: "192.0.2.7", hostPort: 7443, targetPort: 6443, nodes: "ControlPlane" }],
+    },
+  ],
+  [
+    "one host port for TCP and UDP",
+    {
+      nodes: [
+        {
+          extraPortMappings: ["TCP", "udp"].map((protocol) => ({
+            containerPort: 53,
+            hostPort: 53,
+            protocol,
+          })),
+        },
+      ],
+    },
+    { ports: [{ hostPort: 53 }, { hostPort: 53, protocol: "UDP" }] },
+  ],
+  [
+    "a JSON Patch after a merge patch",
+    {
+      ...edits("ClusterConfiguration", add("/apiServer/certSANs/-", "b")),
+      kubeadmConfigPatches: [patch("ClusterConfiguration", { apiServer: { certSANs: ["a"] } })],
+    },
+    cluster({ apiServer: { certSANs: [...certSANs, "a", "b"] } }),
+  ],
+  [
+    "one that lists a flag",
+    edits("ClusterConfiguration", add("/scheduler/extraArgs/-", { name: "v", value: "4" })),
+    cluster({ scheduler: { extraArgs: args({ v: "4" }) } }),
+  ],
+  [
+    "one that goes by a flag's place",
+    edits("ClusterConfiguration", {
+      op: "replace",
+      path: "/apiServer/extraArgs/0/value",
+      value: "api/all=true",
+    }),
+    cluster({ apiServer: { extraArgs: args({ "runtime-config": "api/all=true" }) } }),
+  ],
+  [
+    "one for an older kubeadm",
+    {
+      ...edits("ClusterConfiguration", add("/apiServer/extraArgs/v", "4")),
+      nodes: [{ image: "kindest/node:v1.33.4" }],
+    },
+    cluster({ apiServer: { extraArgs: args({ v: "4" }) } }),
+  ],
+  [
+    "one of a worker",
+    {
+      nodes: [
+        LEADER,
+        {
+          ...WORKER,
+          ...edits(
+            "JoinConfiguration",
+            add("/nodeRegistration/taints", [{ key: "a", effect: "NoSchedule" }]),
+          ),
+        },
+      ],
+    },
+    { workers: [{ kubeadm: { joinConfiguration: { nodeRegistration: { taints: [{ key: "a" }] } } } }] },
+  ],
+  [
+    "one of another version",
+    {
+      kubeadmConfigPatchesJSON6902: [
+        { group: "kubeadm.k8s.io", version: "v1beta2", kind: "ClusterConfiguration", patch: "[]" },
+      ],
+    },
+    { warnings: [expect.stringMatching(/JSON6902\[0\]: is skipped.*leave out its group and version/)] },
+  ],
+])("%s", async (_, config, values) => {
+  expect((await read(config)).values).toMatchObject(values);
 });

@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { familyOf } from "../../../api/cluster-facts.js";
+import { DEFAULT_API_PORT } from "../../../api/kinds.js";
 import { pairs } from "../../../base/text.js";
 import { DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE, versionInTag } from "../defaults.js";
 import { check, refusal } from "../issues.js";
+import { LOOPBACK } from "../listeners.js";
 import type { ClusterOptions, KubeadmPatch } from "../options.js";
 import { fullPath } from "../paths.js";
 import { splitRanges } from "../ranges.js";
-import type { ClusterInput, NodeShape, PortMapping } from "../types.js";
+import type { ApiPort, ClusterInput, NodeShape, PortMapping } from "../types.js";
 import { readPatches, type PatchReading } from "./patches.js";
 import { kindConfig, type KindConfig, type KindNode } from "./schema.js";
 
@@ -23,10 +25,13 @@ export function fromKind(value: unknown, source: string, given: ClusterOptions):
   const config = check(kindConfig, value, source, REMEDY);
   const listed: KindNode[] = config.nodes?.length ? config.nodes : [{}];
   const version = given.version ?? versionInTag(given.nodeImage ?? listed[0]?.image) ?? DEFAULT_VERSION;
-  const patchesOf = ({ kubeadmConfigPatches = [] }: KindNode, holder: string): PatchReading =>
-    readPatches(kubeadmConfigPatches, `${holder}kubeadmConfigPatches`, version);
-  const common = patchesOf(config, "");
-  const nodes = listed.map((node, index) => ({ ...node, ...patchesOf(node, `nodes[${index}].`) }));
+  const setting = { version, gates: pairs(config.featureGates ?? {}), earlier: impliedPatches(config) };
+  const common = readPatches(config, "", setting);
+  const earlier = [...setting.earlier, ...common.patches];
+  const nodes = listed.map((node, index) => ({
+    ...node,
+    ...readPatches(node, `nodes[${index}].`, { ...setting, earlier }),
+  }));
   const controlPlanes = nodes.filter(({ role }) => role !== "worker");
   const faults = [
     ...[common, ...nodes].flatMap((reading) => reading.faults),
@@ -48,6 +53,7 @@ export function fromKind(value: unknown, source: string, given: ClusterOptions):
     ...joiningShape(first),
     patches: [...founding, ...joiningShape(second ?? first).patches],
   };
+  const { api, beside } = apiOf(config);
   return {
     name: config.name || undefined,
     nodeImage: first.image || undefined,
@@ -56,10 +62,16 @@ export function fromKind(value: unknown, source: string, given: ClusterOptions):
     cni: config.networking?.disableDefaultCNI ? "none" : undefined,
     ...rangesOf(config),
     featureGates: config.featureGates,
-    kubeadmPatches: [...impliedPatches(config), ...common.patches],
+    kubeadmPatches: earlier,
     containerdPatches: config.containerdConfigPatches?.filter((patch) => patch.trim()),
     warnings: [common, ...nodes].flatMap((reading) => reading.warnings),
-    layout: { controlPlane, workers, ports: nodes.flatMap(portsOf) },
+    layout: {
+      controlPlane,
+      workers,
+      ports: [...nodes.flatMap(portsOf), ...beside],
+      api,
+      containerdJSONPatches: config.containerdConfigPatchesJSON6902,
+    },
   };
 }
 
@@ -105,12 +117,22 @@ function nodeFaults(nodes: readonly PatchedNode[], controlPlanes: readonly Patch
 }
 
 function portsOf({ role, extraPortMappings = [] }: KindNode): PortMapping[] {
-  return extraPortMappings.map(({ containerPort, hostPort = 0, listenAddress }) => ({
+  return extraPortMappings.map(({ containerPort, hostPort = 0, listenAddress, protocol }) => ({
     targetPort: containerPort,
     nodes: role === "worker" ? "Workers" : "ControlPlane",
     hostPort: hostPort > 0 ? hostPort : undefined,
     hostIP: listenAddress || undefined,
+    ...(protocol?.toUpperCase() === "UDP" && { protocol: "UDP" }),
   }));
+}
+
+/** capd itself reaches the API on 127.0.0.1, so an address that does not cover that is a second way to it. */
+function apiOf({ networking = {} }: KindConfig): { api?: ApiPort; beside: PortMapping[] } {
+  const { apiServerAddress: address, apiServerPort: port = 0 } = networking;
+  const hostPort = port > 0 ? port : undefined;
+  if (address === "0.0.0.0") return { api: { hostIP: address, hostPort }, beside: [] };
+  if (!address || address === LOOPBACK) return { api: hostPort ? { hostPort } : undefined, beside: [] };
+  return { beside: [{ targetPort: DEFAULT_API_PORT, nodes: "ControlPlane", hostIP: address, hostPort }] };
 }
 
 function familyFaults({ networking = {} }: KindConfig): string[] {
@@ -135,9 +157,11 @@ function rangesOf({ networking = {} }: KindConfig): Pick<ClusterInput, "podRange
 
 function impliedPatches({
   runtimeConfig = {},
-  networking: { kubeProxyMode: mode } = {},
+  networking: { kubeProxyMode: mode, apiServerAddress: address } = {},
 }: KindConfig): KubeadmPatch[] {
   const patches: KubeadmPatch[] = [];
+  if (address && address !== LOOPBACK)
+    patches.push({ kind: "ClusterConfiguration", apiServer: { certSANs: ["localhost", address] } });
   const versions = pairs(runtimeConfig);
   if (versions)
     patches.push({ kind: "ClusterConfiguration", apiServer: { extraArgs: { "runtime-config": versions } } });

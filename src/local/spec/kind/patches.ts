@@ -1,10 +1,12 @@
 import coerce from "semver/functions/coerce.js";
 import { hasCode } from "../../../base/errors.js";
 import { isRecord, mergePatch } from "../../../base/objects.js";
-import { parseYaml } from "../../../base/yaml.js";
+import { parseYaml, type Profile } from "../../../base/yaml.js";
 import { examine } from "../issues.js";
 import type { KubeadmPatch } from "../options.js";
 import { kubeadmPatch } from "../kubeadm/schema.js";
+import { asMergePatch } from "./json-patches.js";
+import type { KindNode } from "./schema.js";
 
 /** Which of a configuration's `kubeadmConfigPatches` count, and how much of each. */
 
@@ -53,36 +55,69 @@ function withoutObsolete(patch: unknown, warn: (field: string, problem: string) 
   return kept;
 }
 
-/** `field` is where the list stands in the file, and `version` is Kubernetes'. */
-export function readPatches(texts: readonly string[], field: string, version: string): PatchReading {
+/** What the patches of the file, or of one of its nodes, are applied to. */
+export interface Setting {
+  /** Kubernetes'. */
+  version: string;
+  /** As a flag has them. */
+  gates: string;
+  /** Those that come before. */
+  earlier: readonly KubeadmPatch[];
+}
+
+/** `holder` is where the two lists stand in the file. As in kind, the JSON Patches come second. */
+export function readPatches(
+  { kubeadmConfigPatches = [], kubeadmConfigPatchesJSON6902 = [] }: KindNode,
+  holder: string,
+  { version, gates, earlier }: Setting,
+): PatchReading {
   const reading: PatchReading = { patches: [], faults: [], warnings: [] };
-  for (const [index, text] of texts.entries()) {
-    const at = `${field}[${index}]`;
-    let documents: unknown[];
-    try {
-      documents = parseYaml(text, "line", "as-typed").map(({ value }) => value);
-    } catch (error) {
-      if (!hasCode(error, "InvalidInput")) throw error;
-      reading.faults.push(`${at}: ${error.message.replace("line:", "line ")}`);
-      continue;
-    }
-    const [document] = documents;
-    const { kind, apiVersion } = isRecord(document) ? document : {};
+  const applies = (at: string, kind: unknown, apiVersion: unknown, advice: string): boolean => {
     const written = apiVersionOf(kind, version);
-    if (documents.length !== 1)
-      reading.faults.push(`${at}: must hold one document: make each an item of its own`);
-    else if (typeof apiVersion === "string" && apiVersion !== "" && apiVersion !== written)
-      reading.warnings.push(
-        `${at}: is skipped, as by kind: it is for ${apiVersion}, and kind writes ${written} for Kubernetes ${version}. To apply it, leave out its apiVersion`,
-      );
-    else {
-      const current = withoutObsolete(document, (name, problem) =>
+    if (typeof apiVersion !== "string" || apiVersion === "" || apiVersion === written) return true;
+    reading.warnings.push(
+      `${at}: is skipped, as by kind: it is for ${apiVersion}, and kind writes ${written} for Kubernetes ${version}. To apply it, leave out its ${advice}`,
+    );
+    return false;
+  };
+  /** `mergePatchOf` gives undefined for one that is skipped. */
+  const take = (
+    at: string,
+    text: string,
+    profile: Profile,
+    mergePatchOf: (document: unknown) => unknown,
+  ): void => {
+    try {
+      const documents = parseYaml(text, `${at}: line`, profile);
+      if (documents.length !== 1)
+        return void reading.faults.push(`${at}: must hold one document: make each an item of its own`);
+      const patch = mergePatchOf(documents[0]?.value);
+      if (patch === undefined) return;
+      const current = withoutObsolete(patch, (name, problem) =>
         reading.warnings.push(`${at}.${name}: ${problem}`),
       );
       const { data, faults } = examine(kubeadmPatch, current, at);
       reading.faults.push(...faults);
       if (data) reading.patches.push(data);
+    } catch (error) {
+      if (!hasCode(error, "InvalidInput")) throw error;
+      reading.faults.push(error.message.replace(": line:", ": line "));
     }
+  };
+
+  for (const [index, text] of kubeadmConfigPatches.entries()) {
+    const at = `${holder}kubeadmConfigPatches[${index}]`;
+    take(at, text, "as-typed", (document) => {
+      const { kind, apiVersion } = isRecord(document) ? document : {};
+      return applies(at, kind, apiVersion, "apiVersion") ? document : undefined;
+    });
+  }
+  for (const [index, { group, version: named, kind, patch }] of kubeadmConfigPatchesJSON6902.entries()) {
+    const at = `${holder}kubeadmConfigPatchesJSON6902[${index}]`;
+    const listsFlags = apiVersionOf(kind, version).endsWith("v1beta4");
+    const target = { kind, listsFlags, gates, earlier: [...earlier, ...reading.patches] };
+    if (applies(at, kind, group ? `${group}/${named ?? ""}` : named, "group and version"))
+      take(at, patch, "kubectl", (operations) => asMergePatch(operations, target, at));
   }
   return reading;
 }

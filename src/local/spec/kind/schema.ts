@@ -8,7 +8,6 @@ const port = (least: number): z.ZodInt => z.int().min(least, "is not a port").ma
 const lacking = (advice: string): string => `has no counterpart in capd: ${advice}`;
 const only = (values: readonly (string | number)[], advice: string): z.ZodType =>
   z.literal(values, lacking(advice));
-const none = (advice: string): z.ZodType => z.array(z.unknown()).max(0, lacking(advice));
 
 /** To kind, empty text is the default. */
 const oneOf = <const T extends string>(values: readonly T[]): z.ZodType<T | undefined> =>
@@ -26,9 +25,18 @@ const labels = z.record(z.string(), labelValue).superRefine((given, context) => 
   }
 });
 
+const jsonPatch = z.strictObject({
+  group: z.string().optional(),
+  version: z.string().optional(),
+  kind: z.string(),
+  patch: z.string(),
+});
+
+const address = z.union([z.ipv4(), z.ipv6(), z.literal("")], "is not an IP address");
+
 const kubeadm = {
   kubeadmConfigPatches: z.array(z.string()),
-  kubeadmConfigPatchesJSON6902: none("write it as one of kubeadmConfigPatches"),
+  kubeadmConfigPatchesJSON6902: z.array(jsonPatch),
 };
 
 const mount = z.strictObject({
@@ -42,10 +50,10 @@ const mount = z.strictObject({
 const portMapping = z.strictObject({
   containerPort: port(1),
   hostPort: port(-1).optional(),
-  listenAddress: z.union([z.ipv4(), z.ipv6(), z.literal("")], "is not an IP address").optional(),
+  listenAddress: address.optional(),
   protocol: z
     .string()
-    .regex(/^(tcp)?$/i, lacking("ports go through HAProxy, which carries only TCP"))
+    .regex(/^(tcp|udp)?$/i, lacking("only TCP and UDP can be published"))
     .optional(),
 });
 
@@ -63,8 +71,8 @@ const node = z
 const networking = z
   .strictObject({
     ipFamily: oneOf(["ipv4", "ipv6", "dual"]),
-    apiServerAddress: only(["127.0.0.1", ""], "the API is published on 127.0.0.1, so leave it out"),
-    apiServerPort: only([0, -1], "leave it out, or add --port HOST:6443 for a second way to the API"),
+    apiServerAddress: address,
+    apiServerPort: port(-1),
     podSubnet: z.string(),
     serviceSubnet: z.string(),
     disableDefaultCNI: z.boolean(),
@@ -88,7 +96,7 @@ export const kindConfig = z
     ),
     ...kubeadm,
     containerdConfigPatches: z.array(z.string()),
-    containerdConfigPatchesJSON6902: none("write it as one of containerdConfigPatches"),
+    containerdConfigPatchesJSON6902: z.array(z.string()),
   })
   .partial()
   .extend({
@@ -98,3 +106,4 @@ export const kindConfig = z
 
 export type KindConfig = z.output<typeof kindConfig>;
 export type KindNode = z.output<typeof node>;
+export type KindJsonPatch = z.output<typeof jsonPatch>;

@@ -20,13 +20,13 @@ export function dialable(hostIP: string): string {
   return { "0.0.0.0": "127.0.0.1", "::": "::1" }[hostIP] ?? hostIP;
 }
 
-/** Those that lead to the route. */
+/** Those of TCP that lead to the route. */
 export function hostPortsOf({ ports = [], services = [] }: ClusterView, route: Route): HostPort[] {
   const own = services.find((service) => keyOf(service) === keyOf(route.service.metadata));
   return [
     ...ports.filter(({ nodePort }) => nodePort === route.nodePort),
     ...(own?.ports ?? []).filter(({ port }) => port === route.port),
-  ];
+  ].filter(({ protocol }) => protocol !== "UDP");
 }
 
 /** Whether someone behind the port speaks, or waits for us to. */
