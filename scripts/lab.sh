@@ -6,7 +6,7 @@
 #   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
 #   lab.sh plane              the same without node images, so with no privileged container
 #   lab.sh engines [NAME...]  start further engines beside Docker: podman and cri, or podman5
-#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh, redis
+#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh, redis, gateway-api
 #   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh vm [--rootless] COMMAND...  run a command in a virtual machine with cgroup v2, and Docker or rootless Podman
@@ -65,6 +65,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/registry.sh"
 # shellcheck source=lab/redis.sh
 . "$HERE/redis.sh"
+# shellcheck source=lab/gateway-api.sh
+. "$HERE/gateway-api.sh"
 # shellcheck source=lab/extras.sh
 . "$HERE/extras.sh"
 # shellcheck source=lab/vm.sh

@@ -71,6 +71,30 @@ nodes:
     await user.capd("down", "shop");
   });
 
+  test("the API's port and JSON Patches come true, by way of the objects that --dry-run prints", async () => {
+    const port = await freePort();
+    const config = `${HEAD}name: patched
+networking: {apiServerPort: ${port}}
+kubeadmConfigPatchesJSON6902:
+- kind: ClusterConfiguration
+  patch: "[{op: add, path: /apiServer/certSANs/-, value: api.shop.test}]"
+- kind: KubeletConfiguration
+  patch: "[{op: add, path: /maxPods, value: 43}]"
+containerdConfigPatchesJSON6902:
+- '[{"op": "add", "path": "/plugins/io.containerd.grpc.v1.cri/max_concurrent_downloads", "value": 8}]'
+`;
+    const { stdout } = await user.capd("up", "--config", user.write("kind.yaml", config), "--dry-run");
+    await user.capd("up", "-f", user.write("objects.yaml", stdout));
+    const api = await user.api("patched");
+    expect(api.config.getCurrentCluster().server).toBe(`https://127.0.0.1:${port}`);
+    api.config.getCurrentCluster().tlsServerName = "api.shop.test";
+    expect(await api.list("/api/v1/nodes")).toMatchObject([{ status: { capacity: { pods: "43" } } }]);
+    const [{ container }] = (await user.json("status", "patched")).machines;
+    const info = await runtime.exec(container, { argv: ["crictl", "info"] }, ctx);
+    expect(JSON.parse(info.stdout).config.maxConcurrentDownloads).toBe(8);
+    await user.capd("down", "patched");
+  });
+
   test("a kubelet that will not start ends `up` with its own error, and the report keeps the proxy's secret", async () => {
     const patch = "{kind: InitConfiguration, nodeRegistration: {kubeletExtraArgs: {no-such-flag: x}}}";
     const config = user.write("kind.yaml", `${HEAD}name: broken\nkubeadmConfigPatches: ["${patch}"]\n`);

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { OURS } from "../../src/api/names.js";
 import { startCluster, withCluster } from "../../src/testing/index.js";
-import { hasEngine } from "../support/engine.js";
+import { hasEngine, TOOLS_IMAGE } from "../support/engine.js";
 import { User } from "../support/user.js";
 import { pageAt, website } from "../support/website.js";
 
@@ -18,7 +18,7 @@ describe.skipIf(!hasEngine)("older versions of Kubernetes", () => {
   afterAll(() => user.leave());
 
   test.each(["v1.32.2", "v1.33.4"])("an application answers on %s", (version) =>
-    withCluster({ home, version, workers: 1 }, async (cluster) => {
+    withCluster({ home, version, workers: 1, images: [TOOLS_IMAGE] }, async (cluster) => {
       const nodes = await (await user.api(cluster.name)).list("/api/v1/nodes");
       expect(nodes.map(({ status }) => status.nodeInfo.kubeletVersion.slice(0, version.length))).toEqual([
         version,

@@ -13,9 +13,11 @@ test.runIf(hasEngine)(
     const [, steps] = readFileSync(packagePath("docs/tutorial.md"), "utf8").split("## Create a cluster");
     const commands = [...steps.matchAll(/^```sh\n([^]*?)^```$/gm)].map(([, block]) => block).join("");
     const { stdout } = await user.shell(
-      commands.replace("--port 8080:", `--port ${port}:`).replaceAll("127.0.0.1:8080", `127.0.0.1:${port}`),
+      commands
+        .replace("--ingress 8080", `--ingress ${port}`)
+        .replaceAll("localhost:8080", `localhost:${port}`),
     );
-    expect(stdout.match(/Hello from capd/g)).toHaveLength(2);
+    expect(stdout.match(/Hello, .*/g)).toEqual([1, 2, 3].map((visitor) => `Hello, visitor ${visitor}`));
     expect(await engineContents()).toEqual(before);
   },
 );

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# What only the long tests need: upstream's provider, the oldest Cluster API that capd supports, cert-manager, sshd and Redis.
+# What only the long tests need: upstream's provider, the oldest Cluster API that capd supports, cert-manager, sshd,
+# Redis and Gateway API.
 
 EXTRAS=$LAB/extras
-ALL_EXTRAS=(cert-manager upstream-provider oldest-core ssh redis)
+ALL_EXTRAS=(cert-manager upstream-provider oldest-core ssh redis gateway-api)
 UPSTREAM_IMAGE=gcr.io/k8s-staging-cluster-api/capd-manager:v1.14.2
 OLDEST_CORE=v1.13.6
 
@@ -93,6 +94,9 @@ build_extras() {
           "building Cluster API $OLDEST_CORE (about 5 minutes)" build_oldest_core ;;
       ssh) step ssh "$(fingerprint "$HERE/remote.sh")" "unpacking OpenSSH into $REMOTE/ssh" build_ssh ;;
       redis) RECIPE=$(fingerprint "$HERE/redis.sh") image_step redis "$REDIS" "building the image of Redis" redis_image ;;
+      gateway-api)
+        RECIPE=$(fingerprint "$HERE/gateway-api.sh" "$LAB/done/programs") image_step "$extra" "$ECHO_IMAGE" \
+          "building Gateway API's conformance suite (about 3 minutes)" build_gateway_api ;;
       *) fail "there is no extra named $extra. Choose from: ${ALL_EXTRAS[*]}" ;;
     esac
   done
