@@ -1,8 +1,9 @@
-// Compiles the package into dist/, with our components file, the manager and the image cache as one file each, and the bundled command line.
+// Compiles the package into dist/, with our components file, the manager and the image cache as one file each, and the bundles of the command and the library.
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { bundleCli } from "./lib/bundle-cli.mjs";
 import { bundleDockerode } from "./lib/bundle-dockerode.mjs";
+import { bundleLibrary } from "./lib/bundle-library.mjs";
 import { compiled, ROOT, run, tool } from "./lib/run.mjs";
 
 process.chdir(ROOT);
@@ -37,3 +38,4 @@ await build({
 });
 
 await bundleCli();
+await bundleLibrary();

@@ -30,6 +30,8 @@ export async function use(): Promise<Buffer> {
 }
 `;
 
+const asModule = (text) => text.replaceAll(/const (.*) = require\((.*)\)/g, "import $1 from $2");
+
 export function runtimeCases(packed: PackedProject) {
   const { directory, path: project } = packed;
   /** With nothing of our environment, which may name a real engine. */
@@ -49,12 +51,24 @@ export function runtimeCases(packed: PackedProject) {
 
   test("vitest takes the cases as node:test does", async () => {
     const example = readFileSync(join(project, "adapter.test.cjs"), "utf8");
-    write(
-      "adapter.test.mjs",
-      example.replace("node:test", "vitest").replaceAll(/const (.*) = require\((.*)\)/g, "import $1 from $2"),
-    );
+    write("adapter.test.mjs", asModule(example.replace("node:test", "vitest")));
     const { stdout } = await node(["node_modules/vitest/vitest.mjs", "run", "adapter.test.mjs"]);
     expect(stdout).toContain(`${CASES} passed (${CASES})`);
+  });
+
+  test.each([
+    ["with its default settings", "adapter.jest.test.cjs", [], (text) => text],
+    ["for ES modules", "adapter.jest.test.mjs", ["--experimental-vm-modules"], asModule],
+  ])("Jest %s takes the cases too", async (_, name, flags, convert) => {
+    const example = readFileSync(join(project, "adapter.test.cjs"), "utf8");
+    write(name, convert(example.replace("node:test", "@jest/globals")));
+    const { stderr } = await node([...flags, "node_modules/jest/bin/jest.js", name]);
+    expect(stderr).toContain(`${CASES} passed, ${CASES} total`);
+  });
+
+  test("the adapter's example has the right types", async () => {
+    write("adapter.mts", asModule(readFileSync(join(project, "adapter.test.cjs"), "utf8")));
+    expect((await packed.tsc("adapter.mts")).stdout).toBe("");
   });
 
   test("the example that lists containers does so and ends, or else names the remedy", async () => {
@@ -108,7 +122,7 @@ export function runtimeCases(packed: PackedProject) {
     "%s has the right types, and our declarations check",
     async (name) => {
       write(name, CONSUMER);
-      expect((await packed.tsc("--lib", "es2023,esnext.disposable", name)).stdout).toBe("");
+      expect((await packed.tsc(name)).stdout).toBe("");
     },
   );
 

@@ -23,10 +23,41 @@ export async function use(): Promise<[KubeConfig, ClusterNode[], number, string]
 }
 `;
 
+const JEST_SUITE = `
+const { startCluster, startManagement } = require("capd/testing");
+
+test("Node's own errors are known for what they are", () =>
+  expect(startCluster({ config: "absent.yaml" })).rejects.toThrow("there is no file absent.yaml"));
+
+test("a plane starts, and takes objects", async () => {
+  const plane = await startManagement();
+  await plane.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" }, data: { b: "c" } });
+  expect((await plane.list({ kind: "ConfigMap", name: "a" }))[0].data).toStrictEqual({ b: "c" });
+  expect(plane.kubeConfig.getCurrentContext()).toBe("capd.management");
+  await plane.stop();
+}, 300_000);
+`;
+
 export function testingCases(project: PackedProject) {
   test.each(["consumer.mts", "consumer.cts"])("%s has the right types", async (name) => {
     project.write(name, CONSUMER);
-    expect((await project.tsc("--skipLibCheck", "--lib", "es2023,esnext.disposable", name)).stdout).toBe("");
+    expect((await project.tsc(name)).stdout).toBe("");
+  });
+
+  test.each([
+    ["node16", "node16"],
+    ["commonjs", "node10"],
+  ])("TypeScript 5 takes both exports from CommonJS, under %s and %s", async (module, resolution) => {
+    project.write(
+      "older.ts",
+      `import { FakeRuntime, type ContainerRuntime } from "capd/runtime";
+      import { startCluster, type Cluster } from "capd/testing";
+      export const both: [ContainerRuntime, Promise<Cluster>] = [new FakeRuntime(), startCluster()];
+      // @ts-expect-error
+      void startCluster({ worker: 2 });`,
+    );
+    const flags = ["--module", module, "--moduleResolution", resolution, "--esModuleInterop"];
+    expect((await project.tsc5(...flags, "older.ts")).stdout).toBe("");
   });
 
   test("the vitest examples have the right types", async () => {
@@ -38,6 +69,15 @@ export function testingCases(project: PackedProject) {
     expect(
       (await run([join(LAB, "actionlint/bin/actionlint"), "workflow.yaml"], { cwd: project.path })).stdout,
     ).toBe("");
+  });
+
+  test.runIf(hasEngine)("under Jest a plane starts, and nothing is left", async () => {
+    const [before, user] = [await engineContents(), new LibraryUser(project)];
+    onTestFinished(() => user.leave());
+    project.write("management.jest.test.cjs", JEST_SUITE);
+    const jest = [process.execPath, "node_modules/jest/bin/jest.js", "management.jest.test.cjs"];
+    expect((await run(jest, user.options)).stderr).toContain("2 passed, 2 total");
+    expect(await user.leftOnceReaped()).toEqual({ engine: before, leases: [] });
   });
 
   test.runIf(hasEngine)(

@@ -35,7 +35,9 @@ export class PackedProject {
     for (const folder of examples) cpSync(packagePath(folder), this.path, { recursive: true });
     this.write("package.json", "{}");
     const { devDependencies } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
-    const tools = ["typescript", "@types/node", "vitest"].map((name) => `${name}@${devDependencies[name]}`);
+    const ours = ["typescript", "@types/node", "vitest"].map((name) => `${name}@${devDependencies[name]}`);
+    // The last TypeScript with the resolution `node10`, which many projects still have.
+    const tools = [...ours, "jest@30.5.2", "typescript-5@npm:typescript@5.9.3"];
     const tarball = join(this.directory, packed.stdout.trim().split("\n").at(-1));
     await npm(["install", "--no-audit", "--no-fund", "--prefer-offline", tarball, ...tools], this.path);
   }
@@ -48,6 +50,13 @@ export class PackedProject {
   tsc(...args: string[]) {
     const flags = "--noEmit --strict --module nodenext --target es2023".split(" ");
     return run([process.execPath, "node_modules/typescript/bin/tsc", ...flags, ...args], { cwd: this.path });
+  }
+
+  tsc5(...args: string[]) {
+    const flags = "--noEmit --strict --target es2022 --types node".split(" ");
+    return run([process.execPath, "node_modules/typescript-5/bin/tsc", ...flags, ...args], {
+      cwd: this.path,
+    });
   }
 
   remove() {

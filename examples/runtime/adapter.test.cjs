@@ -7,7 +7,7 @@ const refuse = async () => {
 
 // In place of your adapter: an engine that lacks one capability, and says so.
 class MyRuntime extends FakeRuntime {
-  capabilities = { ...this.capabilities, pause: false };
+  capabilities = { ...new FakeRuntime().capabilities, pause: false };
   pause = refuse;
   unpause = refuse;
 }

@@ -1,10 +1,7 @@
 // Bundles the compiled command line, for a fast start.
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { build, transform } from "esbuild";
+import { bundleCommonJs } from "./bundle-commonjs.mjs";
 
-/** As deep as base/package.js, which finds the package from where it is. */
-const BUNDLE = "dist/bundle";
 /** Every command needs these, or a small part of them. All other packages stay outside. */
 const INSIDE = ["commander", "damerau-levenshtein", "semver", "whatwg-url", "yocto-spinner"];
 /** Most commands import these by way of some module, and few call them. */
@@ -45,51 +42,13 @@ const onFirstUse = {
 };
 
 /**
- * Node takes longer to load the tree of modules than most commands take to run. So this writes the command line
- * as a few files, split where it imports lazily.
+ * Node takes longer to load the tree of modules than most commands take to run.
  * @returns {Promise<void>}
  */
-export async function bundleCli() {
-  const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-  const { outputFiles } = await build({
-    entryPoints: ["dist/cli/process.js"],
-    outdir: BUNDLE,
-    outExtension: { ".js": ".cjs" },
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node20",
-    external: Object.keys(dependencies).filter((name) => !INSIDE.includes(name)),
-    plugins: [onFirstUse],
-    write: false,
-    logLevel: "warning",
-  });
-  mkdirSync(BUNDLE, { recursive: true });
-  for (const { path, text } of outputFiles) writeFileSync(path, await toCommonJs(text));
-}
-
-/**
- * esbuild splits only ES modules, and Node loads CommonJS several times as fast.
- * @param {string} text
- * @returns {Promise<string>}
- */
-async function toCommonJs(text) {
-  const required = text.replaceAll(
-    /\bimport\(("\.\/[^"]+\.cjs")\)/g,
-    "Promise.resolve().then(() => require($1))",
+export function bundleCli() {
+  return bundleCommonJs(
+    "bundle",
+    { process: "dist/cli/process.js" },
+    { inside: INSIDE, plugins: [onFirstUse], dynamicImport: true },
   );
-  const { code } = await transform(required, {
-    // The extension gives default imports the meaning that they have in Node.
-    sourcefile: "part.mjs",
-    format: "cjs",
-    target: "node20",
-    minifyWhitespace: true,
-    lineLimit: 200,
-    define: { "import.meta.url": "importMetaUrl" },
-  });
-  const url = code.includes("importMetaUrl")
-    ? 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;'
-    : "";
-  return `"use strict";${url}${code}`;
 }

@@ -68,13 +68,18 @@ export function ignoring(...codes: ErrorCode[]): (error: unknown) => undefined {
   };
 }
 
+/** Under Jest, Node's own errors are of another realm, and no instances of our `Error`. */
+function isError(value: unknown): value is Error {
+  return value instanceof Error || Object.prototype.toString.call(value) === "[object Error]";
+}
+
 /** The `code` of one of Node's own errors, such as `ENOENT`. */
 export function systemCode(error: unknown): string | undefined {
-  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+  return isError(error) && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return isError(error) ? error.message : String(error);
 }
 
 export function toCapdError(error: unknown): CapdError {

@@ -1,6 +1,6 @@
 import { applyPatch, type Operation } from "rfc6902";
 import { CapdError } from "./errors.js";
-import { isRecord } from "./objects.js";
+import { copyOf, isRecord } from "./objects.js";
 
 /** JSON Patch, RFC 6902. `source` begins each error, and none quotes a value. */
 
@@ -35,7 +35,7 @@ export function checkJsonPatch(patch: unknown, source: string): Operation[] {
 
 /** `document` stays as it is. */
 export function withJsonPatch<T>(document: T, patch: readonly Operation[], source: string): T {
-  const copy = structuredClone(document);
+  const copy = copyOf(document);
   for (const operation of patch) {
     const [error] = applyPatch(copy, [operation]);
     const why = operation.op === "test" ? "it has another value" : "there is no such place";

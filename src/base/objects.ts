@@ -91,6 +91,13 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Of plain data. Under Jest, a `structuredClone` is of another realm, and equals nothing of ours. */
+export function copyOf<T>(value: T): T {
+  if (Array.isArray(value)) return Array.from(value, copyOf) as T;
+  if (Object.prototype.toString.call(value) !== "[object Object]") return value;
+  return Object.fromEntries(Object.entries(value as object).map(([key, inner]) => [key, copyOf(inner)])) as T;
+}
+
 /** Go clients drop or add empty values as they please, so those are no difference. */
 export function sameContent(a: unknown, b: unknown): boolean {
   return isDeepStrictEqual(essence(a), essence(b));

@@ -1,4 +1,5 @@
 /// <reference types="node" preserve="true" />
+/// <reference lib="esnext.disposable" preserve="true" />
 // The package's export `capd/runtime`. Whatever is named here has to keep working: see docs/runtime.md.
 // The adapters are reached through `findEngine`, which loads only the one that is used.
 

@@ -3,6 +3,7 @@ import { allSettled, Wakeup } from "../base/async.js";
 import { timestamp } from "../base/clock.js";
 import { pause, type Context } from "../base/context.js";
 import { CapdError, hasCode, toCapdError } from "../base/errors.js";
+import { copyOf } from "../base/objects.js";
 import { NODES, type Node } from "../kube/builtins.js";
 import type { KubeClient } from "../kube/client.js";
 import type { Informer } from "../kube/informer.js";
@@ -90,7 +91,7 @@ export class Fleet {
       known?.description.providerID === providerID
         ? known
         : { description, state: known?.state ?? { registered: false }, progress: "new" };
-    member.description = structuredClone(description);
+    member.description = copyOf(description);
     this.#members.set(name, member);
     this.#guard.setActive(true);
     this.#needed.raise();

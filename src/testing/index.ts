@@ -1,3 +1,5 @@
+/// <reference types="node" preserve="true" />
+/// <reference lib="esnext.disposable" preserve="true" />
 /** `capd/testing`: a real cluster for a test suite. docs/testing.md is its manual. */
 
 export { CapdError, type ErrorCode } from "../base/errors.js";

@@ -1,4 +1,4 @@
-import { isLabelValue, isQualifiedName } from "../../../base/objects.js";
+import { copyOf, isLabelValue, isQualifiedName } from "../../../base/objects.js";
 import { routeOf } from "../groups/node-labels.js";
 import { flagsIn, itemsOf, valueOfItem, type Flag } from "./flags.js";
 import { tidy } from "./patches.js";
@@ -42,7 +42,7 @@ export function routeLabels(
   spec: Spec | undefined,
   first: keyof Spec,
 ): Pick<NodeVariables, "kubeadm" | "labels"> {
-  const kubeadm = structuredClone(spec);
+  const kubeadm = copyOf(spec);
   for (const document of [kubeadm?.initConfiguration, kubeadm?.joinConfiguration]) {
     const registration = document?.nodeRegistration;
     if (!registration?.kubeletExtraArgs) continue;
