@@ -238,7 +238,7 @@ export interface ContainerRuntime {
   networkMembers(name: string, ctx: Context): Promise<Addresses[]>;
   /** A missing network counts as removed. */
   removeNetwork(name: string, ctx: Context): Promise<void>;
-  /** A missing volume counts as removed. */
+  /** A missing volume counts as removed. Docker, Podman and the fake refuse one that a container has, in any state. */
   removeVolume(name: string, ctx: Context): Promise<void>;
 
   /** The ids of containers that are gone and whose data is not. Only for an engine on which that can happen. */

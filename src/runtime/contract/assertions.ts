@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { inspect } from "node:util";
 import { sleep, type Context } from "../../base/context.js";
 import type { ErrorCode } from "../../base/errors.js";
+import { copyOf } from "../../base/objects.js";
 
 const PATIENCE_MS = 30_000;
 const INTERVAL_MS = 25;
@@ -10,7 +11,7 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 function plain(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(plain);
+  if (Array.isArray(value)) return Array.from(value, plain);
   if (!isObject(value)) return value;
   const defined = Object.entries(value).filter(([, field]) => field !== undefined);
   return Object.fromEntries(defined.map(([key, field]) => [key, plain(field)]));
@@ -32,7 +33,7 @@ export function same(actual: unknown, expected: unknown): void {
 
 /** At every depth, objects may have more fields than those expected. Arrays may not have more items. */
 export function like(actual: unknown, expected: object): void {
-  assert.deepEqual(partLike(actual, expected), expected);
+  assert.deepEqual(copyOf(partLike(actual, expected)), copyOf(expected));
 }
 
 export function contains(text: unknown, part: string): void {

@@ -1,7 +1,7 @@
 import { abortable, type Context } from "../../base/context.js";
 import { createContext } from "../create-context.js";
 
-/** One test. `test(name, run)` registers it with vitest or node:test. */
+/** One test. `test(name, run)` registers it with vitest, Jest or node:test. */
 export interface ContractCase {
   /** Holds the word "privileged" if the case runs a privileged container. */
   readonly name: string;

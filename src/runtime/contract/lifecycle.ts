@@ -6,10 +6,10 @@ import { DEAF, type Fixture } from "./fixture.js";
 
 export const lifecycle: Topic<Fixture> = {
   async "a container is created, runs, stops and goes, and each step may be repeated"(fixture) {
-    const { runtime, ctx, create, image } = fixture;
+    const { runtime, ctx, create, image, id } = fixture;
     const { name, ...created } = await create("a", { command: DEAF, labels: { note: 'a=b, "c"\n$d' } });
     like(created, { state: "created", image, labels: { note: 'a=b, "c"\n$d' } });
-    assert.equal(created.startedAt, undefined);
+    same([name, created.startedAt], [`${id}-a`, undefined]);
     for (const [step, state] of [
       ["start", "running"],
       ["stop", "exited"],

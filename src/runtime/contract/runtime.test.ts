@@ -1,5 +1,7 @@
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { testContext, until } from "../../../test/support/context.js";
+import { casesThatFail } from "../../../test/support/ignoring-adapters.js";
+import { actsAsDocker } from "../../../test/support/refused-specs.js";
 import { isPrivileged } from "../../../test/support/runtime-contract.js";
 import { ignoring } from "../../base/errors.js";
 import { FakeRuntime } from "../fake/runtime.js";
@@ -32,7 +34,6 @@ const swallows =
   (call) =>
   (...args) =>
     call(...args).catch(ignoring(code));
-const dropping = (field) => (call) => (spec, ctx) => call({ ...spec, [field]: undefined }, ctx);
 const idle = () => () => Promise.resolve();
 
 test.each([
@@ -56,7 +57,6 @@ test.each([
   ["within one boot", "unpause", idle],
   ["cannot be paused", "pause", swallows("NotRunning")],
   ["1 MiB", "exec", changed((result) => ({ ...result, exitCode: 0 }))],
-  ["no shell", "create", dropping("env")],
   [
     "ignores its input",
     "exec",
@@ -73,8 +73,6 @@ test.each([
   ],
   ["latest boot", "logs", (call) => (name, options, ctx) => call(name, { ...options, from: "boot" }, ctx)],
   ["come out unchanged", "getFile", changed((file) => file?.subarray(1))],
-  ["named volume", "create", dropping("mounts")],
-  ["open files", "create", dropping("openFiles")],
   [
     "cgroup",
     "create",
@@ -91,6 +89,22 @@ test.each([
   runtime[method] = spoil(runtime[method].bind(runtime));
   await expect(run()).rejects.toMatchObject({ name: "AssertionError" });
   expect(await leftovers()).toEqual([]);
+});
+
+function openFake() {
+  const runtime = new FakeRuntime();
+  runtime.images.set("tools", {});
+  return { runtime, image: "tools" };
+}
+
+test.each(casesThatFail(openFake).filter(({ field }) => field !== "createSource"))(
+  "an adapter that ignores $field fails it",
+  ({ field, run }) =>
+    expect(run()).rejects.toMatchObject({ name: field === "protocol" ? "CapdError" : "AssertionError" }),
+);
+
+describe("the fake", () => {
+  actsAsDocker(openFake);
 });
 
 test("no two cases have one name", () => {

@@ -7,9 +7,10 @@ import {
   type Scope,
 } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
+import { copyOf } from "../../base/objects.js";
 import { randomId } from "../../base/text.js";
 import { cgroupLimits } from "../limits.js";
-import type { Addresses, Container, ContainerSpec, ExecResult } from "../types.js";
+import type { Addresses, Container, ContainerSpec, ExecResult, PublishedPort } from "../types.js";
 import { Feed } from "./feed.js";
 import { BUILT_IN, idle, type FakeImage, type Program } from "./programs.js";
 
@@ -26,7 +27,7 @@ export class FakeContainer {
   readonly #id = randomId();
   readonly #image: FakeImage;
   readonly #changed: () => void;
-  #boot: { life: Scope; addresses: Addresses } | undefined;
+  #boot: { life: Scope; addresses: Addresses; ports: PublishedPort[] } | undefined;
   /** Lasts while it is paused. */
   #pause: Scope | undefined;
   #boots = 0;
@@ -74,7 +75,7 @@ export class FakeContainer {
 
   describe(): Container {
     const { name, image, labels, ports = [] } = this.spec;
-    return structuredClone({
+    return copyOf({
       id: this.#id,
       name,
       image,
@@ -84,7 +85,7 @@ export class FakeContainer {
       ...(this.#exitCode !== undefined && { exitCode: this.#exitCode }),
       networks: [this.spec.network, ...[...this.joined.keys()].toSorted((a, b) => a.localeCompare(b))],
       addresses: this.#boot?.addresses ?? this.spec.addresses ?? {},
-      ports: [...ports],
+      ports: this.#boot?.ports ?? ports.filter(({ hostPort }) => hostPort > 0),
     });
   }
 
@@ -93,9 +94,9 @@ export class FakeContainer {
     return network === this.spec.network ? this.describe().addresses : this.joined.get(network);
   }
 
-  start(addresses: Addresses, ctx: Context): void {
+  start(addresses: Addresses, ports: PublishedPort[], ctx: Context): void {
     const life = scope(uninterruptible(ctx));
-    this.#boot = { life, addresses };
+    this.#boot = { life, addresses, ports };
     this.#boots++;
     this.#exitCode = undefined;
     this.log = new Feed();

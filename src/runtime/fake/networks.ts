@@ -1,4 +1,5 @@
 import { CapdError } from "../../base/errors.js";
+import { copyOf } from "../../base/objects.js";
 import { overlap } from "../subnets.js";
 import type { Network } from "../types.js";
 
@@ -16,7 +17,7 @@ export class FakeNetworks {
     let pool = 18;
     while (this.#taken(`127.${pool}.0.0/16`)) pool++;
     const subnets = request.subnets.length > 0 ? request.subnets : [{ cidr: `127.${pool}.0.0/16` }];
-    this.byName.set(request.name, structuredClone({ ...request, subnets }));
+    this.byName.set(request.name, copyOf({ ...request, subnets }));
     return { ...request, subnets };
   }
 

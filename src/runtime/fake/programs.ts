@@ -1,6 +1,7 @@
 import { untilAborted, type Context } from "../../base/context.js";
 import type { Login } from "../credentials.js";
 import type { ContainerSpec } from "../types.js";
+import { isRoot, procFile } from "./proc.js";
 
 /** What a program in a fake container can see and do. */
 export interface Process {
@@ -33,6 +34,9 @@ export const idle: Program = async ({ ctx }) => {
   return 0;
 };
 
+/** The contents of files whose mode keeps other users out. */
+export const onlyForRoot = new WeakSet<Buffer>();
+
 /** In every fake image: enough for the contract suite. */
 export const BUILT_IN: Readonly<Record<string, Program>> = {
   sleep: idle,
@@ -49,10 +53,12 @@ export const BUILT_IN: Readonly<Record<string, Program>> = {
   cat(process) {
     let exitCode = 0;
     for (const path of process.argv.length > 1 ? process.argv.slice(1) : ["-"]) {
-      const content = path === "-" ? process.stdin : process.files.get(path);
-      if (content) process.stdout(content);
-      else process.stderr(`cat: ${path}: No such file or directory\n`);
-      if (!content) exitCode = 1;
+      const file = path === "-" ? process.stdin : process.files.get(path);
+      const denied = file && onlyForRoot.has(file) && !isRoot(process.spec);
+      const content = denied ? undefined : (file ?? procFile(process.spec, path));
+      if (content !== undefined) process.stdout(content);
+      else process.stderr(`cat: ${path}: ${denied ? "Permission denied" : "No such file or directory"}\n`);
+      if (content === undefined) exitCode = 1;
     }
     return exitCode;
   },

@@ -1,6 +1,8 @@
+import { constants } from "node:fs";
 import { Readable } from "node:stream";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
+import { copyOf } from "../../base/objects.js";
 import { collect, type Bytes } from "../../base/streams.js";
 import { checkPath } from "../archive.js";
 import type { Login } from "../credentials.js";
@@ -10,11 +12,15 @@ import { pullImage } from "../pull.js";
 import { withoutIdleTag } from "../references.js";
 import type * as types from "../types.js";
 import { FakeArchives } from "./archives.js";
+import { checkSpec } from "./check-spec.js";
 import { FakeContainer } from "./container.js";
 import { FaultInjector, type Faults, type Method } from "./faults.js";
 import { Feed } from "./feed.js";
 import { FakeNetworks } from "./networks.js";
-import type { FakeImage } from "./programs.js";
+import { onlyForRoot, type FakeImage } from "./programs.js";
+
+/** Where the ports begin that Linux chooses by itself. */
+const EPHEMERAL_PORT = 32_768;
 
 function lookUp(images: ReadonlyMap<string, FakeImage>, image: string): FakeImage | undefined {
   return [...images].find(([name]) => withoutIdleTag(name) === withoutIdleTag(image))?.[1];
@@ -57,7 +63,7 @@ export class FakeRuntime implements types.ContainerRuntime {
 
   /** What the container was created with. */
   specOf(name: string): types.ContainerSpec | undefined {
-    return structuredClone(this.containers.get(name)?.spec);
+    return copyOf(this.containers.get(name)?.spec);
   }
 
   info(ctx: Context): Promise<types.EngineInfo> {
@@ -76,13 +82,14 @@ export class FakeRuntime implements types.ContainerRuntime {
   create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
     return this.#call("create", spec.name, ctx, () => {
       const image = this.#image(spec.image);
+      checkSpec(spec);
       if (spec.restart) {
         throw new CapdError("Unsupported", "the fake engine restarts nothing", {
           remedy: "Leave out `restart`.",
         });
       }
       if (this.containers.has(spec.name)) throw new CapdError("NameInUse", `the name ${spec.name} is in use`);
-      const container = new FakeContainer(structuredClone(spec), image, () => this.#changes.push(spec.name));
+      const container = new FakeContainer(copyOf(spec), image, () => this.#changes.push(spec.name));
       this.containers.set(spec.name, container);
       for (const { name, target } of container.namedVolumes) {
         const kept = this.volumes.get(name) ?? [];
@@ -107,12 +114,17 @@ export class FakeRuntime implements types.ContainerRuntime {
       if (addresses && held.includes(addresses.ipv4))
         throw new CapdError("AddressInUse", "address already in use");
       const bound = others.flatMap((other) => other.ports);
-      const busy = ports.find(
-        (port) => bound.some((other) => clash(port, other)) || this.busyPorts.has(port.hostPort),
-      );
-      if (busy) throw new PortInUse(`port ${busy.hostPort} is already allocated`, busy.hostPort);
+      const isBusy = (port: types.PublishedPort): boolean =>
+        bound.some((other) => clash(port, other)) || this.busyPorts.has(port.hostPort);
+      const published = ports.map((wanted) => {
+        const port = { ...wanted, hostPort: wanted.hostPort || EPHEMERAL_PORT };
+        while (!wanted.hostPort && isBusy(port)) port.hostPort++;
+        if (isBusy(port)) throw new PortInUse(`port ${port.hostPort} is already allocated`, port.hostPort);
+        bound.push(port);
+        return port;
+      });
       for (const joined of container.joined.keys()) container.joined.set(joined, this.#freeAddress(joined));
-      container.start(addresses ?? this.#freeAddress(network), ctx);
+      container.start(addresses ?? this.#freeAddress(network), published, ctx);
     });
   }
 
@@ -169,10 +181,11 @@ export class FakeRuntime implements types.ContainerRuntime {
     return this.#on("putFiles", name, ctx, (container) => {
       for (const { path } of files) checkPath(path);
       const tmpfs = (container.spec.mounts ?? []).filter(({ type }) => type === "tmpfs");
-      for (const { path, content } of files) {
+      for (const { path, content, mode } of files) {
+        const stored = Buffer.from(content);
+        if ((mode & constants.S_IROTH) === 0) onlyForRoot.add(stored);
         // Lost without an error, as on Docker.
-        if (!tmpfs.some(({ target }) => path.startsWith(`${target}/`)))
-          container.files.set(path, Buffer.from(content));
+        if (!tmpfs.some(({ target }) => path.startsWith(`${target}/`))) container.files.set(path, stored);
       }
     });
   }
@@ -231,14 +244,12 @@ export class FakeRuntime implements types.ContainerRuntime {
   }
 
   findNetwork(name: string, ctx: Context): Promise<types.Network | undefined> {
-    return this.#call("findNetwork", name, ctx, () => structuredClone(this.#networks.byName.get(name)));
+    return this.#call("findNetwork", name, ctx, () => copyOf(this.#networks.byName.get(name)));
   }
 
   listNetworks(labels: types.Labels, ctx: Context): Promise<types.Network[]> {
     return this.#call("listNetworks", "", ctx, () =>
-      structuredClone(
-        [...this.#networks.byName.values()].filter((network) => hasLabels(network.labels, labels)),
-      ),
+      copyOf([...this.#networks.byName.values()].filter((network) => hasLabels(network.labels, labels))),
     );
   }
 
@@ -252,7 +263,7 @@ export class FakeRuntime implements types.ContainerRuntime {
   }
 
   addressesOn(name: string, network: string, ctx: Context): Promise<types.Addresses | undefined> {
-    return this.#on("addressesOn", name, ctx, (container) => structuredClone(container.addressesOn(network)));
+    return this.#on("addressesOn", name, ctx, (container) => copyOf(container.addressesOn(network)));
   }
 
   networkMembers(name: string, ctx: Context): Promise<types.Addresses[]> {
@@ -272,6 +283,12 @@ export class FakeRuntime implements types.ContainerRuntime {
 
   removeVolume(name: string, ctx: Context): Promise<void> {
     return this.#call("removeVolume", name, ctx, () => {
+      if (
+        [...this.containers.values()].some(({ namedVolumes }) =>
+          namedVolumes.some((each) => each.name === name),
+        )
+      )
+        throw new CapdError("EngineError", `the volume ${name} is in use`);
       this.volumes.delete(name);
     });
   }
