@@ -1,6 +1,6 @@
 // Writes a release as a clusterctl repository: npm run release -- [--image NAME] [--out DIRECTORY]
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { compiled, ROOT } from "./lib/run.mjs";
 import { setUp } from "./lib/setup.mjs";
@@ -38,7 +38,6 @@ if (!FULL_NAME.test(image)) {
 
 setUp();
 const { parseYaml } = await compiled("base/yaml.js");
-const { PROVIDER_NAME } = await compiled("api/names.js");
 const metadata = "templates/release/metadata.yaml";
 /** @type {{ major: number, minor: number }[]} */
 const series = parseYaml(readFileSync(ROOT + metadata, "utf8"), metadata)[0].value.releaseSeries;
@@ -46,18 +45,13 @@ if (!series.some(({ major, minor }) => version.startsWith(`${major}.${minor}.`))
   fail(`${metadata} lists no series for ${version}\nAdd it to releaseSeries.`, 1);
 
 // npm runs scripts in the project's root, and a path is meant from where the user stands.
-const directory = resolve(process.env.INIT_CWD ?? "", out, PROVIDER_NAME, `v${version}`);
-const components = join(directory, "infrastructure-components.yaml");
-const text = readFileSync(`${ROOT}dist/infrastructure-components.yaml`, "utf8")
-  .replaceAll("${CAPD_IMAGE}", `\${CAPD_IMAGE:=${image}}`)
-  // Only `capd up` sets it, and clusterctl takes an empty default for none.
-  .replaceAll("${CAPD_PLANE:=}", "");
-try {
-  cpSync(`${ROOT}templates/release`, directory, { recursive: true });
-  writeFileSync(components, text);
-} catch (error) {
-  fail(`cannot write the release: ${/** @type {Error} */ (error).message}\nChoose another --out.`, 1);
-}
+const { writeRepository } = await compiled("local/operations/repository.js");
+const { directory, components } = await writeRepository(
+  resolve(process.env.INIT_CWD ?? "", out),
+  image,
+).catch((/** @type {Error} */ error) =>
+  fail(`cannot write the release: ${error.message}\nChoose another --out.`, 1),
+);
 
 console.error(`The release is in ${directory}. Build its image with:
 

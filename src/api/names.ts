@@ -42,6 +42,8 @@ export const OURS = {
   registry: "capd.cluster.x-k8s.io/registry",
   /** On a Cluster: the URL of a mirror for every registry that has none of its own. */
   imageCache: "capd.cluster.x-k8s.io/image-cache",
+  /** On a Cluster: where those of its ports are bound on the engine's host that name no address. */
+  publishAddress: "capd.cluster.x-k8s.io/publish-address",
   /** On a Cluster that is to get its node image's StorageClass: `pending`, then `installed` or `absent`. */
   storage: "capd.cluster.x-k8s.io/storage",
   /** On a Cluster that the test library made to be reused: a digest of its options. */

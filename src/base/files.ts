@@ -40,7 +40,12 @@ export async function readIfPresent(path: string): Promise<Buffer | undefined> {
  * be under a lock gives `ctx`. The packages for this cannot fence the rename, and write-file-atomic renames a file that a
  * full disk has cut short.
  */
-export async function writeWhole(path: string, content: string, ctx?: Context, mode = 0o600): Promise<void> {
+export async function writeWhole(
+  path: string,
+  content: string | Buffer,
+  ctx?: Context,
+  mode = 0o600,
+): Promise<void> {
   const draft = `${path}.${randomId()}.new`;
   ctx?.fence?.();
   try {

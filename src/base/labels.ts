@@ -23,6 +23,8 @@ export const LABEL = {
   part: "capd.cluster.x-k8s.io/part",
   /** On an autoscaler, which is a part of a plane: the name of its Cluster. */
   autoscales: "capd.cluster.x-k8s.io/autoscales",
+  /** On the relay that has a provider's place while that runs on a host. */
+  onHost: "capd.cluster.x-k8s.io/on-host",
   /** A digest of what a part of a plane was made from. */
   revision: "capd.cluster.x-k8s.io/revision",
 } as const;

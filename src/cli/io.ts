@@ -10,8 +10,11 @@ export interface Io {
   readonly stderr: Writable & { isTTY?: boolean; columns?: number; rows?: number };
   /** Ends at Ctrl-C. */
   readonly signal: AbortSignal;
+  /** `printJson` notes here that the command has its one document. */
+  readonly printed?: { json: boolean };
 }
 
-export function printJson({ stdout }: Io, value: unknown): void {
+export function printJson({ stdout, printed }: Io, value: unknown): void {
+  if (printed) printed.json = true;
   stdout.write(`${JSON.stringify(value, undefined, 2)}\n`);
 }

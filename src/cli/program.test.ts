@@ -1,7 +1,9 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { scratch, testContext } from "../../test/support/context.js";
+import { packagePath } from "../base/package.js";
 import { parseYaml } from "../base/yaml.js";
 import { runCli } from "./program.js";
 
@@ -43,6 +45,10 @@ test.each([
   ["up --shared-storage --no-storage", "cannot be used with"],
   ["up --dry-run --park", "cannot be used with"],
   ["cache --prune much", "such as 500Mi"],
+  ["down --force", "applies to --all"],
+  ["prune abc --older-than 1h", "one or the other"],
+  ["prune --older-than 1", "such as 90s"],
+  ["images save", "missing required argument"],
   ["down dev --all", "one or the other"],
   ["stop dev --all", "one or the other"],
   ["start dev --all", "one or the other"],
@@ -86,12 +92,46 @@ test.each([
   ["fault stop m dev", /there is no cluster dev/],
   ["stop", /there is no cluster capd/],
   ["start dev", /there is no cluster dev/],
+  ["provider logs foo", /has no provider foo\nStart it/],
+  ["provider run infrastructure-foo", /has no provider infrastructure-foo\nIt has cluster-api, /],
+  ["provider add absent.yaml", /there is no file absent\.yaml/],
   ["prune", /no container engine/],
   ["logs absent", /no management plane, and so no logs\nCreate/],
   ["logs .", /is not empty\nName a new one/],
   ["kubeconfig --management", /no management plane\nStart one/],
 ])("`capd %s` fails with its remedy, and leaves nothing", async (line, message) => {
   expect(await capd(line)).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(message), left: [] });
+});
+
+test.each([
+  ["status -o json", 1, "NotFound"],
+  ["status -ojson", 1, "NotFound"],
+  ["up --output=json --workers two", 2, "Usage"],
+  ["up --output json", 1, "EngineUnavailable"],
+])("`capd %s` prints its failure as JSON too", async (line, exitCode, code) => {
+  const result = await capd(line);
+  const { error } = JSON.parse(result.stdout);
+  expect([result.code, error]).toEqual([
+    exitCode,
+    { code, message: expect.any(String), remedy: expect.any(String) },
+  ]);
+  expect(result.stderr).toContain(`error: ${error.message}\n`);
+});
+
+test("`repository` writes a release that `check` passes, whose manager needs only Node's image", async () => {
+  const { directory, components, image } = JSON.parse((await capd(`repository ${scratch()} -o json`)).stdout);
+  expect(JSON.parse((await capd(`check ${directory} -o json`)).stdout)).toMatchObject({
+    errors: 0,
+    warnings: 0,
+  });
+  const objects = parseYaml(readFileSync(components, "utf8"), components).map(({ value }) => value);
+  const { containers, initContainers } = objects.find(({ kind }) => kind === "Deployment").spec.template.spec;
+  expect([image, ...[...initContainers, ...containers].map((each) => each.image)]).toEqual(
+    Array(3).fill("docker.io/library/node:24-bookworm-slim"),
+  );
+  const parts = objects.flatMap(({ binaryData = {} }) => Object.values(binaryData));
+  const bundle = gunzipSync(Buffer.concat(parts.map((part) => Buffer.from(part, "base64"))));
+  expect(bundle.equals(readFileSync(packagePath("dist/manager.mjs")))).toBe(true);
 });
 
 test("with no plane there is nothing to list or remove, and no engine is needed for that", async () => {

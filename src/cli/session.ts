@@ -5,6 +5,15 @@ import type { EngineChoice } from "../runtime/discover.js";
 import type { Io } from "./io.js";
 import { createDisplay } from "./progress.js";
 
+/** The same operation with a line for each phase: beside work that goes on until Ctrl-C, a spinner would never end. */
+export function plainly<Rest extends unknown[], T>(
+  io: Io,
+  work: (session: Session, ...rest: Rest) => T,
+): (session: Session, ...rest: Rest) => T {
+  const phase = (message: string): void => void io.stderr.write(`${message}\n`);
+  return (session, ...rest) => work({ ...session, progress: { ...session.progress, phase } }, ...rest);
+}
+
 /** Runs an operation on `args`, with progress on the terminal, and ends all that it started. */
 export async function inSession<Args extends unknown[], T>(
   io: Io,

@@ -9,7 +9,7 @@ import { UDP_PROXY_IMAGE, udpProxyCommand, udpProxyFile } from "../loadbalancer/
 import { launch } from "../network/launch.js";
 import { isPublishedAs, type PortRequest } from "../network/ports.js";
 import type { Container } from "../runtime/types.js";
-import type { ClusterScope } from "./cluster/observe.js";
+import { publishAddressOf, type ClusterScope } from "./cluster/observe.js";
 import { restartTask } from "./cluster/tasks.js";
 import { bootOf, createContainer, nameTaken, removeContainers } from "./containers.js";
 import { loginsOf } from "./logins.js";
@@ -50,9 +50,9 @@ export function proxyTask(
   container: Container | undefined,
   wanted: Proxy,
 ): Task {
-  const { runtime } = scope.env;
-  if (!container || container.state === "created") return createTask(scope, mark, wanted);
-  const { publish, balancing } = wanted;
+  const [{ runtime }, { balancing }] = [scope.env, wanted];
+  const publish = wanted.publish.map((port) => ({ ...port, hostIP: port.hostIP ?? publishAddressOf(scope) }));
+  if (!container || container.state === "created") return createTask(scope, mark, { ...wanted, publish });
   const fits =
     publish.length === container.ports.length &&
     publish.every((request) => container.ports.some((port) => isPublishedAs(port, request)));

@@ -22,6 +22,7 @@ export interface ManagerOptions extends EngineChoice {
   syncPeriod: number;
   featureGates: Record<string, boolean>;
   leaderElect: boolean;
+  leaderElectIdentity?: string;
   leaderElectLeaseDuration: number;
   leaderElectRenewDeadline: number;
   leaderElectRetryPeriod: number;
@@ -120,6 +121,10 @@ export function addManagerOptions(command: Command): Command {
       .argParser(gates)
       .default({}, "none"),
     toggle("--leader-elect", "reconcile only while holding a Lease"),
+    new Option(
+      "--leader-elect-identity <name>",
+      "for a single replica, which then has its Lease back at once after a restart",
+    ),
     parsed(
       "--leader-elect-lease-duration <duration>",
       "how long others wait for a silent leader",

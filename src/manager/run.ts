@@ -1,11 +1,13 @@
 import { hostname } from "node:os";
+import { eventually } from "../base/async.js";
 import { pause, scope, type Context } from "../base/context.js";
-import { CapdError } from "../base/errors.js";
+import { CapdError, ignoring } from "../base/errors.js";
 import { randomId } from "../base/text.js";
 import type { Variables } from "../base/variables.js";
 import { Environment } from "../controllers/environment.js";
 import { CONTROLLERS } from "../controllers/index.js";
-import { KubeClient } from "../kube/client.js";
+import { LEASES, type Lease } from "../kube/builtins.js";
+import { KubeClient, type Listing } from "../kube/client.js";
 import type { FoundConnection } from "../kube/find-connection.js";
 import { whileLeading } from "../kube/leader.js";
 import { WorkQueue } from "../kube/queue.js";
@@ -18,6 +20,8 @@ import { serveWebhooks } from "./webhooks.js";
 
 /** Reconciles never wait, so this only bounds the requests that we have open to the API server. */
 const RECONCILES_AT_ONCE = 20;
+/** Upstream's name, so that its manager and ours never run at once during a switch. */
+const LEASE = "controller-leader-election-capd";
 
 export interface Dependencies {
   api: FoundConnection;
@@ -63,9 +67,8 @@ export async function runManager(
     runControllers(environment, metrics, options.syncPeriod, term);
   if (!options.leaderElect) return await lead(life);
   const election = {
-    // Upstream's name, so that its manager and ours never run at once during a switch.
-    lease: { name: "controller-leader-election-capd", namespace: api.namespace },
-    identity: `${hostname()}_${randomId()}`,
+    lease: { name: LEASE, namespace: await leaseNamespace(client, api, life) },
+    identity: options.leaderElectIdentity ?? `${hostname()}_${randomId()}`,
     leaseMs: options.leaderElectLeaseDuration,
     renewDeadlineMs: options.leaderElectRenewDeadline,
     retryMs: options.leaderElectRetryPeriod,
@@ -73,6 +76,22 @@ export async function runManager(
   await whileLeading(client, election, lead, life).catch((error: unknown) => {
     if (!ctx.signal.aborted) throw error;
   });
+}
+
+/** Outside a Pod, the Lease that counts is that of the installed manager, wherever that is. */
+async function leaseNamespace(
+  client: KubeClient,
+  { namespace, inCluster }: FoundConnection,
+  ctx: Context,
+): Promise<string> {
+  if (inCluster) return namespace;
+  const list = (): Promise<Listing<Lease>> =>
+    client.list(LEASES, { fieldSelector: `metadata.name=${LEASE}` }, ctx);
+  const found = await eventually(list, { codes: ["ApiUnavailable"], timeoutMs: Infinity }, ctx).catch(
+    ignoring("Forbidden"),
+  );
+  const namespaces = (found?.items ?? []).flatMap(({ metadata }) => metadata.namespace ?? []);
+  return namespaces.find((each) => each !== "default") ?? namespaces[0] ?? namespace;
 }
 
 async function runControllers(

@@ -148,6 +148,15 @@ export interface EngineInfo {
   socketMountPath: string;
 }
 
+/** The container that this process runs in. @internal */
+export interface OwnContainer {
+  id: string;
+  /** The engine's host on its network. Absent if it has the host's network. */
+  gateway?: string;
+  /** Where the host has the socket that we reach the engine by. */
+  socket?: string;
+}
+
 /** What an engine lacks, it refuses with `Unsupported`. */
 export interface Capabilities {
   /** Containers can be given fixed addresses. Without it, one may have its address from its creation on all the same. */
@@ -240,6 +249,9 @@ export interface ContainerRuntime {
   removeNetwork(name: string, ctx: Context): Promise<void>;
   /** A missing volume counts as removed. Docker, Podman and the fake refuse one that a container has, in any state. */
   removeVolume(name: string, ctx: Context): Promise<void>;
+
+  /** Undefined unless we run in a container of this engine's, with its socket mounted. @internal */
+  ownContainer?(ctx: Context): Promise<OwnContainer | undefined>;
 
   /** The ids of containers that are gone and whose data is not. Only for an engine on which that can happen. */
   listOrphans?(ctx: Context): Promise<string[]>;

@@ -49,11 +49,13 @@ test("every page that the code names exists", () => {
 test("the shell examples use only commands and flags that capd has", () => {
   const known = createProgram({}).commands.flatMap((command) => [
     command.name(),
-    ...command.options.flatMap(({ short, long }) => [short, long].map((flag) => `${command.name()} ${flag}`)),
+    ...[command, ...command.commands]
+      .flatMap(({ options }) => options)
+      .flatMap(({ short, long }) => [short, long].map((flag) => `${command.name()} ${flag}`)),
   ]);
   const used = PAGES.flatMap((page) => captures(read(page), /^```sh\n(.*?)^```$/gms))
     .flatMap((script) => captures(script.replace(/#.*/g, ""), /(?:^|[ (])capd ([a-z][^|>)\n]*)/gm))
-    .map((line) => line.split(" "))
+    .map((line) => line.replace(/ -- .*/, "").split(" "))
     .flatMap(([name, ...args]) => [
       name,
       ...args.filter((arg) => /^-./.test(arg)).map((flag) => `${name} ${flag}`),
@@ -62,9 +64,17 @@ test("the shell examples use only commands and flags that capd has", () => {
   expect(used.filter((call) => !known.includes(call))).toEqual([]);
 });
 
+test.each(filesIn("examples/pipelines"))("the manual shows %s as it is", (path) => {
+  expect(read("docs/pipelines.md")).toContain(read(path));
+});
+
 test.skipIf(!hasLabPrograms())("the project's workflows pass actionlint", () => {
   const options = { cwd: packagePath(""), encoding: "utf8" };
-  expect(execFileSync(join(LAB, "actionlint/bin/actionlint"), filesIn(".github/workflows"), options)).toBe(
-    "",
-  );
+  expect(
+    execFileSync(
+      join(LAB, "actionlint/bin/actionlint"),
+      [...filesIn(".github/workflows"), "examples/pipelines/github.yaml"],
+      options,
+    ),
+  ).toBe("");
 });

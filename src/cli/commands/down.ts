@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import { explain } from "../../base/errors.js";
+import { CapdError, explain } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import { DEFAULT_NAME } from "../../local/operations/index.js";
 import { addEngineOptions } from "../../manager/options.js";
@@ -22,6 +22,7 @@ export function addDown(program: Command, io: Io): void {
     .addOption(
       new Option("--all", "remove every cluster, and the management plane too").conflicts("namespace"),
     )
+    .option("--force", "with --all: do not let other providers delete their objects first")
     .option("--no-park", "delete it even if `capd up --park` made it")
     .addOption(namespaceOption())
     .addOption(waitOption());
@@ -30,12 +31,14 @@ export function addDown(program: Command, io: Io): void {
   command.action(
     async (
       given: string | undefined,
-      options: CommonOptions & { all?: boolean; park: boolean; wait: number },
+      options: CommonOptions & { all?: boolean; force?: boolean; park: boolean; wait: number },
     ) => {
       refuseNameWithAll(given, options.all);
+      if (options.force && !options.all)
+        throw new CapdError("Usage", "--force applies to --all", { remedy: "Leave it out for one cluster." });
       const { down, downAll } = await import("../../local/operations/down.js");
       if (options.all) {
-        const removed = await inSession(io, options, downAll);
+        const removed = await inSession(io, options, downAll, { waitMs: options.wait, force: options.force });
         io.stderr.write(
           removed
             ? "The management plane and its clusters are gone.\n"

@@ -7,7 +7,7 @@ import { changeLines } from "../changes.js";
 import { clusterTable, clusterTree } from "../format.js";
 import { printJson, type Io } from "../io.js";
 import { namespaceOption, outputOption, withExamples, type CommonOptions } from "../options.js";
-import { inSession } from "../session.js";
+import { inSession, plainly } from "../session.js";
 
 export function addLs(program: Command, io: Io): void {
   const command = program.command("ls").description("list the clusters").addOption(outputOption());
@@ -58,12 +58,7 @@ async function watch(io: Io, name: string, options: CommonOptions): Promise<void
     using watching = scope(ctx);
     // A reader such as `grep -m 1` may have seen enough.
     io.stdout.on("error", () => watching.abort());
-    // A spinner would never end.
-    const progress = {
-      ...session.progress,
-      phase: (message: string) => void io.stderr.write(`${message}\n`),
-    };
-    await watchStatus({ ...session, progress }, { name, namespace: options.namespace }, show, watching).catch(
+    await plainly(io, watchStatus)(session, { name, namespace: options.namespace }, show, watching).catch(
       (error: unknown) => {
         if (!watching.signal.aborted) throw error;
       },

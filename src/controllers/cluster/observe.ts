@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import { familiesOf } from "../../api/cluster-facts.js";
 import type { Cluster } from "../../api/core.js";
 import { DEFAULT_API_PORT, type InfraCluster, type Listener, type Published } from "../../api/kinds.js";
@@ -91,6 +92,12 @@ export function balancingOf(scope: ClusterScope, protocol: "TCP" | "UDP" = "TCP"
   };
 }
 
+/** For a port that names none. Undefined stands for loopback. */
+export function publishAddressOf({ cluster }: ClusterScope): string | undefined {
+  const address = cluster.metadata.annotations?.[OURS.publishAddress];
+  return address && isIP(address) ? address : undefined;
+}
+
 /** The API's port first. */
 export function publicationsOf(scope: ClusterScope): PortRequest[] {
   const { loadBalancer: api = {} } = clusterSettings(scope.infraCluster.spec);
@@ -100,7 +107,7 @@ export function publicationsOf(scope: ClusterScope): PortRequest[] {
       hostPort: api.hostPort,
       hostIP: api.hostIP ?? scope.env.settings.publishAddress,
     },
-    ...listenersOf(scope, "TCP").map(({ port, hostPort, hostIP }) => ({
+    ...listenersOf(scope, "TCP").map(({ port, hostPort, hostIP = publishAddressOf(scope) }) => ({
       containerPort: port,
       hostPort,
       hostIP,

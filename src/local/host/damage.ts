@@ -14,9 +14,14 @@ export function damageIn(state: PlaneState): string | undefined {
   const checks: Record<string, () => unknown> = {
     id: () => isText(id) && id,
     engine: () =>
-      [engine.id, engine.socket, engine.runtime ?? "", engine.host ?? "", engine.socketMountPath ?? ""].every(
-        isText,
-      ),
+      [
+        engine.id,
+        engine.socket,
+        engine.runtime ?? "",
+        engine.host ?? "",
+        engine.bind ?? "",
+        engine.socketMountPath ?? "",
+      ].every(isText),
     "authority.cert": () => new X509Certificate(authority.cert),
     "authority.key": () =>
       new X509Certificate(authority.cert).checkPrivateKey(createPrivateKey(authority.key)),
@@ -29,6 +34,7 @@ export function damageIn(state: PlaneState): string | undefined {
       apiServer === undefined ? !state.used : isText(apiServer.address) && isPort(apiServer.hostPort),
     coreVersion: () => isText(coreVersion ?? ""),
     proxy: () => proxy === undefined || (isRecord(proxy) && Object.values(proxy).every(isText)),
+    networks: () => (state.networks ?? []).every(isText),
     removing: () => removing === undefined || removing.every(isText),
   };
   const field = Object.entries(checks).find(([, check]) => !passes(check))?.[0];

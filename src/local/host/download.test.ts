@@ -169,7 +169,11 @@ test("a release's file comes through the proxy, and one that is down is named", 
   const [door, down] = [await proxy(), `127.0.0.1:${await freePort()}`];
   const get = (HTTPS_PROXY) => {
     const env = { CAPD_COMPONENTS: `https://files.test:${files.port}`, HTTPS_PROXY };
-    return releaseFile({ home: scratch(), env, progress: { phase() {} } }, "v1", "core.yaml", testContext());
+    return releaseFile(
+      { home: scratch(), env, progress: { phase() {} } },
+      { project: "cluster-api", version: "v1", name: "core.yaml" },
+      testContext(),
+    );
   };
   expect([(await get(door.url)).text, door.seen.length]).toEqual(["kind: Deployment\n", 1]);
   await expect(get(down)).rejects.toMatchObject({

@@ -1,8 +1,10 @@
+import { isIP } from "node:net";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
+import { isDnsName } from "../../base/objects.js";
 import { locateEngine, openRuntime } from "../../runtime/discover.js";
 import { OtherRuntime, type EngineLocation } from "../../runtime/location.js";
-import { engineHost, THIS_HOST, type EngineHost } from "../../runtime/remote/host.js";
+import { bindFor, engineHost, hostNamed, THIS_HOST, type EngineHost } from "../../runtime/remote/host.js";
 import type { ContainerRuntime, EngineInfo } from "../../runtime/types.js";
 import type { Session } from "./session.js";
 import { readState, type PlaneState } from "./state.js";
@@ -14,17 +16,41 @@ export interface Engine {
   host: EngineHost;
   /** Whether the user has set `info.socketMountPath`. */
   mountPathSet?: boolean;
+  /** The id of its container that we run in. */
+  container?: string;
 }
 
 async function connect(location: EngineLocation, ctx: Context): Promise<Engine> {
   const runtime = await openRuntime(location);
   try {
-    return { runtime, location, info: await runtime.info(ctx), host: await engineHost(location) };
+    const [info, own] = [await runtime.info(ctx), await runtime.ownContainer?.(ctx)];
+    // A rootless engine has its gateways in a network namespace of its own, and its ports outside that.
+    const gateway = info.rootless ? undefined : own?.gateway;
+    return {
+      runtime,
+      location,
+      info: { ...info, socketMountPath: own?.socket ?? info.socketMountPath },
+      host: gateway ? { bind: gateway, name: gateway } : await engineHost(location),
+      container: own?.id,
+    };
   } catch (error) {
     // Podman often stands behind Docker's socket.
     if (!(error instanceof OtherRuntime && location.guessed)) throw error;
     return connect({ ...location, runtime: error.runtime, guessed: false }, ctx);
   }
+}
+
+/** The user's word on where we reach the engine's published ports. */
+export function withHost(engine: Engine, name: string | undefined): Engine {
+  if (!name) return engine;
+  if (isIP(name) || isDnsName(name.toLowerCase())) return { ...engine, host: hostNamed(name) };
+  throw new CapdError(
+    "InvalidInput",
+    `CAPD_ENGINE_HOST is ${name}, which is neither a host's name nor an address`,
+    {
+      remedy: "Set it to one such as host.docker.internal, with no scheme and no port.",
+    },
+  );
 }
 
 export function checkPlatform(platform: NodeJS.Platform): void {
@@ -54,7 +80,8 @@ export async function connectEngine(session: Session, ctx: Context): Promise<Eng
       remedy: `Pass --runtime ${known?.runtime} --socket ${recorded.socket}, or set CAPD_HOME to another directory for this engine.`,
     });
   }
-  return withMountPath(engine, session.env.CAPD_SOCKET_MOUNT_PATH ?? recorded?.socketMountPath);
+  const { CAPD_ENGINE_HOST: host, CAPD_SOCKET_MOUNT_PATH: path = recorded?.socketMountPath } = session.env;
+  return withMountPath(withHost(engine, host), path);
 }
 
 /** An empty `path` leaves it to the adapter again. A CRI engine is always on this host, and would make a directory of a wrong one. */
@@ -82,6 +109,7 @@ export function recordOf({
     runtime,
     tls,
     host: host === THIS_HOST ? undefined : host.name,
+    bind: host === THIS_HOST || host.bind === bindFor(host.name) ? undefined : host.bind,
     socketMountPath: mountPathSet ? info.socketMountPath : undefined,
   };
 }

@@ -6,7 +6,7 @@ import { withLock, type LockOptions } from "../../base/lock.js";
 import { parseObject } from "../../base/objects.js";
 import { throughPort, type Access } from "../../kube/kubeconfig.js";
 import type { RuntimeName, TlsSettings } from "../../runtime/location.js";
-import { THIS_HOST } from "../../runtime/remote/host.js";
+import { bindFor, THIS_HOST } from "../../runtime/remote/host.js";
 import { damageIn } from "./damage.js";
 import { statePath } from "./home.js";
 import type { Session } from "./session.js";
@@ -27,6 +27,8 @@ export interface PlaneState {
     tls?: TlsSettings;
     /** Where its published ports are, if not on this machine. */
     host?: string;
+    /** The address that they are bound to, if that is not every one of that host's. */
+    bind?: string;
     /** Where the engine itself has its socket, if the user has said so. */
     socketMountPath?: string;
   };
@@ -44,6 +46,8 @@ export interface PlaneState {
   used?: boolean;
   /** The proxy variables for nodes, as the last `up` found them. */
   proxy?: Record<string, string>;
+  /** Further networks of the engine, which its providers join. */
+  networks?: string[];
   /** The test library made it, and nobody has asked for it since. It goes with its last user. */
   temporary?: boolean;
   /** By `capd stop --all`, so that commands which only look do not start it. */
@@ -103,6 +107,11 @@ export function adminAccess(state: PlaneState, { internal = false } = {}): Acces
 /** Where the published ports of the plane and its clusters are. */
 export function hostOf({ engine }: PlaneState): string {
   return engine.host ?? THIS_HOST.name;
+}
+
+/** Where they are bound there, if that is not this machine's loopback. */
+export function bindOf({ engine }: PlaneState): string | undefined {
+  return engine.bind ?? (engine.host && bindFor(engine.host));
 }
 
 export function planeDown(problem: string): CapdError {

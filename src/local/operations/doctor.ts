@@ -10,9 +10,11 @@ import {
   probeHost,
   type HostFacts,
 } from "../features/doctor/host.js";
+import { providerViews } from "../features/providers/list.js";
 import { connectEngine, NETWORK, type Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { readState } from "../host/state.js";
+import { Parts } from "../plane/parts.js";
 import type { Size } from "../spec/defaults.js";
 
 /** Every check, for one more cluster of this size. */
@@ -41,6 +43,17 @@ export async function doctor(session: Session, size: Size, ctx: Context): Promis
       return knownOfHost(engine);
     },
   );
+  const state = await readState(session.home);
+  const providers =
+    state && !state.stopped ? await providerViews(session.home, new Parts(runtime, state.id), ctx) : [];
+  for (const { name, added, state: its } of providers)
+    if (added && its !== "running" && its !== "on-host")
+      findings.push({
+        check: "providers",
+        status: "warning",
+        message: `the provider ${name} is ${its}`,
+        fix: `See \`capd provider logs ${name}\`.`,
+      });
   return [...findings, ...examine(await situationOf(session, engine, { host, size }, ctx))];
 }
 

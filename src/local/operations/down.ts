@@ -13,6 +13,7 @@ import { findCluster, noSuchCluster, type ClusterName } from "../view/find-clust
 import { listClusters } from "../view/objects.js";
 import { isRestoring, staysPaused } from "../view/pause.js";
 import { deleteCluster, release } from "./delete.js";
+import { finalizeAll } from "./finalize.js";
 import { hasFirstState, park } from "./park.js";
 
 export interface DownRequest extends ClusterName {
@@ -69,8 +70,12 @@ function mayHoldClusters({ used, removing }: PlaneState): boolean {
   return used === true && !removing;
 }
 
-/** Resolves to false if there was no plane. */
-export async function downAll(session: Session, ctx: Context): Promise<boolean> {
+/** Resolves to false if there was no plane. `waitMs` is for other providers, which `force` passes over. */
+export async function downAll(
+  session: Session,
+  { waitMs, force }: { waitMs: number; force?: boolean },
+  ctx: Context,
+): Promise<boolean> {
   const state = await readState(session.home);
   if (!state) {
     // What an earlier call could not remove, or did not get to.
@@ -78,6 +83,7 @@ export async function downAll(session: Session, ctx: Context): Promise<boolean> 
     return false;
   }
   const engine = await connectEngine(session, ctx);
+  if (!force && mayHoldClusters(state)) await finalizeAll(session, waitMs, ctx);
   const removed = await removePlane(session, engine, ctx);
   await forgetPlacements(session, {}, ctx);
   await warnOfClustersMade(engine.runtime, state.id, undefined, ctx);

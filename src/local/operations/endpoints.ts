@@ -2,8 +2,10 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { hostPort } from "../../base/text.js";
 import { pollUntil } from "../../base/watch.js";
+import { THIS_HOST } from "../../runtime/remote/host.js";
 import { addPorts } from "../features/application/ports.js";
 import type { Session } from "../host/session.js";
+import { hostOf, readState } from "../host/state.js";
 import { withRunningCluster } from "../plane/open.js";
 import { parsePort } from "../spec/parse.js";
 import type { ClusterView } from "../view/cluster.js";
@@ -14,11 +16,13 @@ import { dialable } from "../wait/serving/published.js";
 import { awaitServing } from "../wait/serving/wait.js";
 import { viewOf } from "./status.js";
 
-function endpoint(
+async function endpoint(
+  { home }: Session,
   { hostIP, hostPort: port }: { hostIP: string; hostPort: number },
   scheme = "http",
-): Endpoint {
-  const host = dialable(hostIP);
+): Promise<Endpoint> {
+  const state = await readState(home);
+  const host = dialable(hostIP, state ? hostOf(state) : THIS_HOST.name);
   return { host, port, url: `${scheme}://${hostPort(host, port)}` };
 }
 
@@ -31,13 +35,13 @@ export async function nodePort(
   const find = async (): Promise<NonNullable<ClusterView["ports"]>[number] | undefined> =>
     (await viewOf(session, name, ctx)).ports?.find((port) => port.nodePort === wanted && !port.protocol);
   const known = await find();
-  if (known) return endpoint(known);
+  if (known) return endpoint(session, known);
   await withRunningCluster(session, name, ctx, (plane, cluster, within) =>
     addPorts(plane, cluster, [parsePort(wanted)], within),
   );
 
   const added = await find();
-  if (added) return endpoint(added);
+  if (added) return endpoint(session, added);
   throw new CapdError("ClusterFailed", `the cluster ${name.name} does not publish ${wanted}`, {
     remedy: "Check that it is not paused.",
   });
@@ -50,7 +54,7 @@ export async function ingressPort(
   ctx: Context,
 ): Promise<Endpoint> {
   const published = ingressOf(await viewOf(session, name, ctx))[tls ? "https" : "http"];
-  if (published) return endpoint(published, tls ? "https" : "http");
+  if (published) return endpoint(session, published, tls ? "https" : "http");
   throw new CapdError("InvalidInput", `the cluster ${name.name} has no ingress`, {
     remedy: "Start it with the option `ingress: true`.",
   });
@@ -77,7 +81,7 @@ export async function servicePort(
       return [
         service.problem ?? (service.ports ? `it has no port ${port}` : "its load balancer is starting"),
       ];
-    found = endpoint(published);
+    found = await endpoint(session, published);
     return [];
   };
   const wait = {

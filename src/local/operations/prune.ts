@@ -1,8 +1,10 @@
+import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
 import { releaseNetwork } from "../../network/networks.js";
 import type { Container, ContainerRuntime } from "../../runtime/types.js";
+import { abandonedAmong } from "../features/prune/abandoned.js";
 import { leftoversAmong, type Leftover } from "../features/prune/leftovers.js";
 import { connectEngine } from "../host/engine.js";
 import { removeWithStorage } from "../host/removal.js";
@@ -11,6 +13,7 @@ import { readState } from "../host/state.js";
 import { withPlane } from "../plane/open.js";
 import { Parts } from "../plane/parts.js";
 import { cacheVolume, dataVolume } from "../plane/servers.js";
+import { lastUse } from "../plane/use.js";
 import { listObjects } from "../view/objects.js";
 
 const OURS = { [LABEL.format]: LABEL_FORMAT };
@@ -66,7 +69,38 @@ export async function prune(session: Session, ids: readonly string[], ctx: Conte
       },
     );
   }
-  const named = leftovers.filter(({ id }) => ids.includes(id));
+  return remove(
+    runtime,
+    leftovers.filter(({ id }) => ids.includes(id)),
+    containers,
+    ctx,
+  );
+}
+
+/** Removes the leftovers that nobody has used for that long. */
+export async function pruneOlder(session: Session, ageMs: number, ctx: Context): Promise<Leftover[]> {
+  const { runtime } = await connectEngine(session, ctx);
+  const { leftovers } = await survey(session, runtime, ctx);
+  const planes = leftovers.filter(({ kind }) => kind === "plane");
+  const evidence = {
+    containers: await runtime.list({}, ctx),
+    uses: new Map(
+      await allSettled(
+        planes.map(async ({ id }) => [id, await lastUse(new Parts(runtime, id), ctx)] as const),
+      ),
+    ),
+    own: (await readState(session.home))?.id,
+    since: ctx.clock.now() - ageMs,
+  };
+  return remove(runtime, abandonedAmong(leftovers, evidence), evidence.containers, ctx);
+}
+
+async function remove(
+  runtime: ContainerRuntime,
+  named: Leftover[],
+  containers: readonly Container[],
+  ctx: Context,
+): Promise<Leftover[]> {
   // Planes first, or their controllers would make a load balancer again.
   for (const { id, kind, containers: names } of named.toSorted(
     (a, b) => Number(b.kind === "plane") - Number(a.kind === "plane"),

@@ -10,6 +10,7 @@ import { ensureCache, resumeCache } from "../features/cache/container.js";
 import { changeGroup, changeOf } from "../features/groups/change.js";
 import { resize } from "../features/groups/resize.js";
 import { updateHosting } from "../features/management/class.js";
+import { bindOf } from "../host/state.js";
 import { applyChecked, applyClass } from "../plane/apply.js";
 import { annotateCluster } from "../plane/change.js";
 import type { Plane } from "../plane/connect.js";
@@ -40,7 +41,7 @@ export async function storeClusters(
   const all = await listClusters(plane, ctx);
   const present = clustersOf(given).flatMap((each) => findCluster(all, each) ?? []);
   for (const cluster of present) checkExisting(cluster, given);
-  const spec = await withCache(plane, given, present, ctx);
+  const spec = withPublishAddress(plane, await withCache(plane, given, present, ctx), present);
   const apply = async (objects: readonly Located[]): Promise<Cluster[]> =>
     ofKind(await applyChecked(client, objects, namespace ?? "default", ctx), CLUSTERS);
   if (manifests) {
@@ -76,6 +77,20 @@ async function withCache(
   for (const cluster of present) await resumeCache(plane, cluster, ctx, imageCache?.limitBytes);
   const url = cached ?? (imageCache && (await ensureCache(plane, imageCache, ctx)));
   return url ? { ...spec, annotations: { ...spec.annotations, [OURS.imageCache]: url } } : spec;
+}
+
+/**
+ * The loopback of another host is of no use to us. Whoever has SSH can tunnel to it, and may not want more. A cluster that
+ * exists keeps its ports where they are.
+ */
+function withPublishAddress(
+  { engine, state }: Plane,
+  spec: ClusterSpec,
+  [cluster]: readonly Cluster[],
+): ClusterSpec {
+  const usual = engine.location.socket.startsWith("ssh:") ? undefined : bindOf(state);
+  const address = cluster ? cluster.metadata.annotations?.[OURS.publishAddress] : usual;
+  return address ? { ...spec, annotations: { ...spec.annotations, [OURS.publishAddress]: address } } : spec;
 }
 
 /** Only its numbers, its ports, its ingress and whether it enforces policies change, as far as they are given. */

@@ -6,11 +6,15 @@ import { ignoring } from "../../base/errors.js";
 import { connectEngine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { hasPlane, readState, type PlaneState } from "../host/state.js";
+import type { PlaneApi } from "../plane/connect.js";
 import { withPlane } from "../plane/open.js";
+import { Parts } from "../plane/parts.js";
 import { removePlane } from "../plane/remove.js";
+import { noteUse } from "../plane/use.js";
 import { findCluster, type ClusterName } from "../view/find-cluster.js";
 import { listClusters } from "../view/objects.js";
 import { down } from "./down.js";
+import { unfinalized } from "./finalize.js";
 
 /** Deletes a test's cluster, even one that the test has paused. */
 export async function destroy(
@@ -30,7 +34,10 @@ export async function destroy(
   await down(session, { ...wanted, waitMs }, ctx);
 }
 
-/** Removes a plane that the library made, if it has no user and no cluster. `hasUsers` is asked under its lock. */
+/**
+ * Removes a plane that the library made, if it has no user, no cluster and nothing that another provider has to delete.
+ * `hasUsers` is asked under its lock.
+ */
 export async function retirePlane(
   session: Session,
   hasUsers: () => Promise<boolean>,
@@ -39,10 +46,19 @@ export async function retirePlane(
   const isWanted = async (state: PlaneState): Promise<boolean> => {
     if (!state.temporary || (await hasUsers())) return true;
     if (!state.used || state.removing) return false;
-    return (await withPlane(session, "as-is", ctx, listClusters)).length > 0;
+    const holdsAny = async (plane?: PlaneApi): Promise<boolean> =>
+      (await listClusters(plane, ctx)).length > 0 ||
+      (plane !== undefined && (await unfinalized(plane.client, [], ctx)).length > 0);
+    return withPlane(session, "as-is", ctx, holdsAny);
   };
   if ((await readState(session.home))?.temporary)
     await removePlane(session, await connectEngine(session, ctx), ctx, { unless: isWanted });
+}
+
+/** Tells `capd prune --older-than` that a test process still has the plane. */
+export async function holdPlane(session: Session, ctx: Context): Promise<void> {
+  const [state, engine] = [await readState(session.home), await connectEngine(session, ctx)];
+  if (state) await noteUse(engine, new Parts(engine.runtime, state.id), ctx);
 }
 
 export { hasPlane };

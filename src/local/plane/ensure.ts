@@ -1,15 +1,11 @@
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { randomId, toBase64 } from "../../base/text.js";
-import { formatYaml } from "../../base/yaml.js";
-import { CONFIG_MAPS, NAMESPACES } from "../../kube/builtins.js";
-import type { KubeClient } from "../../kube/client.js";
+import { randomId } from "../../base/text.js";
 import { ensureImages, recordOf, type Engine } from "../host/engine.js";
 import { proxyForNodes } from "../host/proxy.js";
 import type { Session } from "../host/session.js";
 import {
-  API_PORT,
   planeDown,
   readState,
   STATE_FORMAT,
@@ -18,22 +14,16 @@ import {
   type PlaneState,
 } from "../host/state.js";
 import { DEFAULT_CORE_VERSION, refuseDowngrade, versionOfImage } from "../providers/core-version.js";
-import {
-  CORE_PROVIDER,
-  keepProvider,
-  loadProviders,
-  settingOf,
-  type ProviderSource,
-} from "../providers/sources.js";
-import { CLASS_NAME } from "../spec/defaults.js";
+import { CORE_PROVIDER, keepProvider, keptNames, loadProviders, settingOf } from "../providers/sources.js";
 import type { PlaneSpec } from "../spec/types.js";
-import { applyClass } from "./apply.js";
-import { runProviders } from "./components/runner.js";
-import { connectPlane, type PlaneApi } from "./connect.js";
+import { awaitSteady } from "./components/steady.js";
+import { connectPlane } from "./connect.js";
 import { createCredentials } from "./credentials.js";
-import { AUTOSCALER_PART, CACHE_PART, Parts, REGISTRY_PART, servesApi } from "./parts.js";
-import { ensureApiServer, ensureControllerManager, SERVER_IMAGES, serverImagesOf } from "./servers.js";
+import { applyOwnObjects, startProviders, tendProviders } from "./install.js";
+import { Parts } from "./parts.js";
+import { ensureApiServer, SERVER_IMAGES, serverImagesOf } from "./servers.js";
 import { stopStaleManager } from "./socket.js";
+import { noteUse } from "./use.js";
 
 /**
  * Brings the plane to a state in which it takes Clusters, from any other: absent, cut off half-way, stopped,
@@ -42,7 +32,15 @@ import { stopStaleManager } from "./socket.js";
 export function ensurePlane(
   session: Session,
   engine: Engine,
-  { providers: added, coreVersion: wanted, existing, temporary }: PlaneSpec & { existing?: boolean },
+  {
+    providers: added,
+    coreVersion: wanted,
+    existing,
+    temporary,
+    startMs,
+    networks = [],
+    without,
+  }: PlaneSpec & { existing?: boolean },
   ctx: Context,
 ): Promise<PlaneState> {
   const work = async (ctx: Context): Promise<PlaneState> => {
@@ -54,14 +52,15 @@ export function ensurePlane(
         remedy: "Finish that with `capd down --all`.",
       });
     }
-    const parts = new Parts(engine.runtime, before.id, session.env);
+    const parts = new Parts(engine.runtime, before.id, session.env, startMs);
     if (wanted) refuseDowngrade(wanted, await coreVersionsRun(before, parts, ctx));
     const coreVersion = wanted ?? before.coreVersion;
     // What may be missing is fetched before anything is made.
     const proxy = existing ? before.proxy : proxyOf(session, ctx);
-    const providers = await loadProviders(session, { ...settingOf(engine, before.id), proxy }, added, ctx, {
-      coreVersion,
-    });
+    const setting = { ...settingOf(engine, before.id), proxy };
+    const all = await loadProviders(session, setting, added, ctx, { coreVersion });
+    // A new plane's class has to pass the webhooks of all the built-in ones.
+    const providers = all.filter(({ name }) => name !== without || !before.used);
     await ensureImages(
       session,
       engine,
@@ -77,6 +76,8 @@ export function ensurePlane(
         engine: recordOf(engine),
         coreVersion,
         proxy,
+        networks:
+          networks.length > 0 ? [...new Set([...(before.networks ?? []), ...networks])] : before.networks,
         temporary: (found ? found.temporary && (temporary ?? existing) : temporary) || undefined,
         stopped: undefined,
       },
@@ -85,9 +86,21 @@ export function ensurePlane(
     await stopStaleManager(engine, parts, ctx);
     const state = await startApiServer(session, parts, chosen, ctx);
     using plane = connectPlane(state);
-    await install(plane, parts, engine, providers, ctx);
+    const [placed] = await Promise.all([
+      startProviders(plane, parts, engine, providers, ctx),
+      noteUse(engine, parts, ctx).catch((err: unknown) =>
+        ctx.log.debug({ err }, "cannot note the plane's use"),
+      ),
+    ]);
+    // Kept even if it turns out to fail, so that the user can look at it, mend it or remove it.
     await allSettled(added.map((provider) => keepProvider(session.home, provider, ctx)));
-    return await writeState(session.home, { ...state, used: true }, ctx);
+    if (before.used || networks.length > 0) await tendProviders(plane, parts, all, ctx);
+    await applyOwnObjects(plane, parts, placed, without !== undefined, ctx);
+    const whole = await writeState(session.home, { ...state, used: true }, ctx);
+    const kept = await keptNames(session.home);
+    const started = placed.filter(({ provider }) => kept.includes(provider.name));
+    await allSettled(started.map(({ provider }) => awaitSteady(parts, provider.name, ctx)));
+    return whole;
   };
   return withPlaneLock(session, work, ctx);
 }
@@ -129,67 +142,4 @@ async function startApiServer(
   ctx: Context,
 ): Promise<PlaneState> {
   return writeState(session.home, { ...state, apiServer: await ensureApiServer(parts, state, ctx) }, ctx);
-}
-
-/** Resolves to an id of the data in etcd, which is another if that has been lost. */
-export function awaitApiServer({ client }: PlaneApi, parts: Parts, ctx: Context): Promise<string> {
-  const attempt = async (): Promise<string> => {
-    await client.transport.text({ method: "GET", path: "/readyz" }, ctx).catch((cause: unknown) => {
-      ctx.signal.throwIfAborted();
-      throw new CapdError("ApiUnavailable", "its API server is not ready", { cause });
-    });
-    const uid = (await client.get(NAMESPACES, { name: "kube-system" }, ctx))?.metadata.uid;
-    if (!uid) throw new CapdError("NotFound", "its API server has not made the system namespaces");
-    return uid;
-  };
-  return parts.await(attempt, servesApi, ctx);
-}
-
-async function install(
-  plane: PlaneApi,
-  parts: Parts,
-  engine: Engine,
-  providers: readonly ProviderSource[],
-  ctx: Context,
-): Promise<void> {
-  const { state, client } = plane;
-  const api = { host: state.apiServer?.address ?? "", port: API_PORT };
-  const server = `https://${api.host}:${api.port}`;
-  // Parsed now, while the API server starts, unless they are likely to be running already.
-  if (!state.used) for (const provider of providers) provider.parse();
-  const data = await awaitApiServer(plane, parts, ctx);
-
-  const host = {
-    client,
-    authority: state.authority,
-    api,
-    data,
-    socketMountPath: engine.info.socketMountPath,
-  };
-  await runProviders(parts, host, providers, () => ensureControllerManager(parts, state, server, ctx), ctx);
-
-  // Its five objects pass the webhooks of all four providers, so this also waits for those.
-  const finish = (): Promise<unknown> =>
-    allSettled([
-      applyClass(client, CLASS_NAME, ctx),
-      publishClusterInfo(client, server, state.authority.cert, ctx),
-    ]);
-  await parts.await(
-    finish,
-    (part) => ![AUTOSCALER_PART, CACHE_PART, REGISTRY_PART].some((prefix) => part.startsWith(prefix)),
-    ctx,
-  );
-}
-
-/** Where programs that run in a workload cluster, such as the autoscaler's tests, look for the way here. */
-async function publishClusterInfo(
-  client: KubeClient,
-  server: string,
-  ca: string,
-  ctx: Context,
-): Promise<void> {
-  const clusters = [{ name: "", cluster: { server, "certificate-authority-data": toBase64(ca) } }];
-  const data = { kubeconfig: formatYaml({ apiVersion: "v1", kind: "Config", clusters }) };
-  const metadata = { name: "cluster-info", namespace: "kube-public" };
-  await client.apply(CONFIG_MAPS, { apiVersion: "v1", kind: "ConfigMap", metadata, data }, ctx);
 }

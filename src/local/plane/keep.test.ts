@@ -7,12 +7,13 @@ import { CapdError } from "../../base/errors.js";
 import { SERVER_PARTS } from "../../base/labels.js";
 import { launch } from "../../network/launch.js";
 import { providerNames } from "../providers/sources.js";
-import { awaitApiServer } from "./ensure.js";
+import { awaitApiServer } from "./install.js";
 import { healthOf, keepingPlane } from "./keep.js";
 import { Parts } from "./parts.js";
 import { withPlaneLock, writeState } from "../host/state.js";
 
 vi.mock("./ensure.js");
+vi.mock("./install.js");
 beforeEach(() => void vi.mocked(awaitApiServer).mockResolvedValue("data"));
 
 test.each([

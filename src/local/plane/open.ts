@@ -28,7 +28,7 @@ type Work<Opened, T> = (plane: Opened, ctx: Context) => Promise<T>;
  * - `repair`: what has ended is started if it can be, since objects that no controller tends would tell of the past.
  *   A plane that `capd stop` stopped is refused.
  * - `start`: whatever is stopped is started, and kept running for as long as the work takes.
- * - A spec: the same, after the plane has been made or brought up to date.
+ * - A spec: the same, after the plane has been made or brought up to date. With `without`, nothing is kept running.
  */
 export function withPlane<T>(
   session: Session,
@@ -61,6 +61,7 @@ export async function withPlane<T>(
   try {
     if (!engine) return await work(api, ctx);
     const plane = { ...api, session, engine, parts: new Parts(engine.runtime, state.id, session.env) };
+    if (typeof mode === "object" && mode.without) return await work(plane, ctx);
     return await keepingPlane(plane, (within) => work(plane, within), ctx);
   } catch (error) {
     if (!hasCode(error, "ApiUnavailable") || !api.client.transport.hasThrown(error)) throw error;

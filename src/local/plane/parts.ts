@@ -1,5 +1,6 @@
 import { eventually } from "../../base/async.js";
-import type { Context } from "../../base/context.js";
+import { scope, type Context } from "../../base/context.js";
+import { formatDuration } from "../../base/duration.js";
 import { CapdError, hasCode } from "../../base/errors.js";
 import { LABEL, LABEL_FORMAT } from "../../base/labels.js";
 import type { Variables } from "../../base/variables.js";
@@ -20,6 +21,11 @@ export function servesApi(part: string | undefined): boolean {
   return part === "etcd" || part === "apiserver";
 }
 
+/** Whether it stands in for a provider that runs on a host. It ends by itself if that host goes away. */
+export function isRelay(container: Container | undefined): boolean {
+  return container?.state === "running" && LABEL.onHost in container.labels;
+}
+
 export const START_TIMEOUT_MS = 180_000;
 const CHECK_EVERY_MS = 1000;
 /** A part may well fail once or twice while what it needs is still starting. */
@@ -30,9 +36,11 @@ export class Parts {
   readonly runtime: ContainerRuntime;
   readonly #plane: string;
   readonly #env: Variables | undefined;
+  readonly #timeoutMs: number;
 
-  /** A part may print what `env` has filled into its manifest. */
-  constructor(runtime: ContainerRuntime, plane: string, env?: Variables) {
+  /** A part may print what `env` has filled into its manifest. `waitMs` can only shorten a wait. */
+  constructor(runtime: ContainerRuntime, plane: string, env?: Variables, waitMs?: number) {
+    this.#timeoutMs = Math.min(waitMs || Infinity, START_TIMEOUT_MS);
     this.#env = env;
     this.runtime = runtime;
     this.#plane = plane;
@@ -78,7 +86,11 @@ export class Parts {
   }
 
   /** Tries until the plane can do it. It gives up early, with the part's log, if a part keeps failing. */
-  async await<T>(attempt: () => Promise<T>, parts: (name: string) => boolean, ctx: Context): Promise<T> {
+  async await<T>(
+    attempt: (ctx: Context) => Promise<T>,
+    parts: (name: string) => boolean,
+    ctx: Context,
+  ): Promise<T> {
     const boots = new Map<string, Set<string | undefined>>();
     let checked = ctx.clock.now();
     const check = async (): Promise<void> => {
@@ -98,16 +110,20 @@ export class Parts {
         if (container.state === "exited") await this.runtime.start(container.name, ctx);
       }
     };
-    try {
-      return await eventually(
-        attempt,
-        { codes: ["ApiUnavailable", "NotFound"], timeoutMs: START_TIMEOUT_MS, check },
-        ctx,
+    let last = "it gives no answer";
+    const late = (): CapdError =>
+      new CapdError(
+        "PlaneFailed",
+        `the management plane did not come up in ${formatDuration(this.#timeoutMs)}: ${last}`,
+        {
+          remedy: `Run the command again to keep waiting, or remove the plane with \`capd down --all\`. If capd runs in a container or on another machine than the engine, set CAPD_ENGINE_HOST to the name by which it reaches the engine's host.`,
+        },
       );
-    } catch (error) {
-      if (!hasCode(error, "ApiUnavailable", "NotFound")) throw error;
-      throw planeDown(`the management plane did not come up: ${error.message}`);
-    }
+    // One request to a host that drops it would outlast a short wait.
+    using limited = scope(ctx, { ms: this.#timeoutMs, error: late });
+    const retrying = (error: CapdError): Promise<void> => ((last = error.message), check());
+    const patience = { codes: ["ApiUnavailable", "NotFound"], timeoutMs: Infinity, check: retrying } as const;
+    return await eventually(() => attempt(limited), patience, limited);
   }
 
   async #failed({ name, state, exitCode }: Container, ctx: Context): Promise<CapdError> {

@@ -7,7 +7,7 @@ import { LABEL } from "../../base/labels.js";
 import { launch } from "../../network/launch.js";
 import { statePath } from "../host/home.js";
 import { withPlaneLock, writeState } from "../host/state.js";
-import { awaitApiServer } from "./ensure.js";
+import { awaitApiServer } from "./install.js";
 import { Parts } from "./parts.js";
 import { removePlane } from "./remove.js";
 import { ensureApiServer } from "./servers.js";
@@ -17,7 +17,7 @@ vi.mock("node:fs/promises", async (original) => {
   return { ...real, writeFile: vi.fn<typeof writeFile>(real.writeFile) };
 });
 // The fake engine runs no API server.
-vi.mock("./ensure.js");
+vi.mock("./install.js");
 
 const failure = (code) => Object.assign(new Error(`${code}: no space left on device`), { code });
 

@@ -16,7 +16,7 @@ import { forgetContexts } from "../kubeconfig/contexts.js";
 import { claimedContainers } from "../view/containers.js";
 import { listAll } from "../view/objects.js";
 import { connectPlane } from "./connect.js";
-import { awaitApiServer } from "./ensure.js";
+import { awaitApiServer } from "./install.js";
 import { Parts, servesApi } from "./parts.js";
 import { cacheVolume, dataVolume, ensureApiServer } from "./servers.js";
 

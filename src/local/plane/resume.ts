@@ -7,9 +7,10 @@ import type { Container } from "../../runtime/types.js";
 import type { Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { planeDown, readState, withPlaneLock, writeState, type PlaneState } from "../host/state.js";
-import { providerNames } from "../providers/sources.js";
+import { keptNames, providerNames } from "../providers/sources.js";
 import { connectPlane } from "./connect.js";
-import { awaitApiServer, ensurePlane } from "./ensure.js";
+import { ensurePlane } from "./ensure.js";
+import { awaitApiServer } from "./install.js";
 import { Parts, servesApi, START_TIMEOUT_MS } from "./parts.js";
 import { hasStaleSocket, stopStaleManager } from "./socket.js";
 
@@ -32,11 +33,17 @@ export async function resumePlane(
       // Its certificate, and those who call it, have the address that it had.
       return {
         part,
-        startable: container?.state === "exited" && Boolean(container.addresses.ipv4),
+        startable:
+          container?.state === "exited" &&
+          Boolean(container.addresses.ipv4) &&
+          !(LABEL.onHost in container.labels),
       };
     });
   };
   const containers = await parts.list(ctx);
+  for (const name of await keptNames(session.home))
+    if (containers.some(({ labels, state: its }) => labels[LABEL.part] === name && its === "restarting"))
+      ctx.log.warn({}, `the provider ${name} keeps ending: see \`capd provider logs ${name}\``);
   if (!state.stopped && (await idleAmong(containers)).length === 0) {
     // An engine that restarts brings the plane back by itself, and its containers run well before they answer.
     if (!containers.some((container) => mayBeStarting(container, ctx.clock.now()))) return state;

@@ -2,10 +2,9 @@ import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { digest } from "../../base/text.js";
 import { hostPortOf, launch, type PortRequest } from "../../network/launch.js";
-import { bindFor } from "../../runtime/remote/host.js";
 import type { Container, ContainerSpec, FileEntry } from "../../runtime/types.js";
 import { NETWORK } from "../host/engine.js";
-import { API_PORT, type PlaneState, type ServerImages } from "../host/state.js";
+import { API_PORT, bindOf, type PlaneState, type ServerImages } from "../host/state.js";
 import { DEFAULT_VERSION, FIRST_DEFAULT_VERSION } from "../spec/defaults.js";
 import { apiServerFiles, controllerManagerFiles, etcdFiles, type PkiFiles } from "./credentials.js";
 import type { Parts } from "./parts.js";
@@ -109,7 +108,7 @@ export async function ensureApiServer(
         address: "0.0.0.0",
         port: API_PORT,
       }),
-      publish: [{ containerPort: API_PORT, hostIP: state.engine.host && bindFor(state.engine.host) }],
+      publish: [{ containerPort: API_PORT, hostIP: bindOf(state) }],
       files: (address) => apiServerFiles(state, address, ctx.clock),
     },
     ctx,

@@ -6,7 +6,7 @@ import { LABEL } from "../../base/labels.js";
 import { refusesMount } from "../../runtime/refused-mount.js";
 import type { Container } from "../../runtime/types.js";
 import type { Engine } from "../host/engine.js";
-import type { Parts } from "./parts.js";
+import { isRelay, type Parts } from "./parts.js";
 
 /**
  * Whether it is our manager, and has mounted a socket that no engine listens on any more. An engine whose containers
@@ -17,7 +17,7 @@ export async function hasStaleSocket(
   container: Container | undefined,
 ): Promise<boolean> {
   const { labels, state, startedAt = "" } = container ?? {};
-  if (labels?.[LABEL.part] !== PROVIDER_NAME || state !== "running") return false;
+  if (labels?.[LABEL.part] !== PROVIDER_NAME || state !== "running" || isRelay(container)) return false;
   const [mounted, ours] = await Promise.all(
     [info.socketMountPath, location.socket].map((path) => stat(path).catch(() => undefined)),
   );

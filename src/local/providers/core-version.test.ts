@@ -45,9 +45,10 @@ test("each version is downloaded from its own release", async () => {
   onTestFinished(() => download.mockRestore());
   const session = sessionFor({});
   for (const version of ["v1.13.6", "v1.14.2"]) {
-    expect((await releaseFile(session, version, "core.yaml", testContext())).text).toContain(
-      `https://github.com/kubernetes-sigs/cluster-api/releases/download/${version}/core.yaml`,
-    );
+    expect(
+      (await releaseFile(session, { project: "cluster-api", version, name: "core.yaml" }, testContext()))
+        .text,
+    ).toContain(`https://github.com/kubernetes-sigs/cluster-api/releases/download/${version}/core.yaml`);
   }
 });
 

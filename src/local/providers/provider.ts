@@ -36,6 +36,16 @@ export function unfit(source: string, problem: string): CapdError {
   });
 }
 
+export function isProviderName(name: string): boolean {
+  return /^(cluster-api|(bootstrap|control-plane|infrastructure|ipam|addon|runtime-extension)-[a-z0-9-]+)$/.test(
+    name,
+  );
+}
+
+export function isRuntimeExtension(name: string): boolean {
+  return name.startsWith("runtime-extension-");
+}
+
 export function parseProvider(text: string, source: string): Provider {
   const all = parseManifests(text, source);
   const deployments = all.filter(({ object }) => object.kind === "Deployment");
@@ -47,11 +57,7 @@ export function parseProvider(text: string, source: string): Provider {
   const container = pod.containers?.find(({ name }) => name === "manager");
   if (!container?.image) throw unfit(source, 'its Deployment has no container "manager" with an image');
   const name = deployment.metadata.labels?.[CORE.provider] ?? "";
-  if (
-    !/^(cluster-api|(bootstrap|control-plane|infrastructure|ipam|addon|runtime-extension)-[a-z0-9-]+)$/.test(
-      name,
-    )
-  ) {
+  if (!isProviderName(name)) {
     throw unfit(source, `its Deployment has no label ${CORE.provider} with a value such as bootstrap-NAME`);
   }
   const version = versionOfImage(container.image) ?? "v0.0.0";

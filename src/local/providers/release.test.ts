@@ -21,7 +21,8 @@ test("a download follows the redirect, and is kept only once it is a components 
     return response.writeHead(status).end(body);
   });
   const session = sessionFor(`${url}/v1`);
-  const get = () => releaseFile(session, "v1.14.2", "core.yaml", testContext());
+  const get = () =>
+    releaseFile(session, { project: "cluster-api", version: "v1.14.2", name: "core.yaml" }, testContext());
   await expect(get()).rejects.toMatchObject({
     message: `cannot download ${url}/v1/core.yaml: status 404`,
     remedy: expect.stringContaining("CAPD_COMPONENTS"),
@@ -31,7 +32,11 @@ test("a download follows the redirect, and is kept only once it is a components 
 });
 
 test("a directory that lacks the file is named", async () => {
-  await expect(releaseFile(sessionFor(scratch()), "v1.14.2", "core.yaml", testContext())).rejects.toThrow(
-    /^CAPD_COMPONENTS: there is no file .*core\.yaml/,
-  );
+  await expect(
+    releaseFile(
+      sessionFor(scratch()),
+      { project: "cluster-api", version: "v1.14.2", name: "core.yaml" },
+      testContext(),
+    ),
+  ).rejects.toThrow(/^CAPD_COMPONENTS: there is no file .*core\.yaml/);
 });

@@ -1,88 +1,111 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { scope, type Context } from "../../base/context.js";
 import { CapdError, messageOf, toCapdError } from "../../base/errors.js";
 import { LARGEST_TEXT } from "../../base/limits.js";
 import { digest } from "../../base/text.js";
 import { readIfPresent, writeWhole } from "../../base/files.js";
 import { readTextFile, type TextFile } from "../../base/text-files.js";
+import type { Variables } from "../../base/variables.js";
 import type { Session } from "../host/session.js";
 import { downloadBytes } from "../host/download.js";
+import { DEFAULT_CORE_VERSION } from "./core-version.js";
 
-interface Project {
-  releases: string;
-  /** What is being downloaded, for people. */
-  title: string;
-  /** A kind that each of its files has. */
-  kind: string;
+const PROJECTS = {
+  "cluster-api": { title: "Cluster API's components", kind: "Deployment" },
+  "gateway-api": { title: "Gateway API's CRDs", kind: "CustomResourceDefinition" },
+};
+
+/** One file of a release on GitHub. */
+export interface ReleaseFile {
+  project: keyof typeof PROJECTS;
+  version: string;
+  name: string;
 }
 
-const CLUSTER_API: Project = {
-  releases: "https://github.com/kubernetes-sigs/cluster-api/releases",
-  title: "Cluster API's components",
-  kind: "Deployment",
+/** By provider. */
+export const CORE_FILES = {
+  "cluster-api": "core-components.yaml",
+  "bootstrap-kubeadm": "bootstrap-components.yaml",
+  "control-plane-kubeadm": "control-plane-components.yaml",
 };
-export const GATEWAY_API: Project = {
-  releases: "https://github.com/kubernetes-sigs/gateway-api/releases",
-  title: "Gateway API's CRDs",
-  kind: "CustomResourceDefinition",
+
+export function coreFiles(version = DEFAULT_CORE_VERSION): ReleaseFile[] {
+  return Object.values(CORE_FILES).map((name) => ({ project: "cluster-api", version, name }));
+}
+
+export const GATEWAY_API_FILE: ReleaseFile = {
+  project: "gateway-api",
+  version: "v1.6.3",
+  name: "standard-install.yaml",
 };
+
 const DOWNLOAD_TIMEOUT_MS = 120_000;
 
+const releasesOf = ({ project }: ReleaseFile): string =>
+  `https://github.com/kubernetes-sigs/${project}/releases`;
+const isUrl = (text = ""): boolean => /^https?:\/\//.test(text);
+
+export function releaseUrl(file: ReleaseFile, { CAPD_COMPONENTS: own }: Variables = {}): string {
+  const base = own && isUrl(own) ? own.replace(/\/+$/, "") : `${releasesOf(file)}/download/${file.version}`;
+  return `${base}/${file.name}`;
+}
+
+function cachePath({ home, env }: Session, file: ReleaseFile): string {
+  return join(home, "cache", `${digest(releaseUrl(file, env))}-${basename(file.name)}`);
+}
+
+/** As if it had been downloaded. */
+export function keepReleaseFile(session: Session, file: ReleaseFile, text: string): Promise<void> {
+  return writeWhole(cachePath(session, file), text);
+}
+
 /**
- * One file of a release, or of the directory or URL in CAPD_COMPONENTS. That directory may have a
- * subdirectory for the version. A download is kept for good.
+ * From its release, or from the directory or URL in CAPD_COMPONENTS. That directory may have a subdirectory for the
+ * version. A download is kept for good.
  */
-export async function releaseFile(
-  session: Session,
-  version: string,
-  name: string,
-  ctx: Context,
-  project = CLUSTER_API,
-): Promise<TextFile> {
-  const base = session.env.CAPD_COMPONENTS || `${project.releases}/download/${version}`;
-  if (!/^https?:\/\//.test(base)) {
-    const directory = existsSync(join(base, version)) ? join(base, version) : base;
-    return readTextFile(join(directory, name)).catch((error: unknown) => {
+export async function releaseFile(session: Session, file: ReleaseFile, ctx: Context): Promise<TextFile> {
+  const base = session.env.CAPD_COMPONENTS;
+  if (base && !isUrl(base)) {
+    const directory = existsSync(join(base, file.version)) ? join(base, file.version) : base;
+    return readTextFile(join(directory, file.name)).catch((error: unknown) => {
       throw new CapdError("InvalidInput", `CAPD_COMPONENTS: ${messageOf(error)}`, {
-        remedy: componentsRemedy(version, project),
+        remedy: componentsRemedy(file),
       });
     });
   }
-  const url = new URL(name, base.replace(/\/*$/, "/"));
-  const source = url.origin + url.pathname;
-  const cached = join(session.home, "cache", `${digest(source)}-${name}`);
-  const kept = await readIfPresent(cached);
+
+  const source = releaseUrl(file, session.env);
+  const kept = await readIfPresent(cachePath(session, file));
   if (kept) return { source, text: kept.toString() };
-  session.progress.phase(`Downloading ${project.title}`);
-  const text = await download(session, source, version, project, ctx);
-  await writeWhole(cached, text);
+  session.progress.phase(`Downloading ${PROJECTS[file.project].title}`);
+  const text = await download(session, source, file, ctx);
+  await keepReleaseFile(session, file, text);
   return { source, text };
 }
 
-export function componentsRemedy(version: string, project = CLUSTER_API): string {
-  return `Set CAPD_COMPONENTS to a directory or URL that holds the files of ${project.releases}/tag/${version}.`;
+export function componentsRemedy(file: ReleaseFile): string {
+  return `Set CAPD_COMPONENTS to a directory or URL that holds the files of ${releasesOf(file)}/tag/${file.version}.`;
 }
 
 async function download(
   { env, roots }: Session,
   url: string,
-  version: string,
-  project: Project,
+  file: ReleaseFile,
   ctx: Context,
 ): Promise<string> {
   using limited = scope(ctx, { ms: DOWNLOAD_TIMEOUT_MS, error: () => new Error("it took too long") });
   try {
     const text = (await downloadBytes(url, LARGEST_TEXT, env, limited, roots))?.toString();
     // A captive portal answers anything with its own page, which must not get into the cache.
-    if (!text || !new RegExp(`^kind: ${project.kind}\\s*$`, "m").test(text))
+    if (!text || !new RegExp(`^kind: ${PROJECTS[file.project].kind}\\s*$`, "m").test(text))
       throw new Error("the answer is not a components file");
     return text;
   } catch (error) {
     ctx.signal.throwIfAborted();
     const { message, remedy } = toCapdError(error);
     throw new CapdError("DownloadFailed", `cannot download ${url}: ${message}`, {
-      remedy: `${remedy ? `${remedy} ` : ""}Check your network, and that ${version} is a release. Or: ${componentsRemedy(version, project)}`,
+      remedy: `${remedy ? `${remedy} ` : ""}Check your network, and that ${file.version} is a release. Or: ${componentsRemedy(file)}`,
     });
   }
 }

@@ -4,7 +4,7 @@ import { PROVIDER_NAME } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
-import { writeWhole } from "../../base/files.js";
+import { removeWhole, writeWhole } from "../../base/files.js";
 import { packagePath, packageVersion } from "../../base/package.js";
 import { readTextFile, type TextFile } from "../../base/text-files.js";
 import { digest } from "../../base/text.js";
@@ -16,8 +16,8 @@ import { NETWORK, type Engine } from "../host/engine.js";
 import { providersDirectory } from "../host/home.js";
 import type { Session } from "../host/session.js";
 import { DEFAULT_CORE_VERSION, versionOfImage } from "./core-version.js";
-import { parseProvider, type Provider } from "./provider.js";
-import { componentsRemedy, releaseFile } from "./release.js";
+import { isRuntimeExtension, parseProvider, type Provider } from "./provider.js";
+import { componentsRemedy, CORE_FILES, releaseFile } from "./release.js";
 
 /** A provider's components file with its variables filled in. Parsing one takes up to a second, so it waits until needed. */
 export interface ProviderSource {
@@ -28,19 +28,28 @@ export interface ProviderSource {
   /** For its container, beside what its Deployment mounts. */
   files: FileEntry[];
   env?: Record<string, string>;
+  /** For a plane, after its Deployment's. */
+  args?: readonly string[];
   revision: string;
   parse(): Provider;
 }
 
 export const CORE_PROVIDER = "cluster-api";
 
-const CORE_PROVIDERS = {
-  [CORE_PROVIDER]: "core-components.yaml",
-  "bootstrap-kubeadm": "bootstrap-components.yaml",
-  "control-plane-kubeadm": "control-plane-components.yaml",
-};
+export const CLUSTER_API_PROVIDERS = Object.keys(CORE_FILES);
+export const BUILT_IN_PROVIDERS = [...CLUSTER_API_PROVIDERS, PROVIDER_NAME];
 
-export const CLUSTER_API_PROVIDERS = Object.keys(CORE_PROVIDERS);
+/**
+ * Our manager holds its Lease in a plane too, so that one which the user starts with --leader-elect stands by. With a
+ * fixed identity, a restart need not wait for it. A laptop may be slow for a long time.
+ */
+const LEADING = [
+  "--leader-elect=true",
+  "--leader-elect-identity=plane",
+  "--leader-elect-lease-duration=2m",
+  "--leader-elect-renew-deadline=100s",
+  "--leader-elect-retry-period=5s",
+];
 
 /** Our manager runs as one file in this image, so that no image of ours has to be built or published first. */
 export const MANAGER_IMAGE = "node:24-bookworm-slim";
@@ -85,14 +94,19 @@ function keptPath(home: string, name: string): string {
   return join(providersDirectory(home), `${name}.yaml`);
 }
 
-async function keptNames(home: string): Promise<string[]> {
+export function forgetProvider(home: string, name: string, ctx: Context): void {
+  removeWhole(keptPath(home, name), ctx);
+}
+
+/** Of those that were added. */
+export async function keptNames(home: string): Promise<string[]> {
   const files = await readdir(providersDirectory(home)).catch(() => []);
   return files.flatMap((file) => /^(.*)\.yaml$/.exec(file)?.[1] ?? []);
 }
 
 /** Those of every provider that the plane runs, without reading any. */
 export async function providerNames(home: string): Promise<string[]> {
-  return [...new Set([...CLUSTER_API_PROVIDERS, PROVIDER_NAME, ...(await keptNames(home))])];
+  return [...new Set([...BUILT_IN_PROVIDERS, ...(await keptNames(home))])];
 }
 
 /** What our manager has to know of where it runs. */
@@ -124,7 +138,24 @@ export async function ownProvider(
     CAPD_NETWORK: NETWORK,
     CAPD_PLANE: plane,
   };
-  const file = filledIn(await readTextFile(packagePath("dist/infrastructure-components.yaml")), variables);
+  return { ...(await withBundle(filledIn(await readOwn(), variables), proxy)), args: LEADING };
+}
+
+/** With its variables left to clusterctl. */
+export async function releasedProvider(image: string): Promise<ProviderSource> {
+  const { source, text } = await readOwn();
+  // Only `capd up` sets the second, and clusterctl takes an empty default for none.
+  return withBundle({
+    source,
+    text: text.replaceAll("${CAPD_IMAGE}", () => image).replaceAll("${CAPD_PLANE:=}", ""),
+  });
+}
+
+function readOwn(): Promise<TextFile> {
+  return readTextFile(packagePath("dist/infrastructure-components.yaml"));
+}
+
+async function withBundle(file: TextFile, proxy?: Record<string, string>): Promise<ProviderSource> {
   const bundle = {
     path: "/capd/manager.mjs",
     content: await readFile(packagePath("dist/manager.mjs"), "utf8"),
@@ -140,12 +171,13 @@ async function coreProvider(
   chosen: string | undefined,
   ctx: Context,
 ): Promise<ProviderSource> {
-  const file = await releaseFile(session, chosen ?? DEFAULT_CORE_VERSION, fileName, ctx);
+  const wanted = { project: "cluster-api", version: chosen ?? DEFAULT_CORE_VERSION, name: fileName } as const;
+  const file = await releaseFile(session, wanted, ctx);
   const provider = sourceOf(name, filledIn(file, variablesFor(session.env)));
   const found = versionOfImage(provider.images[0] ?? "");
   if (!chosen || !found || found === chosen) return provider;
   throw new CapdError("InvalidInput", `${file.source} is of Cluster API ${found}, not of ${chosen}`, {
-    remedy: `${componentsRemedy(chosen)} Or choose another --core-version.`,
+    remedy: `${componentsRemedy(wanted)} Or choose another --core-version.`,
   });
 }
 
@@ -154,7 +186,13 @@ export function coreProviders(
   chosen: string | undefined,
   ctx: Context,
 ): Promise<ProviderSource[]> {
-  return allSettled(Object.entries(CORE_PROVIDERS).map((entry) => coreProvider(session, entry, chosen, ctx)));
+  return allSettled(Object.entries(CORE_FILES).map((entry) => coreProvider(session, entry, chosen, ctx)));
+}
+
+/** Those of its sidecars too, which only a Pod runs. */
+export function podImages(source: ProviderSource): string[] {
+  const { initContainers = [], containers = [] } = source.parse().pod;
+  return [...initContainers, ...containers].map(({ image }) => image);
 }
 
 /** Of providers with the same name, the last. */
@@ -170,11 +208,14 @@ export async function loadProviders(
   ctx: Context,
   { coreVersion }: { coreVersion?: string } = {},
 ): Promise<ProviderSource[]> {
-  const providers = [
-    ...(await coreProviders(session, coreVersion, ctx)),
-    await ownProvider(session.env, setting),
-  ];
+  const kept: ProviderSource[] = [];
   for (const name of await keptNames(session.home))
-    providers.push(sourceOf(name, await readTextFile(keptPath(session.home, name))));
-  return lastOfEach([...providers, ...added]);
+    kept.push(sourceOf(name, await readTextFile(keptPath(session.home, name))));
+  const extended = [...kept, ...added].some(({ name }) => isRuntimeExtension(name));
+  const env = extended ? { EXP_RUNTIME_SDK: "true", ...session.env } : session.env;
+  const builtIn = [
+    ...(await coreProviders({ ...session, env }, coreVersion, ctx)),
+    await ownProvider(env, setting),
+  ];
+  return lastOfEach([...builtIn, ...kept, ...added]);
 }

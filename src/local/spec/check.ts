@@ -57,6 +57,7 @@ export async function checkSpec(input: ClusterInput, env: Variables): Promise<Cl
     coreVersion: coreVersion === undefined ? undefined : checkCoreVersion(coreVersion),
     providers: await Promise.all(providers.map((path) => readProvider(path, env))),
     waitMs: input.waitMs ?? parseDuration(timeouts?.ready ?? "") ?? DEFAULT_WAIT_MS,
+    startMs: input.waitMs,
     controlPlanes,
     workers,
     groups,

@@ -6,6 +6,7 @@ export interface Size {
   workers?: number;
 }
 
+export const REGISTRY_IMAGE = "registry:2";
 export const DEFAULT_NAME = "capd";
 export const DEFAULT_SNAPSHOT = "default";
 export const DEFAULT_VERSION = "v1.37.0";

@@ -103,6 +103,12 @@ export interface PlaneSpec extends Pick<Placing, "temporary"> {
   /** Beside the built-in ones. */
   providers: readonly ProviderSource[];
   coreVersion?: string;
+  /** The user's limit on each wait for it. */
+  startMs?: number;
+  /** Of the engine. Its providers join them, now and later. */
+  networks?: readonly string[];
+  /** A provider that is about to run on this host, and is left as it is. */
+  without?: string;
 }
 
 /** A `ClusterInput` that has been checked, with the files that it names read. What the user did not say is absent. */

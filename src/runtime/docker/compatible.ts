@@ -8,6 +8,7 @@ import type * as types from "../types.js";
 import { DockerApi, SLOW_MS } from "./api.js";
 import { exec } from "./exec.js";
 import { ensureImage, exportImage, importImages, inspectImage } from "./images.js";
+import { ownContainer } from "./own-container.js";
 import { unixTime } from "./replies.js";
 
 export function labelFilter(labels: Readonly<Record<string, string | true>>): string {
@@ -129,6 +130,11 @@ export abstract class CompatibleRuntime {
 
   async removeVolume(name: string, ctx: Context): Promise<void> {
     await this.api.docker(ctx).getVolume(encodeURIComponent(name)).remove().catch(ignoring("NotFound"));
+  }
+
+  /** @internal */
+  ownContainer(ctx: Context): Promise<types.OwnContainer | undefined> {
+    return ownContainer(this.api, this.location, ctx);
   }
 
   /** An id has at least the 12 digits that engines print. They would take a name such as `db` for the start of one. */

@@ -4,7 +4,10 @@ import { CapdError, type ErrorCode } from "../../base/errors.js";
 import { PortInUse } from "../port-in-use.js";
 import type { ContainerRuntime } from "../types.js";
 
-export type Method = Exclude<keyof ContainerRuntime, "capabilities" | "listOrphans" | "removeOrphan">;
+export type Method = Exclude<
+  keyof ContainerRuntime,
+  "capabilities" | "listOrphans" | "removeOrphan" | "ownContainer"
+>;
 
 const METHODS: Record<Method, true> = {
   info: true,

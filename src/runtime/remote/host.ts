@@ -11,7 +11,10 @@ export const THIS_HOST: EngineHost = { bind: "127.0.0.1", name: "127.0.0.1" };
 export async function engineHost(location: EngineLocation): Promise<EngineHost> {
   const url = urlOf(location);
   if (!url) return THIS_HOST;
-  const name = url.protocol === "ssh:" ? await (await import("./ssh.js")).sshHost(url) : hostOf(url);
+  return hostNamed(url.protocol === "ssh:" ? await (await import("./ssh.js")).sshHost(url) : hostOf(url));
+}
+
+export function hostNamed(name: string): EngineHost {
   if (/^(localhost|127(\.\d+){3}|::1)$/.test(name)) return THIS_HOST;
   return { bind: bindFor(name), name };
 }

@@ -7,7 +7,7 @@ import { createAuthority } from "../../../src/base/certificates.js";
 import { LABEL } from "../../../src/base/labels.js";
 import { collect } from "../../../src/base/streams.js";
 import { CONFIG_MAPS, EVENTS, SERVICES } from "../../../src/kube/builtins.js";
-import { REGISTRY_IMAGE } from "../../../src/local/features/application/registry.js";
+import { REGISTRY_IMAGE } from "../../../src/local/spec/defaults.js";
 import { until } from "../../support/context.js";
 import { freePort, testServer } from "../../support/http.js";
 

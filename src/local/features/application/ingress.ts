@@ -9,32 +9,25 @@ import { parseManifests, type Located } from "../../../kube/manifests.js";
 import type { Session } from "../../host/session.js";
 import { changeCluster, needsManifests } from "../../plane/change.js";
 import type { Plane } from "../../plane/connect.js";
-import { GATEWAY_API, releaseFile } from "../../providers/release.js";
+import { GATEWAY_API_FILE, releaseFile } from "../../providers/release.js";
 import { ingressPorts } from "../../spec/listeners.js";
 import { resourceSetObjects } from "../../spec/resource-sets.js";
 import { clusterVariable, isOfOurClass, withClusterSettings } from "../../spec/topology.js";
 import { checkFree } from "./ports.js";
 
-const GATEWAY_API_VERSION = "v1.6.3";
 const SERVED = ["gatewayclasses", "gateways", "httproutes", "referencegrants"].map(
   (plural) => `${plural}.gateway.networking.k8s.io`,
 );
 
 /** Gateway API's CRDs, for the kinds that the manager serves. */
 export async function gatewayCrds(session: Session, ctx: Context): Promise<string> {
-  const { text, source } = await releaseFile(
-    session,
-    GATEWAY_API_VERSION,
-    "standard-install.yaml",
-    ctx,
-    GATEWAY_API,
-  );
+  const { text, source } = await releaseFile(session, GATEWAY_API_FILE, ctx);
   const crds = parseManifests(text, source).flatMap(({ object }) =>
     SERVED.includes(object.metadata.name) ? [object] : [],
   );
   if (crds.length === SERVED.length) return formatYaml(...crds);
   throw new CapdError("InvalidInput", `${source} lacks some of Gateway API's CRDs`, {
-    remedy: `Replace it by that file of Gateway API ${GATEWAY_API_VERSION}.`,
+    remedy: `Replace it by that file of Gateway API ${GATEWAY_API_FILE.version}.`,
   });
 }
 

@@ -8,13 +8,13 @@ import { REGISTRY_PART } from "../../plane/parts.js";
 import { addressOf } from "../../plane/servers.js";
 import { clusterVariable } from "../../spec/topology.js";
 import type { Mirror } from "../../spec/types.js";
+import { REGISTRY_IMAGE } from "../../spec/defaults.js";
 
 /**
  * A registry that the host knows as `localhost:PORT`, and the nodes too, by way of a mirror. It is a part of the plane:
  * clusters that ask for one port share it, and its images outlast them.
  */
 
-export const REGISTRY_IMAGE = "registry:2";
 const INNER_PORT = 5000;
 
 /** `address` is the one that nodes already rely on. `undo` removes it, if this call made it. */

@@ -8,7 +8,17 @@ import type { HostFacts, Route } from "./host.js";
 
 /** `capd doctor -o json` prints it, so fields may be added but never changed. */
 export interface Finding {
-  check: "engine" | "containers" | "cgroups" | "inotify" | "files" | "memory" | "disk" | "subnets" | "dns";
+  check:
+    | "engine"
+    | "containers"
+    | "cgroups"
+    | "inotify"
+    | "files"
+    | "memory"
+    | "disk"
+    | "subnets"
+    | "dns"
+    | "providers";
   /** With a `failure` no cluster comes up, and with a `warning` one may not. */
   status: "ok" | "warning" | "failure";
   message: string;

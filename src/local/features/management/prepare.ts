@@ -11,6 +11,7 @@ import {
   coreProviders,
   lastOfEach,
   ownProvider,
+  podImages,
   settingOf,
   type ProviderSource,
 } from "../../providers/sources.js";
@@ -24,12 +25,6 @@ export interface Management {
   hosting: Hosting;
   /** In place of the usual `settle`: it also installs the providers, and waits for them. */
   settle(clusters: readonly Cluster[], waitMs: number, except: readonly WorkerGroup[]): Promise<Settled[]>;
-}
-
-/** Those of its sidecars too, which only a Pod runs. */
-export function podImages(source: ProviderSource): string[] {
-  const { initContainers = [], containers = [] } = source.parse().pod;
-  return [...initContainers, ...containers].map(({ image }) => image);
 }
 
 /** `added` run beside the built-in providers, which are of the plane's version of Cluster API. */

@@ -1,9 +1,9 @@
 import { CORE } from "../../../api/names.js";
 import { issueCertificate, type KeyPair } from "../../../base/certificates.js";
 import type { Clock } from "../../../base/clock.js";
-import { groupOf, type Manifest } from "../../../base/objects.js";
+import { groupOf, keyOf, ofKind, type Manifest } from "../../../base/objects.js";
 import { hostPort, toBase64 } from "../../../base/text.js";
-import type { Service } from "../../../kube/builtins.js";
+import { SERVICES, type Service } from "../../../kube/builtins.js";
 import type { Located } from "../../../kube/manifests.js";
 import { findObject, unfit, type Provider } from "../../providers/provider.js";
 import { CLUSTERCTL_LABEL, inventoryEntry } from "./inventory.js";
@@ -16,7 +16,7 @@ interface ClientConfig {
 
 interface Calling extends Manifest {
   webhooks?: { clientConfig: ClientConfig }[];
-  spec?: { conversion?: { webhook?: { clientConfig?: ClientConfig } } };
+  spec?: { clientConfig?: ClientConfig; conversion?: { webhook?: { clientConfig?: ClientConfig } } };
 }
 
 /** Where a provider's process listens. `port` is given where it is not the one that its Service leads to. */
@@ -105,25 +105,37 @@ function redirected(
       webhooks: object.webhooks.map((hook) => ({ ...hook, clientConfig: direct(hook.clientConfig) })),
     };
   }
+  if (object.kind === "ExtensionConfig" && object.spec?.clientConfig)
+    return { ...object, spec: { ...object.spec, clientConfig: direct(object.spec.clientConfig) } };
   const conversion = object.spec?.conversion;
   if (!conversion?.webhook?.clientConfig) return object;
   const webhook = { ...conversion.webhook, clientConfig: direct(conversion.webhook.clientConfig) };
   return { ...object, spec: { ...object.spec, conversion: { ...conversion, webhook } } };
 }
 
-function targetPort(
-  { objects, container, source }: Provider,
-  { name, port = 443 }: { name: string; port?: number },
-): number {
-  const entry = findObject<Manifest & Service>(objects, "Service", name)?.spec?.ports?.find(
+/** The container's port behind each port of its Services, by `NAMESPACE/NAME:PORT`. */
+export function servicePorts(provider: Provider): [string, number][] {
+  const objects = provider.objects.map(({ object }) => object);
+  return ofKind(objects, SERVICES).flatMap(({ metadata, spec }) =>
+    (spec?.ports ?? []).flatMap(({ port }): [string, number][] => {
+      const target = containerPort(provider, metadata.name, port);
+      return target ? [[`${keyOf(metadata)}:${port}`, target]] : [];
+    }),
+  );
+}
+
+function containerPort({ objects, container }: Provider, service: string, port: number): number | undefined {
+  const entry = findObject<Manifest & Service>(objects, "Service", service)?.spec?.ports?.find(
     (candidate) => candidate.port === port,
   );
   const target = entry && (entry.targetPort ?? port);
-  const number =
-    typeof target === "string"
-      ? container.ports?.find((named) => named.name === target)?.containerPort
-      : target;
-  if (number === undefined)
-    throw unfit(source, `port ${port} of the Service ${name} does not lead to its container`);
-  return number;
+  return typeof target === "string"
+    ? container.ports?.find((named) => named.name === target)?.containerPort
+    : target;
+}
+
+function targetPort(provider: Provider, { name, port = 443 }: { name: string; port?: number }): number {
+  const number = containerPort(provider, name, port);
+  if (number !== undefined) return number;
+  throw unfit(provider.source, `port ${port} of the Service ${name} does not lead to its container`);
 }

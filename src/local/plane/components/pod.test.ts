@@ -48,6 +48,20 @@ spec:
         - {name: engine, hostPath: {path: /var/run/docker.sock}}
 `;
 
+test("the Pod's own fields and earlier variables are filled in as by a kubelet", () => {
+  const more = `
+            - {name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            - {name: BOTH, value: "$(NS)/$(POD_NAME) $$(NS) $(UID) $(constructor)"}
+          volumeMounts:`;
+  const text = COMPONENTS.replace("\n          volumeMounts:", () => more).replace(
+    "--region=$(REGION)",
+    "$(NS)",
+  );
+  const { env, args } = processOf(parseProvider(text, "f"), "");
+  expect([env.BOTH, args, "UID" in env]).toEqual(["mine/m $(NS) $(UID) $(constructor)", ["mine"], false]);
+});
+
 const ACCOUNT = { type: "volume", target: "/var/run/secrets/kubernetes.io/serviceaccount" };
 
 test.each([
@@ -81,7 +95,7 @@ test("a Deployment becomes a container with its user, its settings and this engi
   expect(processOf(parseProvider(COMPONENTS, "f"), "/run/user/1/docker.sock")).toEqual({
     image: "localhost/mine:v0.3.1",
     args: ["--region=west"],
-    env: { REGION: "west" },
+    env: { REGION: "west", POD_NAME: "m" },
     user: "65532:7",
     mounts: [{ type: "bind", source: "/run/user/1/docker.sock", target: "/engine.sock" }, ACCOUNT],
     access: "host-files",

@@ -29,8 +29,26 @@ function dataOf(
   ]);
 }
 
-/** What comes from the Pod itself, such as POD_NAME, stays unset: there is no Pod. */
-function environment({ container, objects }: Provider): Record<string, string> {
+/** Its uid, its node and its address stay unset, by which controllers tell that there is no Pod to look for. */
+function podField({ deployment, namespace, pod }: Provider, path: string): string | undefined {
+  const [, map, key = ""] = /^metadata\.(labels|annotations)\['(.*)'\]$/.exec(path) ?? [];
+  if (map) return deployment.spec?.template?.metadata?.[map as "labels" | "annotations"]?.[key] ?? "";
+  return new Map([
+    ["metadata.name", deployment.metadata.name],
+    ["metadata.namespace", namespace],
+    ["spec.serviceAccountName", pod.serviceAccountName ?? "default"],
+  ]).get(path);
+}
+
+/** As the kubelet fills in `$(NAME)`. */
+function expanded(text: string, env: Readonly<Record<string, string>>): string {
+  return text.replace(/\$\$|\$\(([\w.-]+)\)/g, (whole, name?: string) =>
+    name === undefined ? "$" : ((Object.hasOwn(env, name) ? env[name] : undefined) ?? whole),
+  );
+}
+
+export function environmentOf(provider: Provider): Record<string, string> {
+  const { container, objects } = provider;
   const env: Record<string, string> = {};
   for (const { prefix = "", secretRef, configMapRef } of container.envFrom ?? []) {
     const data = secretRef
@@ -38,22 +56,25 @@ function environment({ container, objects }: Provider): Record<string, string> {
       : dataOf(objects, "ConfigMap", configMapRef?.name ?? "");
     for (const [key, value] of data ?? []) env[prefix + key] = value.toString();
   }
-  for (const { name, value = "", valueFrom } of container.env ?? []) {
+  for (const { name, value, valueFrom } of container.env ?? []) {
     const reference = valueFrom?.secretKeyRef ?? valueFrom?.configMapKeyRef;
     const data =
       reference && dataOf(objects, valueFrom?.secretKeyRef ? "Secret" : "ConfigMap", reference.name);
-    const found = valueFrom ? reference && data?.get(reference.key)?.toString() : value;
-    if (found !== undefined) env[name] = found ?? "";
+    const field = valueFrom?.fieldRef && podField(provider, valueFrom.fieldRef.fieldPath);
+    const found = valueFrom
+      ? (field ?? (reference && data?.get(reference.key)?.toString()))
+      : expanded(value ?? "", env);
+    if (found !== undefined) env[name] = found;
   }
   return env;
 }
 
 /** The Deployment's arguments, less leader election: there is one replica, and a Lease only delays its restart. */
 export function argumentsOf(provider: Provider): string[] {
-  const env = environment(provider);
+  const env = environmentOf(provider);
   return (provider.container.args ?? [])
     .filter((arg) => !/^--leader-elect(=true)?$/.test(arg))
-    .map((arg) => arg.replace(/\$\((\w+)\)/g, (whole, name: string) => env[name] ?? whole));
+    .map((arg) => expanded(arg, env));
 }
 
 type Process = Pick<ContainerSpec, "image" | "command" | "args" | "env" | "user" | "mounts" | "access">;
@@ -79,6 +100,12 @@ function secretVolumes({ container, pod }: Provider): Mount[] {
   return [...new Set([SERVICE_ACCOUNT_DIRECTORY, ...directories])]
     .filter((directory) => RUN_SECRETS.test(directory))
     .map((target) => ({ type: "volume", target }));
+}
+
+/** Where its container has the engine's socket, if it asks for that. */
+export function engineSocketIn({ container, pod }: Provider): string | undefined {
+  const volume = pod.volumes?.find(({ hostPath }) => DOCKER_SOCKET.test(hostPath?.path ?? ""));
+  return container.volumeMounts?.find(({ name }) => name === volume?.name)?.mountPath;
 }
 
 export function processOf(provider: Provider, socketMountPath: string): Process {
@@ -108,9 +135,9 @@ export function processOf(provider: Provider, socketMountPath: string): Process 
   });
   return {
     image: container.image,
-    command: container.command,
+    command: container.command?.map((word) => expanded(word, environmentOf(provider))),
     args: argumentsOf(provider),
-    env: environment(provider),
+    env: environmentOf(provider),
     user:
       runAsUser === undefined
         ? undefined

@@ -7,7 +7,7 @@ import type { ObjectName } from "../../../base/objects.js";
 import { hostPort } from "../../../base/text.js";
 import { KubeClient } from "../../../kube/client.js";
 import { connectionTo } from "../../../kube/kubeconfig.js";
-import { THIS_HOST } from "../../../runtime/remote/host.js";
+import { hostNamed, THIS_HOST, type EngineHost } from "../../../runtime/remote/host.js";
 import { hostAccess } from "../../plane/access.js";
 import type { Plane } from "../../plane/connect.js";
 import { clusterView, podNetworkOf, type ClusterView } from "../../view/cluster.js";
@@ -78,20 +78,23 @@ export async function awaitServing(
   if (!survey.seesPods) return;
   for (const look of ["pods", "addOns", "endpoints", "routing"] as const)
     await awaitStep(() => survey[look](ctx), deadline, ctx);
-  // A remote engine publishes them on its own loopback.
-  if (engine.host === THIS_HOST) await awaitHostPorts(view, [...survey.routes.values()], deadline, ctx);
+  await awaitHostPorts(view, [...survey.routes.values()], engine.host, deadline, ctx);
 }
 
 /** It only warns at the end, since an application that hangs up at once looks the same. */
 async function awaitHostPorts(
   view: ClusterView,
   routes: readonly Route[],
+  host: EngineHost,
   { cluster }: Deadline,
   ctx: Context,
 ): Promise<void> {
-  const ports = routes.flatMap((route) => hostPortsOf(view, route));
+  // Another host's loopback is out of reach.
+  const ports = routes
+    .flatMap((route) => hostPortsOf(view, route))
+    .filter(({ hostIP }) => host === THIS_HOST || hostNamed(hostIP) !== THIS_HOST);
   const look = async (): Promise<Problem[]> => {
-    const leading = await Promise.all(ports.map((port) => leadsOn(port, ctx)));
+    const leading = await Promise.all(ports.map((port) => leadsOn(port, host.name, ctx)));
     return ports
       .filter((_, index) => !leading[index])
       .map((port) => ({
