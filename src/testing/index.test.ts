@@ -20,6 +20,7 @@ test("docs/testing.md shows each example as it is", () => {
   const shown = [...section.matchAll(/^```\w+\n(.*?)^```$/gms)].map(([, code]) => code);
   const files = [
     "web.test.mts",
+    "page.test.cjs",
     "operator.test.mts",
     "database.test.mts",
     "management.test.cjs",

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { THIS_HOST } from "../../runtime/remote/host.js";
 import { checkPlatform, checkRootless, recordOf, withMountPath } from "./engine.js";
 
 const ALL = ["cpuset", "cpu", "io", "memory", "pids"];
@@ -28,7 +29,7 @@ test("Windows is told of WSL 2, and macOS of nothing", () => {
 });
 
 test("a socket's path that the user sets is recorded, and the adapter's own is not", () => {
-  const engine = { info: { socketMountPath: "/guessed.sock" }, location: {}, host: {} };
+  const engine = { info: { socketMountPath: "/guessed.sock" }, location: {}, host: THIS_HOST };
   expect(recordOf(withMountPath(engine, "unix:///run/a.sock")).socketMountPath).toBe("/run/a.sock");
   expect(recordOf(withMountPath(engine, "")).socketMountPath).toBeUndefined();
   expect(withMountPath({ ...engine, location: { runtime: "cri" } }, "/a").info).toBe(engine.info);
