@@ -22,7 +22,10 @@ describe.runIf(isLabEngine)("in a pipeline", () => {
   test("a job with only the socket reaches the plane and a cluster's port, and `prune` spares them until it ends", async () => {
     const [before, cleaner] = [await engineContents(), newUser()];
     const job = await startJob(WAYS.socket, packagePath(""));
-    onTestFinished(async () => void (await job.end(), await cleaner.capd("prune", "--older-than", "0")));
+    onTestFinished(async () => {
+      await job.end();
+      await cleaner.capd("prune", "--older-than", "0");
+    });
     await job.shell(`${CAPD}\ncapd up empty -f - --cni none --wait 0 <<'EOF'\n${WITH_PORT}EOF`);
     const published = async () =>
       JSON.parse((await job.shell(`${CAPD}\ncapd status empty -o json`)).stdout).ports[0];

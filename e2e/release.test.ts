@@ -11,14 +11,14 @@ const RELEASE = [process.execPath, packagePath("scripts/release.mjs")];
 const PROVIDER = `--infrastructure=docker:v${packageVersion()}`;
 
 /** Makes a release. Resolves to `clusterctl generate` with the configuration that it prints, and no cluster. */
-async function release(...flags: string[]) {
+async function release(command = [...RELEASE, "--out"]) {
   const home = scratch();
   const config = join(home, "clusterctl.yaml");
-  writeFileSync(config, (await run([...RELEASE, "--out", home, ...flags])).stdout);
+  writeFileSync(config, (await run([...command, home])).stdout);
   return async (args: string[], variables = {}) => {
     const env = { HOME: home, CLUSTERCTL_DISABLE_VERSIONCHECK: "true", ...variables };
-    const command = [join(LAB, "bin/clusterctl"), "generate", ...args, PROVIDER, "--config", config];
-    return parseYaml((await run(command, { env })).stdout, "clusterctl").map(({ value }) => value);
+    const generate = [join(LAB, "bin/clusterctl"), "generate", ...args, PROVIDER, "--config", config];
+    return parseYaml((await run(generate, { env })).stdout, "clusterctl").map(({ value }) => value);
   };
 }
 
@@ -28,9 +28,16 @@ const imageOf = (objects) =>
 describe.runIf(hasLabPrograms())("clusterctl reads the release", () => {
   test("its image is the default, the one named at release, or CAPD_IMAGE", async () => {
     expect(imageOf(await (await release())(["provider"]))).toBe(`localhost/capd:v${packageVersion()}`);
-    const generate = await release("--image", "registry.test:5000/team/capd:v1");
+    const generate = await release([...RELEASE, "--image", "registry.test:5000/team/capd:v1", "--out"]);
     expect(imageOf(await generate(["provider"]))).toBe("registry.test:5000/team/capd:v1");
     expect(imageOf(await generate(["provider"], { CAPD_IMAGE: "localhost/a:b" }))).toBe("localhost/a:b");
+  });
+
+  test("that of `capd repository` holds the manager, which clusterctl's variables leave whole", async () => {
+    const objects = await (await release([...CAPD, "repository"]))(["provider"]);
+    const parts = objects.flatMap(({ binaryData = {} }) => Object.values(binaryData));
+    expect(imageOf(objects)).toBe("docker.io/library/node:24-bookworm-slim");
+    expect(parts).not.toEqual([]);
   });
 
   test.each([

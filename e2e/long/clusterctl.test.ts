@@ -39,10 +39,10 @@ describe.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provi
     const providerImage = async () =>
       (await kubectl.list("deployments", "-n", "capd-system"))[0].spec.template.spec.containers[0].image;
 
-    test("our release installs, and both of its flavors reach Ready", async () => {
-      user.configure("ours");
+    test("the release of `capd repository` installs, and both of its flavors reach Ready", async () => {
+      user.configure("repository");
       await user.run(INIT, { CAPD_POD_NETWORK: "builtin" });
-      expect(await providerImage()).toBe("localhost/capd:long");
+      expect(await providerImage()).toBe("docker.io/library/node:24-bookworm-slim");
       await kubectl.apply(...(await user.generate("long-md", "development")));
 
       // The values are kubeadm's own, since the lab's nodes hold no other images.

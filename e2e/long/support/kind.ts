@@ -6,7 +6,7 @@ import { DEFAULT_CORE_VERSION } from "../../../src/local/providers/core-version.
 import { DEFAULT_VERSION } from "../../../src/local/spec/defaults.js";
 import { preloadImage } from "../../../src/node/preload.js";
 import { LAB } from "../../../test/support/prerequisites.js";
-import { ctx, engineContents, runtime } from "../../support/engine.js";
+import { ctx, engineContents, runtime, TOOLS_IMAGE } from "../../support/engine.js";
 import { run, User } from "../../support/user.js";
 
 const NAME = "capd-long";
@@ -43,7 +43,7 @@ function extra(path: string) {
 /** The user of a management cluster as upstream's quick start has it: kind, with the engine's socket, and clusterctl. */
 export class KindUser extends User {
   #hadNetwork = true;
-  #urls: Record<"ours" | "upstream", string>;
+  #urls: Record<"ours" | "repository" | "upstream", string>;
 
   constructor() {
     super();
@@ -67,6 +67,7 @@ export class KindUser extends User {
     const upstream = extra("upstream/infrastructure-docker");
     this.#urls = {
       ours: parseYaml(stdout, "release")[0].value.providers[0].url,
+      repository: (await this.json("repository", "repository")).components,
       upstream: join(upstream.directory, "infrastructure-components.yaml"),
     };
 
@@ -90,6 +91,7 @@ export class KindUser extends User {
     await this.run(["docker", "exec", NODE, "sh", "-c", LOCAL_POD_NETWORK]);
     const images = [
       OUR_IMAGE,
+      TOOLS_IMAGE,
       `gcr.io/k8s-staging-cluster-api/capd-manager:${upstream.version}`,
       ...["controller", "webhook", "cainjector"].map(
         (role) => `quay.io/jetstack/cert-manager-${role}:${extra("cert-manager").version}`,
@@ -102,7 +104,7 @@ export class KindUser extends User {
   }
 
   /** Writes clusterctl's configuration, with this release as the provider `docker`. */
-  configure(docker: "ours" | "upstream") {
+  configure(docker: "ours" | "repository" | "upstream") {
     const providers = CORE.map(([name, type, label, file]) => {
       const directory = join(this.directory, label, DEFAULT_CORE_VERSION);
       for (const each of [`${file}-components.yaml`, "metadata.yaml"])

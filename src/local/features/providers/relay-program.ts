@@ -18,8 +18,9 @@ function program(secretPath: string, own: number, ...ports: number[]): void {
   const ignore = (): void => undefined;
 
   const pair = (): void => {
-    const [[host], [[caller, port] = []] = []] = [[...offered], [...waiting]];
-    if (!host || !caller) return;
+    const [[host], [first]] = [offered, waiting];
+    if (!host || !first) return;
+    const [caller, port] = first;
     offered.delete(host);
     waiting.delete(caller);
     host.write(`${port}\n`);
