@@ -1,5 +1,6 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { packagePath, packageVersion } from "../src/base/package.js";
 import { parseYaml } from "../src/base/yaml.js";
@@ -37,7 +38,8 @@ describe.runIf(hasLabPrograms())("clusterctl reads the release", () => {
     const objects = await (await release([...CAPD, "repository"]))(["provider"]);
     const parts = objects.flatMap(({ binaryData = {} }) => Object.values(binaryData));
     expect(imageOf(objects)).toBe("docker.io/library/node:24-bookworm-slim");
-    expect(parts).not.toEqual([]);
+    const manager = gunzipSync(Buffer.concat(parts.map((part) => Buffer.from(part, "base64"))));
+    expect(manager.equals(readFileSync(packagePath("dist/manager.mjs")))).toBe(true);
   });
 
   test.each([
