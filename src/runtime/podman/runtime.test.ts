@@ -28,15 +28,15 @@ async function engine({
     if (path.startsWith("/v1.41/images/")) return [images.includes(path.slice(14, -5)) ? 200 : 404, {}];
     if (path === "/v4.0.0/libpod/containers/create") {
       if (created.libpod) return [500, { message: 'the container name "n" is already in use by 1' }];
+      if (JSON.stringify(body).includes("/lib/modules") && !created.compatible)
+        return [500, { message: "statfs /lib/modules: no such file or directory" }];
       created.count++;
       return ((created.libpod = body), [201, { Id: "1" }]);
     }
     if (path.startsWith("/v4.0.0/libpod/containers/1?force"))
       return ((created.libpod = undefined), [200, []]);
-    if (path === "/v1.41/containers/create?name=n")
-      return (
-        (created.compatible = body), [500, { message: 'the container name "n" is already in use by 1' }]
-      );
+    if (path === "/v1.41/containers/create?name=%3F")
+      return ((created.compatible = body), [500, { message: "names must match [a-zA-Z0-9][a-zA-Z0-9_.-]*" }]);
     const { name, annotations, Networks } = created.libpod;
     const endpoints = Object.fromEntries(
       Object.keys(Networks).map((network) => [network, { IPAddress: "" }]),

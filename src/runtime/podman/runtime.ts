@@ -53,12 +53,12 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   async create(spec: types.ContainerSpec, ctx: Context): Promise<types.Container> {
     const engine = this.#engine ?? (await this.info(ctx));
     const image = await this.resolve(spec.image, ctx);
+    await this.#makeSources(image, mountsOf(spec, engine), ctx);
     const defaults =
       spec.openFiles !== undefined && dropsDefaults(engine)
         ? await this.#defaultUlimits(createRequest({ ...spec, openFiles: undefined }, image, engine), ctx)
         : undefined;
     const id = await this.#create(createRequest(spec, image, engine, defaults), ctx);
-    await this.#makeSources(spec.name, image, mountsOf(spec, engine), ctx);
     return this.describe(id, ctx);
   }
 
@@ -201,15 +201,10 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
   }
 
   /**
-   * Only the compatible create call makes the missing sources of bind mounts. It does so before it looks at the name,
-   * so under that of our container it makes them and nothing else.
+   * Podman's own create call refuses a bind mount whose source is missing, and the compatible one makes that. It does
+   * so before it looks at the name, so under one that no container can have it makes the sources and nothing else.
    */
-  async #makeSources(
-    name: string,
-    image: string,
-    mounts: readonly types.Mount[],
-    ctx: Context,
-  ): Promise<void> {
+  async #makeSources(image: string, mounts: readonly types.Mount[], ctx: Context): Promise<void> {
     const Binds = mounts.flatMap((mount, index) =>
       mount.type === "bind" && mount.createSource && !mount.source.includes(":")
         ? [`${mount.source}:/${index}`]
@@ -217,11 +212,11 @@ export class PodmanRuntime extends CompatibleRuntime implements types.ContainerR
     );
     if (Binds.length === 0) return;
     const body = { Image: image, Cmd: ["true"], HostConfig: { Binds } };
-    // If a source cannot be made, the start names it.
+    // If a source cannot be made, Podman's own call names it.
     await this.api
       .docker(ctx)
-      .createContainer(post({ name }, body))
-      .catch(ignoring("NameInUse", "EngineError"));
+      .createContainer(post({ name: "?" }, body))
+      .catch(ignoring("EngineError"));
   }
 }
 
