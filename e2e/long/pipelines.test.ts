@@ -71,7 +71,9 @@ describe.runIf(isLabEngine)("the packed package, on real nodes", () => {
     "upstream's Docker provider makes a cluster as a process of this host, and ours comes back",
     async () => {
       const hadNetwork = (await engineContents()).includes("network kind");
-      onTestFinished(async () => void (hadNetwork || (await run(["docker", "network", "rm", "-f", "kind"]))));
+      onTestFinished(async () => {
+        if (!hadNetwork) await run(["docker", "network", "rm", "--force", "kind"]);
+      });
       const user = newUser();
       const components = join(
         LAB,
@@ -80,7 +82,7 @@ describe.runIf(isLabEngine)("the packed package, on real nodes", () => {
       const program = join(LAB, "extras/bin/upstream-provider");
       const host = user.start("provider", "run", components, "--network", "kind", "--", program);
       const end = () => (host.child.kill("SIGINT"), host.done);
-      onTestFinished(async () => void (await end()));
+      onTestFinished(() => end().then(() => undefined));
       await until(() => expect(host.result.stderr).toContain("Starting workers"), 240_000, 500);
 
       const manifests = user.write("cluster.yaml", upstreamExample("simple-cluster.yaml", DEFAULT_VERSION));

@@ -5,7 +5,7 @@ import { compiled } from "./run.mjs";
 
 const EXPORTS = ["runtime", "testing"];
 /** These have no CommonJS of their own. */
-const INSIDE = ["@kubernetes/client-node", "https-proxy-agent"];
+const INSIDE = ["@kubernetes/client-node", "@peculiar/x509", "https-proxy-agent"];
 
 /**
  * They refer to the ES module's, so that a type is the same however it is imported.

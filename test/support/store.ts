@@ -4,5 +4,6 @@ import type { HostPlane } from "./host-plane.js";
 
 /** Stores what `capd up` would for this input, or for these manifests, and resolves to the Clusters. */
 export async function store({ client, ctx }: HostPlane, input = {}, manifests?) {
-  return storeClusters({ client, engine: {} }, { manifests, ...(await checkSpec(input, {})) }, ctx);
+  const plane = { client, engine: { location: { socket: "fake.sock" } }, state: { engine: {} } };
+  return storeClusters(plane, { manifests, ...(await checkSpec(input, {})) }, ctx);
 }
