@@ -42,14 +42,17 @@ describe.runIf(isLabEngine)("in a pipeline", () => {
 
   test("a plane that is out of reach fails within --wait, as JSON that names the setting", async () => {
     const user = newUser();
-    // Nothing has this address in the lab.
-    user.env.CAPD_ENGINE_HOST = "192.0.2.2";
+    const other = await startJob({ mounts: [] }, user.directory);
+    onTestFinished(() => other.end());
+    user.env.CAPD_ENGINE_HOST = other.address;
     const { code, stdout } = await user.start("up", "--plane-only", "--wait", "2s", "-o", "json").done;
     expect([code, JSON.parse(stdout).error]).toEqual([
       1,
       {
         code: "PlaneFailed",
-        message: expect.stringMatching(/did not come up in 2s: its API server at https:\/\/192\.0\.2\.2:/),
+        message: expect.stringContaining(
+          `did not come up in 2s: its API server at https://${other.address}:`,
+        ),
         remedy: expect.stringContaining("CAPD_ENGINE_HOST"),
       },
     ]);

@@ -35,6 +35,7 @@ export async function startJob({ mounts, env }, directory: string) {
   );
   await runtime.start(name, ctx);
   return {
+    address: (await runtime.find(name, ctx)).addresses.ipv4,
     /** Rejects unless it succeeds. */
     async shell(script: string) {
       const argv = ["sh", "-ec", `cd "$0"\n${script}`, directory];
