@@ -31,6 +31,14 @@ test("a download follows the redirect, and is kept only once it is a components 
   expect([(await get()).text, (await get()).text]).toEqual(["kind: Deployment\n", "kind: Deployment\n"]);
 });
 
+test("a login in the URL is in no error", async () => {
+  const { url } = await testServer((_, response) => response.writeHead(404).end());
+  const session = sessionFor(`${url.replace("//", "//me:hunter2@")}/v1/`);
+  await expect(
+    releaseFile(session, { project: "cluster-api", version: "v1.14.2", name: "core.yaml" }, testContext()),
+  ).rejects.toMatchObject({ message: `cannot download ${url}/v1/core.yaml: status 404` });
+});
+
 test("a directory that lacks the file is named", async () => {
   await expect(
     releaseFile(

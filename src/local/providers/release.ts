@@ -47,8 +47,10 @@ const releasesOf = ({ project }: ReleaseFile): string =>
 const isUrl = (text = ""): boolean => /^https?:\/\//.test(text);
 
 export function releaseUrl(file: ReleaseFile, { CAPD_COMPONENTS: own }: Variables = {}): string {
-  const base = own && isUrl(own) ? own.replace(/\/+$/, "") : `${releasesOf(file)}/download/${file.version}`;
-  return `${base}/${file.name}`;
+  const base = own && isUrl(own) ? own : `${releasesOf(file)}/download/${file.version}`;
+  const { origin, pathname } = new URL(file.name, base.replace(/\/*$/, "/"));
+  // Errors quote it, so it has no login.
+  return origin + pathname;
 }
 
 function cachePath({ home, env }: Session, file: ReleaseFile): string {
