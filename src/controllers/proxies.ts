@@ -13,7 +13,7 @@ import { publishAddressOf, type ClusterScope } from "./cluster/observe.js";
 import { restartTask } from "./cluster/tasks.js";
 import { bootOf, createContainer, nameTaken, removeContainers } from "./containers.js";
 import { loginsOf } from "./logins.js";
-import type { Task } from "./operations.js";
+import type { Operations, Progress, Task } from "./operations.js";
 import { networkOf } from "./relations.js";
 
 /** A cluster's load balancers beside the API's: those of Services, of Gateways and of UDP ports. */
@@ -71,6 +71,18 @@ export function proxyTask(
 
 export function removalTask(scope: ClusterScope, mark: Mark, { id }: Container): Task {
   return { name: "remove", input: id, work: (ctx) => removeContainers(scope.env, owns(scope, mark), ctx) };
+}
+
+/** Ends whatever else is under way for the key. Undefined once the container is as it should be. */
+export function stepProxy(
+  operations: Operations,
+  key: string,
+  task: Task | undefined,
+  ctx: Context,
+): Progress | undefined {
+  operations.stopAllBut(key, task ? [task.name] : []);
+  if (!task) return undefined;
+  return task.name === CONFIGURE ? operations.ensure(key, task, ctx) : operations.run(key, task, ctx);
 }
 
 function owns({ infraCluster }: ClusterScope, [label, value]: Mark): (container: Container) => boolean {

@@ -1,7 +1,5 @@
-import type { Context } from "../base/context.js";
 import { hostPort, pick } from "../base/text.js";
-import type { ContainerRuntime } from "../runtime/types.js";
-import { chain, operand, replaceTable } from "./nftables.js";
+import { chain, operand, type Table } from "./nftables.js";
 
 /** HAProxy has no route to Pods, so a node forwards one port of its own to each endpoint that HAProxy is to reach. */
 
@@ -54,16 +52,4 @@ export class EndpointPorts {
   }
 }
 
-export function forwardEndpoints(
-  runtime: ContainerRuntime,
-  container: string,
-  chains: string,
-  ctx: Context,
-): Promise<void> {
-  return replaceTable(
-    runtime,
-    container,
-    { name: "capd-ingress", chains, purpose: "forward ports to Pods" },
-    ctx,
-  );
-}
+export const ENDPOINTS_TABLE: Table = { name: "capd-ingress", purpose: "forward ports to Pods" };

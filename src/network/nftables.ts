@@ -7,6 +7,12 @@ import type { ContainerRuntime } from "../runtime/types.js";
 
 export type Family = "ip" | "ip6";
 
+export interface Table {
+  name: string;
+  /** For an error. */
+  purpose: string;
+}
+
 /** An address or a range as nft takes it. Anything else throws, so no other text gets into a rule. */
 export function operand(given: string): { family: Family; text: string } {
   // Kubernetes passes over leading zeros, where others read an octal number.
@@ -29,7 +35,8 @@ export function chain(name: string, rules: readonly string[]): string {
 export async function replaceTable(
   runtime: ContainerRuntime,
   container: string,
-  { name, chains, purpose }: { name: string; chains: string; purpose: string },
+  { name, purpose }: Table,
+  chains: string,
   ctx: Context,
 ): Promise<void> {
   const table = `table inet ${name}`;

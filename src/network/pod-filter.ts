@@ -1,7 +1,5 @@
 import ipaddr from "ipaddr.js";
-import type { Context } from "../base/context.js";
-import type { ContainerRuntime } from "../runtime/types.js";
-import { chain, operand, replaceTable } from "./nftables.js";
+import { chain, operand, type Table } from "./nftables.js";
 
 /** What a node lets its Pods send and receive, with every selector and name already resolved. */
 
@@ -101,16 +99,4 @@ export function filterChains({ addresses, podRanges, pods, held }: PodFilter): s
   return chains.join("") + chain("pods", [hook, "ct state established,related accept", ...rules]);
 }
 
-export function applyFilter(
-  runtime: ContainerRuntime,
-  container: string,
-  chains: string,
-  ctx: Context,
-): Promise<void> {
-  return replaceTable(
-    runtime,
-    container,
-    { name: "capd-policy", chains, purpose: "filter the Pods' traffic" },
-    ctx,
-  );
-}
+export const FILTER_TABLE: Table = { name: "capd-policy", purpose: "filter the Pods' traffic" };

@@ -67,7 +67,7 @@ export function nodesOf(
 }
 
 /** Those of `loadBalancer.ports` that have this protocol. */
-function listenersOf({ infraCluster }: ClusterScope, wanted: "TCP" | "UDP"): Listener[] {
+export function listenersOf({ infraCluster }: ClusterScope, wanted: "TCP" | "UDP"): Listener[] {
   const { ports = [] } = clusterSettings(infraCluster.spec).loadBalancer ?? {};
   return ports.filter(({ protocol = "TCP" }) => protocol === wanted);
 }

@@ -11,16 +11,16 @@ import { digest } from "../../base/text.js";
 import { conditionOf, met, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { recordEvent } from "../../kube/events.js";
 import type { HttpListener } from "../../loadbalancer/http.js";
-import { forwardEndpoints } from "../../network/endpoint-ports.js";
+import { ENDPOINTS_TABLE } from "../../network/endpoint-ports.js";
 import type { PortRequest } from "../../network/ports.js";
 import { gatewayName } from "../../runtime/names.js";
 import type { Container } from "../../runtime/types.js";
 import { publishedBy, type ClusterScope } from "../cluster/observe.js";
-import { bootOf } from "../containers.js";
 import { progressCondition } from "../objects.js";
 import type { Progress, Task } from "../operations.js";
-import { CONFIGURE, proxiesOf, proxyTask, removalTask } from "../proxies.js";
+import { proxiesOf, proxyTask, removalTask, stepProxy } from "../proxies.js";
 import { identityOf } from "../relations.js";
+import { ensureTable } from "../workload/node-containers.js";
 import { Watches, type Watch } from "../workload/watches.js";
 import { defaultsTask } from "./defaults.js";
 import { INGRESS_PORTS } from "./gateways.js";
@@ -117,15 +117,10 @@ function operationKey({ kind, metadata }: KubeObject): string {
 }
 
 function forwardPorts({ env, watch }: IngressScope, { nodes, backends }: Observed): Progress[] {
-  return nodes.flatMap((node) => {
-    const chains = backends.portsOf(node).chains(node.addresses);
-    const task = {
-      name: "forward",
-      input: digest([bootOf(node.container), chains]),
-      work: (ctx: Context) => forwardEndpoints(env.runtime, node.container.name, chains, ctx),
-    };
-    return watch.operations.ensure(node.name, task, watch.life) ?? [];
-  });
+  return nodes.flatMap(
+    (node) =>
+      ensureTable(env, watch, node, ENDPOINTS_TABLE, backends.portsOf(node).chains(node.addresses)) ?? [],
+  );
 }
 
 /** The default Gateway's two ports are published whether or not they are in use, so that its container can stay. */
@@ -166,10 +161,7 @@ function stepBalancer(
         publish: publicationsOf(scope, key, http),
       })
     : container && removalTask(scope, mark, container);
-  operations.stopAllBut(key, task ? [task.name] : []);
-  return (
-    task && (task.name === CONFIGURE ? operations.ensure(key, task, life) : operations.run(key, task, life))
-  );
+  return stepProxy(operations, key, task, life);
 }
 
 function writeStatuses(

@@ -8,13 +8,12 @@ import { NAMESPACES, NETWORK_POLICIES, type NetworkPolicy } from "../../kube/bui
 import { conditionOf, met, type ConditionUpdate } from "../../kube/conditions.js";
 import { recordEvent, type Occurrence } from "../../kube/events.js";
 import { PODS, type Pod } from "../../kube/pods.js";
-import { applyFilter, filterChains } from "../../network/pod-filter.js";
+import { FILTER_TABLE, filterChains } from "../../network/pod-filter.js";
 import type { ClusterScope } from "../cluster/observe.js";
-import { bootOf } from "../containers.js";
 import { hasBuiltinNetwork } from "../machine/node.js";
 import { progressCondition } from "../objects.js";
 import type { Progress } from "../operations.js";
-import { runningNodes, type RunningNode } from "../workload/node-containers.js";
+import { ensureTable, runningNodes, type RunningNode } from "../workload/node-containers.js";
 import { Watches, type Watch, type WatchOptions } from "../workload/watches.js";
 import { isOnPodNetwork, podsOn, trimPod, type Observed } from "./resolve.js";
 
@@ -85,18 +84,18 @@ export class PolicyEnforcer extends Watches {
 /** Undefined once the node has its rules. */
 function filterNode(
   { env }: ClusterScope,
-  { operations, life }: Watch,
+  watch: Watch,
   node: RunningNode,
   seen: Observed,
 ): Progress | undefined {
-  const { name, container, addresses, podRanges } = node;
-  const chains = filterChains({ addresses, podRanges, ...podsOn(name, seen) });
-  const task = {
-    name: "filter",
-    input: digest([bootOf(container), chains]),
-    work: (ctx: Context) => applyFilter(env.runtime, container.name, chains, ctx),
-  };
-  return operations.ensure(name, task, life);
+  const { name, addresses, podRanges } = node;
+  return ensureTable(
+    env,
+    watch,
+    node,
+    FILTER_TABLE,
+    filterChains({ addresses, podRanges, ...podsOn(name, seen) }),
+  );
 }
 
 /** Once for each generation of a policy. */

@@ -1,8 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { containerNameOf } from "../../api/names.js";
+import type { Context } from "../../base/context.js";
+import { digest } from "../../base/text.js";
 import { NODES, type Node } from "../../kube/builtins.js";
+import { replaceTable, type Table } from "../../network/nftables.js";
 import type { Container } from "../../runtime/types.js";
+import { bootOf } from "../containers.js";
 import type { Environment } from "../environment.js";
+import type { Progress } from "../operations.js";
 import type { Watch, WatchOptions } from "./watches.js";
 
 export interface RunningNode {
@@ -35,4 +40,20 @@ export function runningNodes(env: Environment, watch: Watch): RunningNode[] | un
       return [{ name, podRanges: spec?.podCIDRs ?? [], container, addresses }];
     })
     .toSorted((a, b) => a.name.localeCompare(b.name));
+}
+
+/** Undefined once the node's present boot has these chains in the table. */
+export function ensureTable(
+  { runtime }: Environment,
+  { operations, life }: Watch,
+  { name, container }: RunningNode,
+  table: Table,
+  chains: string,
+): Progress | undefined {
+  const task = {
+    name: table.name,
+    input: digest([bootOf(container), chains]),
+    work: (ctx: Context) => replaceTable(runtime, container.name, table, chains, ctx),
+  };
+  return operations.ensure(name, task, life);
 }
