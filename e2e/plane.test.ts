@@ -17,7 +17,6 @@ import {
   runtime,
   TOOLS_IMAGE,
 } from "./support/engine.js";
-import { NO_MACHINES } from "./support/manifests.js";
 import { CAPD, start, User } from "./support/user.js";
 
 /** Prints the status of a request that brings no certificate, or the error's code. */
@@ -42,16 +41,7 @@ describe.skipIf(!hasEngine)("a management plane and a load balancer", () => {
 
   beforeAll(async () => {
     [before, user] = [await engineContents(), new User()];
-    await user.capd(
-      "up",
-      "empty",
-      "-f",
-      user.write("empty.yaml", NO_MACHINES),
-      "--cni",
-      "none",
-      "--wait",
-      "0",
-    );
+    await user.upEmpty();
     plane = JSON.parse(readFileSync(join(user.env.CAPD_HOME, "plane.json"), "utf8"));
     await vi.waitUntil(async () => (await user.json("ls"))[0].endpoint, { timeout: 60_000, interval: 500 });
     places = await placesNow();

@@ -4,7 +4,6 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { packagePath } from "../src/base/package.js";
 import { until } from "../test/support/context.js";
 import { engineContents, isLabEngine } from "./support/engine.js";
-import { NO_MACHINES } from "./support/manifests.js";
 import { CAPD, run, User } from "./support/user.js";
 
 const SOURCE = packagePath("e2e/support/small-provider");
@@ -151,16 +150,7 @@ describe.runIf(isLabEngine)("the day of someone who writes a provider", () => {
       ...CAPD,
       "manager",
     );
-    await user.capd(
-      "up",
-      "empty",
-      "-f",
-      user.write("empty.yaml", NO_MACHINES),
-      "--cni",
-      "none",
-      "--wait",
-      "0",
-    );
+    await user.upEmpty();
     await until(async () => expect((await user.json("ls"))[0].endpoint).toMatch(/:6443$/), 60_000, 500);
     expect([host.result.stderr.includes("leading"), second.result.stderr.includes("leading")]).toEqual([
       true,

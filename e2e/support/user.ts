@@ -7,6 +7,7 @@ import { expect } from "vitest";
 import { packagePath } from "../../src/base/package.js";
 import { shellQuote } from "../../src/base/text.js";
 import { Api } from "./api.js";
+import { NO_MACHINES } from "./manifests.js";
 
 export const CAPD = [process.execPath, packagePath("dist/cli/main.cjs")];
 
@@ -56,6 +57,20 @@ export class User {
   /** A client from what `capd kubeconfig` prints. */
   async api(...args: string[]) {
     return new Api((await this.capd("kubeconfig", ...args)).stdout);
+  }
+
+  /** Asks for the cluster `empty`, which has no machine, and does not wait for it. */
+  upEmpty() {
+    return this.capd(
+      "up",
+      "empty",
+      "-f",
+      this.write("empty.yaml", NO_MACHINES),
+      "--cni",
+      "none",
+      "--wait",
+      "0",
+    );
   }
 
   write(name: string, text: string) {

@@ -12,11 +12,12 @@ import { reshape } from "../spec/groups/shape.js";
 import { cniObjects } from "../spec/pod-network.js";
 import { renderCluster, renderManifests } from "../spec/render.js";
 import type { ClusterSpec } from "../spec/types.js";
+import { withRoots } from "./roots.js";
 
 /** What `up` would store for a new cluster. It asks no engine and no plane. */
 export async function dryRun(given: Session, spec: ClusterSpec, ctx: Context): Promise<Manifest[]> {
   const { values, cni, manifests, namespace = "default" } = spec;
-  const session = { ...given, roots: values.settings.caCertificates };
+  const session = withRoots(given, spec);
   const unknown = [values.registry && "the registry", values.imageCache && "the image cache"].filter(Boolean);
   for (const warning of values.warnings ?? []) ctx.log.warn({}, warning);
   for (const what of unknown)

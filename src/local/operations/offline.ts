@@ -7,6 +7,7 @@ import { connectEngine, ensureImages, type Engine } from "../host/engine.js";
 import type { Session } from "../host/session.js";
 import { keepReleaseFile, releaseFile, releaseUrl, type ReleaseFile } from "../providers/release.js";
 import type { ClusterSpec } from "../spec/types.js";
+import { withRoots } from "./roots.js";
 
 /** `-o json` prints it. The files are the URLs at which they are published. */
 export interface Listing {
@@ -18,11 +19,6 @@ export interface OfflineRequest {
   spec: ClusterSpec;
   planeOnly: boolean;
 }
-
-const withRoots = (session: Session, { values }: ClusterSpec): Session => ({
-  ...session,
-  roots: values.settings.caCertificates,
-});
 
 function listingOf(images: readonly string[], files: readonly ReleaseFile[]): Listing {
   return { images: [...images], files: files.map((file) => releaseUrl(file)) };

@@ -34,6 +34,7 @@ import { retryMissingImages } from "../wait/images.js";
 import { settle } from "../wait/settle.js";
 import { warnOfHost, warnOfUnshared } from "./doctor.js";
 import { hasFirstState, saveFirstState, unpark } from "./park.js";
+import { withRoots } from "./roots.js";
 import { resumeCluster } from "./start.js";
 import { storeClusters, storeGroups } from "./store.js";
 
@@ -47,7 +48,7 @@ export interface UpResult {
 
 /** Starts the plane if need be, then the clusters. After any failure or abort, calling it again goes on from there. */
 export async function up(given: Session, spec: ClusterSpec, ctx: Context): Promise<UpResult[]> {
-  const session = { ...given, roots: spec.values.settings.caCertificates };
+  const session = withRoots(given, spec);
   for (const warning of spec.values.warnings ?? []) ctx.log.warn({}, warning);
   if (session.roots && spec.manifests)
     ctx.log.warn(
@@ -72,7 +73,7 @@ export async function up(given: Session, spec: ClusterSpec, ctx: Context): Promi
 }
 
 export async function upPlane(given: Session, spec: ClusterSpec, ctx: Context): Promise<void> {
-  const session = { ...given, roots: spec.values.settings.caCertificates };
+  const session = withRoots(given, spec);
   await ensurePlane(session, await connectEngine(session, ctx), spec, ctx);
 }
 

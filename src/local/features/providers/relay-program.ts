@@ -55,7 +55,7 @@ function program(secretPath: string, own: number, ...ports: number[]): void {
   process.on("SIGTERM", () => process.exit());
 }
 
-export function relayCommand(ports: readonly number[], secretPath = SECRET_PATH, own = RELAY_PORT): string[] {
+export function relayCommand(ports: readonly number[]): string[] {
   const call = `(${program.toString()})(process.argv[1], ...process.argv.slice(2).map(Number))`;
-  return ["node", "-e", call, secretPath, ...[own, ...ports].map(String)];
+  return ["node", "-e", call, SECRET_PATH, ...[RELAY_PORT, ...ports].map(String)];
 }

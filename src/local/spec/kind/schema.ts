@@ -106,4 +106,3 @@ export const kindConfig = z
 
 export type KindConfig = z.output<typeof kindConfig>;
 export type KindNode = z.output<typeof node>;
-export type KindJsonPatch = z.output<typeof jsonPatch>;
