@@ -37,7 +37,7 @@ describe.skipIf(!hasEngine || !isLabEngine)("the image cache", () => {
       `127.0.0.1:${port}:5000`,
       "registry:2",
     ]);
-    await until(() => fetch(`http://127.0.0.1:${port}/v2/`), 30_000);
+    await until(() => fetch(`http://127.0.0.1:${port}/v2/`, { signal: AbortSignal.timeout(1000) }));
     await runtime.ensureImage(TOOLS_IMAGE, ctx);
     await run(["docker", "tag", TOOLS_IMAGE, `127.0.0.1:${port}/team/shop:1`]);
     await run(["docker", "push", `127.0.0.1:${port}/team/shop:1`]);

@@ -58,6 +58,8 @@ describe.skipIf(!hasEngine)("trouble", () => {
   });
 
   test("after a time-out and after Ctrl-C, `up` goes on with the same machine", async () => {
+    // No wait outlasts --wait, not even that for the plane.
+    await user.capd("up", "--plane-only");
     const { code, stderr } = await user.start("up", "--wait", "2s").done;
     expect(code).toBe(1);
     expect(stderr).toMatch(/not ready after 2s:\n {2}\w+\/capd\S*: \w+ \(\w+\)\n {4}\w[^]*longer --wait/);
