@@ -49,8 +49,8 @@ describe.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provi
       const pooled = await user.generate("long-mp", "development-mp");
       const values = {
         imageRepository: "registry.k8s.io",
-        etcdImageTag: "3.5.21-0",
-        coreDNSImageTag: "v1.12.0",
+        etcdImageTag: "3.7.0-0",
+        coreDNSImageTag: "v1.14.6",
       };
       ofKind(pooled, "Cluster").spec.topology.variables = Object.entries(values).map(([name, value]) => ({
         name,

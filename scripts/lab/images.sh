@@ -95,7 +95,7 @@ support_images() {
   local provider name image
   haproxy_image
   scratch_image "$NODE_JS" 'CMD ["node"]' "$(node -p process.execPath)" \
-    /bin/{sh,bash,cat,cp,echo,false,findmnt,ls,mkdir,mount,printenv,sed,sleep,umount,unshare}
+    /bin/{sh,bash,cat,chmod,cp,echo,false,findmnt,ls,mkdir,mkfifo,mount,nsenter,printenv,script,sed,setpriv,sleep,tar,umount,unshare}
   # Like the published controllers: one program at /manager, run by an unprivileged user.
   for provider in "${PROVIDERS[@]}"; do
     read -r name _ image <<<"$provider"

@@ -127,6 +127,7 @@ export const STUCK_REASON = {
   bootFailed: "BootFailed",
   addressLost: "AddressLost",
   keepsFailing: "KeepsFailing",
+  noRoom: "OutOfCapacity",
   outOfCapacity: "DeliberateOutOfCapacity",
   deliberateFailure: "DeliberateFailure",
   neverJoins: "DeliberateNoJoin",

@@ -10,6 +10,7 @@ export type ErrorCode =
   | "PortInUse"
   | "NotRunning"
   | "OutputTooLarge"
+  | "OutOfCapacity"
   // Either the engine or an API server.
   | "NotFound"
   | "Timeout"

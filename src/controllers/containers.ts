@@ -1,4 +1,4 @@
-import { familiesOf } from "../api/cluster-facts.js";
+import { familiesOf, podRanges, serviceRanges } from "../api/cluster-facts.js";
 import type { Cluster } from "../api/core.js";
 import type { InfraCluster, InfraMachine } from "../api/kinds.js";
 import { clusterSettings, isInMemory } from "../api/settings.js";
@@ -6,6 +6,7 @@ import type { Context } from "../base/context.js";
 import { CapdError, hasCode } from "../base/errors.js";
 import { LABEL } from "../base/labels.js";
 import { ensureNetwork } from "../network/networks.js";
+import { refuseOverlap } from "../network/ranges.js";
 import type { Login } from "../runtime/credentials.js";
 import type { Container, Network } from "../runtime/types.js";
 import type { Environment } from "./environment.js";
@@ -36,6 +37,8 @@ export async function ensureClusterNetwork(
     });
   }
   const network = await ensureNetwork(env.runtime, networkOf(env, infraCluster), ctx);
+  const hostRanges = env.runtime.capabilities.manyHosts ? network.subnets.map(({ cidr }) => cidr) : [];
+  refuseOverlap([...podRanges(cluster), ...serviceRanges(cluster)], hostRanges);
   if (!familiesOf(cluster).includes("ipv6") || network.subnets.some(({ cidr }) => cidr.includes(":")))
     return network;
   throw new CapdError(
@@ -45,6 +48,11 @@ export async function ensureClusterNetwork(
       remedy: "Turn on IPv6 in the engine and remove that network, or give the Cluster IPv4 ranges alone.",
     },
   );
+}
+
+/** One that is lost has to be replaced, just as one that was cut off before its first start. */
+export function stateOf(container: Container | undefined): Container["state"] | undefined {
+  return container?.lost ? "created" : container?.state;
 }
 
 export interface Creation {
@@ -67,9 +75,9 @@ export async function createContainer(
   report(undefined);
   const existing = await env.runtime.find(name, ctx);
   if (existing && !creation.isOurs(existing)) return false;
-  if (existing?.state === "created") await env.runtime.remove(name, ctx);
+  if (stateOf(existing) === "created") await env.runtime.remove(name, ctx);
   try {
-    if (!existing || existing.state === "created") await env.launches.run(() => creation.launch(), ctx);
+    if (!existing || stateOf(existing) === "created") await env.launches.run(() => creation.launch(), ctx);
   } catch (error) {
     const holder = hasCode(error, "NameInUse") ? await env.runtime.find(name, ctx) : undefined;
     if (!holder || creation.isOurs(holder)) throw error;

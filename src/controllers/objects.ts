@@ -114,6 +114,7 @@ export function progressCondition(
 const REASON_OF: Partial<Record<ErrorCode, string>> = {
   ImageUnavailable: STUCK_REASON.imageUnavailable,
   BootFailed: STUCK_REASON.bootFailed,
+  OutOfCapacity: STUCK_REASON.noRoom,
 };
 
 /** An operation's failure as a condition. `reason` serves for failures that have none of their own. */

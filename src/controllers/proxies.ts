@@ -11,7 +11,7 @@ import { isPublishedAs, type PortRequest } from "../network/ports.js";
 import type { Container } from "../runtime/types.js";
 import { publishAddressOf, type ClusterScope } from "./cluster/observe.js";
 import { restartTask } from "./cluster/tasks.js";
-import { bootOf, createContainer, nameTaken, removeContainers } from "./containers.js";
+import { bootOf, createContainer, nameTaken, removeContainers, stateOf } from "./containers.js";
 import { loginsOf } from "./logins.js";
 import type { Operations, Progress, Task } from "./operations.js";
 import { networkOf } from "./relations.js";
@@ -52,7 +52,7 @@ export function proxyTask(
 ): Task {
   const [{ runtime }, { balancing }] = [scope.env, wanted];
   const publish = wanted.publish.map((port) => ({ ...port, hostIP: port.hostIP ?? publishAddressOf(scope) }));
-  if (!container || container.state === "created") return createTask(scope, mark, { ...wanted, publish });
+  if (!container || stateOf(container) === "created") return createTask(scope, mark, { ...wanted, publish });
   const fits =
     publish.length === container.ports.length &&
     publish.every((request) => container.ports.some((port) => isPublishedAs(port, request)));

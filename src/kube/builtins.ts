@@ -36,7 +36,7 @@ export const NETWORK_POLICIES = resource<NetworkPolicy>(
   "networkpolicies",
 );
 export const LEASES = resource<Lease>("coordination.k8s.io/v1", "Lease");
-export const EVENTS = resource<KubeObject & { eventTime?: string }>("v1", "Event");
+export const EVENTS = resource<Builtin<k8s.CoreV1Event>>("v1", "Event");
 export const CONFIG_MAPS = resource<ConfigMap>("v1", "ConfigMap");
 export const NAMESPACES = resource("v1", "Namespace");
 export const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount");

@@ -85,10 +85,11 @@ export class KubeClient implements Disposable {
     resource: Resource<T>,
     object: { metadata: Partial<KubeObject["metadata"]> } & Record<string, unknown>,
     ctx: Context,
+    { dryRun = false } = {},
   ): Promise<T> {
     const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...object };
     const path = collectionPath(resource, object.metadata.namespace);
-    return this.transport.json({ method: "POST", path, body }, ctx);
+    return this.transport.json({ method: "POST", path, query: { dryRun: dryRun ? "All" : "" }, body }, ctx);
   }
 
   /** A JSON merge patch. It rejects with `Conflict` if the stored object is no longer the one given. */

@@ -22,15 +22,15 @@ export async function findConnection(
   kubeconfig: string | undefined,
   env: Variables,
 ): Promise<FoundConnection> {
-  if (!kubeconfig && !env.KUBECONFIG && env.KUBERNETES_SERVICE_HOST) {
-    return inCluster(env.KUBERNETES_SERVICE_HOST, Number(env.KUBERNETES_SERVICE_PORT || 443));
-  }
+  const own = kubeconfig || env.KUBECONFIG ? undefined : inCluster(env);
+  if (own) return own;
   const paths = kubeconfig ? [kubeconfig] : kubeconfigPaths(env);
   const present = paths.filter((path) => existsSync(path));
   if (present.length === 0) throw noKubeconfig(`there is no kubeconfig at ${paths.join(" or ")}`);
   // Every command loads this file, and few need that one.
   const { fromFiles } = await import("./kubeconfig-files.js");
-  return { ...(await fromFiles(present, env)), inCluster: false };
+  const { connection, namespace } = await fromFiles(present, env);
+  return { connection, namespace, inCluster: false };
 }
 
 /** The user's kubeconfig files, as kubectl finds them. There is always at least one. */
@@ -46,8 +46,15 @@ function noKubeconfig(problem: string): CapdError {
   });
 }
 
-function inCluster(host: string, port: number): FoundConnection {
-  const path = (name: string): string => join(SERVICE_ACCOUNT_DIRECTORY, name);
+/** Undefined outside a Pod. */
+export function inCluster(env: Variables): FoundConnection | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  return host ? accountConnection(SERVICE_ACCOUNT_DIRECTORY, hostPort(host, port || 443)) : undefined;
+}
+
+/** `server` is `HOST[:PORT]`. */
+export function accountConnection(directory: string, server: string): FoundConnection {
+  const path = (name: string): string => join(directory, name);
   if (!existsSync(path("token")))
     throw noKubeconfig(`this Pod has no ServiceAccount token at ${path("token")}`);
   const ca = readFileSync(path("ca.crt"), "utf8");
@@ -56,5 +63,5 @@ function inCluster(host: string, port: number): FoundConnection {
     headers: { authorization: `Bearer ${await readToken(path("token"))}` },
   });
   const namespace = readFileSync(path("namespace"), "utf8").trim();
-  return { connection: { server: `https://${hostPort(host, port)}`, options }, namespace, inCluster: true };
+  return { connection: { server: `https://${server}`, options }, namespace, inCluster: true };
 }

@@ -39,12 +39,16 @@ function unusable(problem: string): CapdError {
   });
 }
 
-/** The current context of these files. A plugin runs with `env`. */
+/** The current context of these files, or the `wanted` one. A plugin runs with `env`. */
 export async function fromFiles(
   paths: readonly string[],
   env: Variables,
-): Promise<{ connection: Connection; namespace: string }> {
+  wanted?: string,
+): Promise<{ connection: Connection; namespace: string; context: string }> {
   const { config, written } = await merge(paths);
+  if (wanted && !config.getContextObject(wanted))
+    throw unusable(`${paths.join(", ")} has no context ${wanted}`);
+  config.currentContext = wanted ?? config.currentContext;
   const [cluster, user] = [config.getCurrentCluster(), config.getCurrentUser()];
   if (!cluster) throw unusable(`${paths.join(", ")} has no current context with a cluster`);
   const entry = user && written.get(user);
@@ -87,7 +91,7 @@ export async function fromFiles(
     };
   };
   const namespace = config.getContextObject(config.currentContext)?.namespace ?? "default";
-  return { connection: { server: cluster.server, options }, namespace };
+  return { connection: { server: cluster.server, options }, namespace, context: config.currentContext };
 }
 
 /** As in kubectl, the first file to name an entry or a current context wins. */

@@ -4,7 +4,7 @@ import { text as readText } from "node:stream/consumers";
 import { abortable, scope, sleep, type Context } from "../base/context.js";
 import { formatDuration } from "../base/duration.js";
 import { CapdError, messageOf, systemCode, type ErrorCode } from "../base/errors.js";
-import { jsonLines } from "../base/streams.js";
+import { jsonLines, type Bytes } from "../base/streams.js";
 import { truncate } from "../base/text.js";
 import { retryDelay } from "./retry.js";
 
@@ -108,6 +108,21 @@ export class Transport implements Disposable {
     }
   }
 
+  /** The same for an answer that is no JSON, such as a log. It resolves once that has begun. */
+  async bytes(request: Request, ctx: Context): Promise<Bytes> {
+    const fail = (cause: unknown): never => {
+      throw this.#failure(cause, ctx);
+    };
+    const response = await this.#open(request, ctx).catch(fail);
+    return (async function* (): Bytes {
+      try {
+        yield* response;
+      } catch (cause) {
+        fail(cause);
+      }
+    })();
+  }
+
   /** Whether a request of this transport failed with it, for work that talks to several servers. */
   hasThrown(error: Error): boolean {
     return this.#thrown.has(error);
@@ -192,7 +207,7 @@ export class Transport implements Disposable {
   }
 }
 
-function statusMessage(body: string): string {
+export function statusMessage(body: string): string {
   try {
     return (JSON.parse(body) as Status).message ?? "";
   } catch {

@@ -166,9 +166,9 @@ export function addManagerOptions(command: Command): Command {
 
 export function addEngineOptions(command: Command): Command {
   return command
-    .option("--runtime <name>", "the container engine: docker, podman or cri (env: CAPD_RUNTIME)")
+    .option("--runtime <name>", "the container engine: docker, podman, cri or kubernetes (env: CAPD_RUNTIME)")
     .option(
       "--socket <path>",
-      "the engine's socket, or its tcp:// or ssh:// address (env: CAPD_SOCKET, DOCKER_HOST)",
+      "the engine's socket, or its tcp://, ssh:// or kubernetes: address (env: CAPD_SOCKET, DOCKER_HOST)",
     );
 }

@@ -4,7 +4,7 @@ import { explain, toCapdError } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
 import { findConnection } from "../kube/find-connection.js";
 import { locateEngine, openRuntime } from "../runtime/discover.js";
-import { engineHost } from "../runtime/remote/host.js";
+import { engineHost, hostNamed } from "../runtime/remote/host.js";
 import type { ManagerOptions } from "./options.js";
 import { runManager } from "./run.js";
 
@@ -32,9 +32,13 @@ export async function managerProcess(
     process.stderr,
   );
   const location = locateEngine(options, env);
-  const [runtime, host] = [await openRuntime(location), await engineHost(location)];
+  const ctx = { log, clock: systemClock, signal };
+  const runtime = await openRuntime(location);
   const api = await findConnection(options.kubeconfig, env);
+  // In a Pod it needs no published port, and has to start while the engine is down.
+  const found = api.inCluster ? undefined : await runtime.whereabouts?.(ctx);
+  const host = found ? hostNamed(found.host) : await engineHost(location);
   log.info({ server: api.connection.server }, "starting");
-  await runManager(options, { api, runtime, host, env }, { log, clock: systemClock, signal });
+  await runManager(options, { api, runtime, host, env }, ctx);
   log.info({}, "stopped");
 }

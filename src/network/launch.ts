@@ -13,7 +13,7 @@ export type { PortRequest } from "./ports.js";
 export interface Placement {
   spec: ContainerSpec;
   publish?: Publish;
-  /** An address that others already rely on. Honoured where the network allows fixed addresses. */
+  /** An address that others already rely on. Honoured where the network allows fixed addresses, or the engine reclaims them. */
   address?: string;
   /** What `launch` puts in before the first start. `read` gives a file as the image has it. */
   files?: (
@@ -35,7 +35,7 @@ export async function place(
   ctx: Context,
 ): Promise<Container> {
   const seed = [spec.name, attempt];
-  const ports = choosePorts(publish, seed);
+  const ports = choosePorts(publish, seed, runtime.capabilities);
   const network = await ensureNetwork(runtime, spec.network, ctx);
   const addresses = runtime.capabilities.stableAddresses
     ? chooseAddresses(network, {
@@ -45,7 +45,8 @@ export async function place(
       })
     : undefined;
   const restart = spec.restart && runtime.capabilities.restartPolicy;
-  return runtime.create({ ...spec, addresses, ports, restart }, uninterruptible(ctx));
+  const former = runtime.capabilities.reclaimAddresses && { formerAddress: address };
+  return runtime.create({ ...spec, addresses, ports, restart, ...former }, uninterruptible(ctx));
 }
 
 /**

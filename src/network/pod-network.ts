@@ -3,6 +3,7 @@ import type { Context } from "../base/context.js";
 import { CapdError } from "../base/errors.js";
 import { runTask } from "../runtime/run.js";
 import type { Addresses, ContainerRuntime } from "../runtime/types.js";
+import { gatewayOf, OVERLAY_DEVICE, overlayScript, type Share } from "./overlay.js";
 
 export interface Member {
   /** The Node's share of the Pod ranges. */
@@ -15,6 +16,8 @@ export interface PodNetwork {
   self: Member;
   peers: readonly Member[];
   serviceRanges: readonly string[];
+  /** For nodes that share no link, and so cannot be each other's gateways. IPv4 alone. */
+  overlay?: boolean;
 }
 
 const CNI_CONFIG = "/etc/cni/net.d/10-capd.conflist";
@@ -44,16 +47,20 @@ function rangesOf(ranges: readonly string[], family: Family): string[] {
   });
 }
 
-function routes({ peers }: PodNetwork, family: Family): string {
-  const wanted = peers.flatMap(({ podRanges, addresses }) => {
-    const via = addresses[family.name];
-    return via
-      ? rangesOf(podRanges, family).map((range) => ({ range, via: ipaddr.parse(via).toString() }))
+function routes({ self, peers, overlay }: PodNetwork, family: Family): string {
+  const sharesOf = ({ podRanges, addresses: { [family.name]: address } }: Member): Share[] =>
+    address
+      ? rangesOf(podRanges, family).map((range) => ({ range, address: ipaddr.parse(address).toString() }))
       : [];
-  });
-  const add = wanted.map(
-    ({ range, via }) => `${family.ip} route replace ${range} via ${via} proto ${ROUTE_PROTOCOL}\n`,
-  );
+  const wanted = peers.flatMap(sharesOf);
+  const via = (share: Share): string =>
+    overlay ? `${gatewayOf(share)} dev ${OVERLAY_DEVICE} onlink` : share.address;
+  const add = [
+    ...(overlay ? sharesOf(self).map((own) => overlayScript(own, wanted)) : []),
+    ...wanted.map(
+      (share) => `${family.ip} route replace ${share.range} via ${via(share)} proto ${ROUTE_PROTOCOL}\n`,
+    ),
+  ];
   return `${add.join("")}${family.ip} route show proto ${ROUTE_PROTOCOL} | while read -r range _; do
   case ' ${wanted.map(({ range }) => range).join(" ")} ' in *" $range "*) ;; *) ${family.ip} route del "$range" ;; esac
 done
@@ -100,7 +107,7 @@ function holdServices({ serviceRanges }: PodNetwork, family: Family): string {
 }
 
 /** It comes last, since this file is what turns the Node Ready. */
-function cniConfig({ self }: PodNetwork, families: readonly Family[]): string {
+function cniConfig({ self, overlay }: PodNetwork, families: readonly Family[]): string {
   const ipam = {
     type: "host-local",
     // On a tmpfs, so that a restart frees the addresses of the Pods that it ended.
@@ -113,7 +120,7 @@ function cniConfig({ self }: PodNetwork, families: readonly Family[]): string {
     { type: "portmap", capabilities: { portMappings: true } },
   ];
   const config = JSON.stringify({ cniVersion: "0.3.1", name: "capd", plugins }).replace('"MTU"', `'"$mtu"'`);
-  return `mtu=$(cat /sys/class/net/eth0/mtu)
+  return `mtu=$(cat /sys/class/net/${overlay ? OVERLAY_DEVICE : "eth0"}/mtu)
 config='${config}'
 if [ "$config" != "$(cat ${CNI_CONFIG} 2>/dev/null)" ]; then
   mkdir -p /etc/cni/net.d

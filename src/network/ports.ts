@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { CapdError } from "../base/errors.js";
 import { hostPort as joinHostPort, pick } from "../base/text.js";
 import { PortInUse } from "../runtime/port-in-use.js";
-import type { PublishedPort } from "../runtime/types.js";
+import type { Capabilities, PublishedPort } from "../runtime/types.js";
 import { sameAddress } from "./addresses.js";
 
 export interface PortRequest {
@@ -20,6 +20,8 @@ export type Publish = readonly (number | PortRequest)[];
 
 /** Below Kubernetes' NodePorts and every system's ephemeral ports, so that little else takes them meanwhile. */
 const HOST_PORTS = { first: 20_000, count: 10_000 };
+/** Without the lowest, which Kubernetes keeps for people's own choice. */
+const NODE_PORTS = { first: 30_086, count: 2682 };
 
 const isPort = (port: number): boolean => Number.isInteger(port) && port >= 1 && port <= 65_535;
 const describe = ({ hostIP, hostPort, protocol }: PublishedPort): string =>
@@ -53,18 +55,23 @@ export function isPublishedAs(port: PublishedPort, request: PortRequest): boolea
 }
 
 /** The engine may be on another machine, so only a start can tell whether these are free. */
-export function choosePorts(publish: Publish, seed: readonly unknown[]): PublishedPort[] {
+export function choosePorts(
+  publish: Publish,
+  seed: readonly unknown[],
+  { nodePorts }: Pick<Capabilities, "nodePorts"> = {},
+): PublishedPort[] {
+  const { first, count } = nodePorts ? NODE_PORTS : HOST_PORTS;
   const ports = publish.map(withDefaults);
   const fixed = ports.filter(({ hostPort }) => hostPort !== 0).map(describe);
   const twice = fixed.find((port, index) => fixed.indexOf(port) !== index);
   if (twice) throw invalid(`the host port ${twice} is asked for twice`);
-  if (ports.length > HOST_PORTS.count) throw invalid(`cannot publish more than ${HOST_PORTS.count} ports`);
+  if (ports.length > count) throw invalid(`cannot publish more than ${count} ports`);
 
   const taken = new Set(ports.map(({ hostPort }) => hostPort));
   for (const port of ports.filter(({ hostPort }) => hostPort === 0)) {
-    let offset = pick([...seed, port.containerPort], HOST_PORTS.count);
-    while (taken.has(HOST_PORTS.first + offset)) offset = (offset + 1) % HOST_PORTS.count;
-    port.hostPort = HOST_PORTS.first + offset;
+    let offset = pick([...seed, port.containerPort], count);
+    while (taken.has(first + offset)) offset = (offset + 1) % count;
+    port.hostPort = first + offset;
     taken.add(port.hostPort);
   }
   return ports;

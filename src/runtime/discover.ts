@@ -4,6 +4,7 @@ import { basename, join, resolve } from "node:path";
 import { CapdError } from "../base/errors.js";
 import type { Variables } from "../base/variables.js";
 import { dockerContext } from "./docker-context.js";
+import { parseAddress, SCHEME } from "./kubernetes/address.js";
 import { RUNTIMES, type EngineLocation, type RuntimeName, type TlsSettings } from "./location.js";
 import type { ContainerRuntime } from "./types.js";
 import { dockerLogins } from "./user-logins.js";
@@ -47,6 +48,8 @@ export function locateEngine(choice: EngineChoice, env: Variables, known?: Known
     docker: () => named(env.DOCKER_HOST, "DOCKER_HOST") ?? fromContext(),
     podman: fromPodman,
     cri: () => named(env.CONTAINER_RUNTIME_ENDPOINT, "CONTAINER_RUNTIME_ENDPOINT"),
+    // `up` changes the current context, so a plane's own host has to come first.
+    kubernetes: () => undefined,
   };
   const found: Found =
     named(choice.socket, "--socket") ??
@@ -54,6 +57,9 @@ export function locateEngine(choice: EngineChoice, env: Variables, known?: Known
     (wanted ? settings[wanted]() : (settings.docker() ?? settings.podman())) ??
     (known?.runtime === wanted ? known : undefined) ??
     usualSocket(wanted, env, home);
+
+  if (found.socket.startsWith(SCHEME) && chosen === undefined) return hostCluster(found, env);
+  if ((chosen ?? found.runtime) === "kubernetes") return hostCluster(found, env);
 
   const same = known?.socket === found.socket ? known : undefined;
   const certain = chosen ?? same?.runtime;
@@ -67,6 +73,11 @@ export function locateEngine(choice: EngineChoice, env: Variables, known?: Known
   return checkTransport(location);
 }
 
+function hostCluster({ socket, origin }: Found, env: Variables): EngineLocation {
+  if (!socket.startsWith("/")) parseAddress(socket, origin);
+  return { runtime: "kubernetes", socket, origin, env };
+}
+
 /** Connects with the first call, so this succeeds even when the engine is down. */
 export async function openRuntime(location: EngineLocation): Promise<ContainerRuntime> {
   switch (location.runtime) {
@@ -76,6 +87,8 @@ export async function openRuntime(location: EngineLocation): Promise<ContainerRu
       return new (await import("./podman/runtime.js")).PodmanRuntime(location);
     case "cri":
       return new (await import("./cri/runtime.js")).CriRuntime(location);
+    case "kubernetes":
+      return new (await import("./kubernetes/runtime.js")).KubernetesRuntime(location);
   }
 }
 
@@ -83,7 +96,8 @@ function checkRuntime(name: string | undefined): RuntimeName | undefined {
   const runtime = RUNTIMES.find((each) => each === name);
   if (runtime ?? name === undefined) return runtime;
   throw new CapdError("Unsupported", `the runtime "${name}" is not supported`, {
-    remedy: "Use docker, podman, or cri for containerd and CRI-O.",
+    remedy:
+      "Use docker, podman, or cri for containerd and CRI-O. With kubernetes, nodes are Pods of a cluster.",
     retryable: false,
   });
 }
@@ -95,6 +109,7 @@ function tlsFrom(env: Variables, directory: string): TlsSettings | undefined {
 
 /** CRI's sockets count only when it is asked for: most belong to a kubelet, or to Docker. */
 function usualSocket(wanted: RuntimeName | undefined, env: Variables, home: string): Found {
+  if (wanted === "kubernetes") return { socket: SCHEME, origin: "kubectl's current context" };
   const own = (path: string): string[] => (env.XDG_RUNTIME_DIR ? [join(env.XDG_RUNTIME_DIR, path)] : []);
   const paths = {
     docker: [
@@ -121,6 +136,7 @@ function guessRuntime(socket: string): RuntimeName {
 }
 
 function checkAddress(address: string, origin: string): string {
+  if (address.startsWith(SCHEME)) return address;
   const scheme = /^([a-z][a-z0-9+.-]*):\/\//.exec(address)?.[1];
   if (scheme === undefined || scheme === "unix")
     return resolve(address.replace(/^unix:\/\//, "") || SYSTEM_SOCKET);
@@ -139,7 +155,8 @@ function checkAddress(address: string, origin: string): string {
 function checkTransport(location: EngineLocation): EngineLocation {
   const { runtime, socket, origin } = location;
   if (socket.startsWith("tcp:") && runtime !== "cri") return location;
-  if (socket.startsWith("/") || runtime === "docker") return { ...location, tls: undefined };
+  if (socket.startsWith("/") || (socket.startsWith("ssh:") && runtime === "docker"))
+    return { ...location, tls: undefined };
   throw new CapdError("Unsupported", `${origin} names ${socket}, and ${runtime} is not reached that way`, {
     remedy: "Name a local Unix socket with --socket or CAPD_SOCKET, or run capd on that machine.",
     retryable: false,

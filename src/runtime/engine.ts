@@ -6,7 +6,7 @@ import type { ContainerRuntime } from "./types.js";
 
 export interface EngineOptions {
   runtime?: RuntimeName;
-  /** The path of a Unix socket, or a `unix://`, `tcp://` or `ssh://` URL. */
+  /** The path of a Unix socket, a `unix://`, `tcp://` or `ssh://` URL, or `kubernetes:CONTEXT`. */
   socket?: string;
   /** Where CAPD_SOCKET, DOCKER_HOST and the like are read. By default `process.env`. */
   env?: Variables;

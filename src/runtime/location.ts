@@ -1,7 +1,8 @@
 import { CapdError } from "../base/errors.js";
+import type { Variables } from "../base/variables.js";
 import type { UserLogins } from "./user-logins.js";
 
-export const RUNTIMES = ["docker", "podman", "cri"] as const;
+export const RUNTIMES = ["docker", "podman", "cri", "kubernetes"] as const;
 export type RuntimeName = (typeof RUNTIMES)[number];
 
 export interface TlsSettings {
@@ -14,18 +15,20 @@ export interface EngineLocation {
   runtime: RuntimeName;
   /** No one named the runtime, so what answers may correct it. */
   guessed?: boolean;
-  /** The path of a Unix socket, or a `tcp://` or `ssh://` URL. */
+  /** The path of a Unix socket, a `tcp://` or `ssh://` URL, or the address of a host cluster. */
   socket: string;
   /** What led us to this socket, for error messages. */
   origin: string;
   tls?: TlsSettings;
   /** Asked only when an image has to be pulled. */
   userLogins?: UserLogins;
+  /** For a host cluster: where KUBECONFIG is read, and what a credential plugin runs with. */
+  env?: Variables;
 }
 
-/** Undefined for a Unix socket. */
+/** Undefined for a Unix socket and for a host cluster. */
 export function urlOf({ socket }: Pick<EngineLocation, "socket">): URL | undefined {
-  return socket.startsWith("/") ? undefined : new URL(socket);
+  return /^\w+:\/\//.test(socket) ? new URL(socket) : undefined;
 }
 
 /** Without the brackets of an IPv6 address. */

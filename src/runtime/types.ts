@@ -44,6 +44,8 @@ export interface ContainerSpec {
   network: string;
   /** Fixed addresses. They need the capability `stableAddresses` and a network with `dynamicRange`. */
   addresses?: Addresses;
+  /** The address that its predecessor had. An engine with `reclaimAddresses` gives it that one if it can. @internal */
+  formerAddress?: string;
   hostname?: string;
   /** Replaces the image's entrypoint, and with it the image's arguments. */
   command?: readonly string[];
@@ -80,6 +82,8 @@ export interface Container {
   /** Names the latest boot: it changes with every start. A real engine gives its time, in RFC 3339. */
   startedAt?: string;
   exitCode?: number;
+  /** Why it can never run again, though the engine still lists it. It then counts as `exited`. */
+  lost?: string;
   /** The one that it was created on, then those that it has joined, by name. In every state. */
   networks: string[];
   /** On its first network. Fixed addresses are reported in every state, others only while it holds them. */
@@ -144,6 +148,8 @@ export interface EngineInfo {
   nftables?: boolean;
   /** Those that its containers can use, where it says. */
   cgroups?: { version: 1 | 2; controllers: string[] };
+  /** With `manyHosts`. `cpus` and `memoryBytes` are then those of the largest. */
+  hosts?: { count: number; zones: string[] };
   /** The engine's socket, as the source of a bind mount. */
   socketMountPath: string;
 }
@@ -155,6 +161,14 @@ export interface OwnContainer {
   gateway?: string;
   /** Where the host has the socket that we reach the engine by. */
   socket?: string;
+}
+
+/** How an engine is reached, where its location leaves that open. @internal */
+export interface Whereabouts {
+  /** It leads to this engine whatever the user's settings say later. */
+  socket: string;
+  /** Where its published ports are. */
+  host: string;
 }
 
 /** What an engine lacks, it refuses with `Unsupported`. */
@@ -171,6 +185,12 @@ export interface Capabilities {
   readonly keepsFiles: boolean;
   /** `pause` and `unpause`. */
   readonly pause: boolean;
+  /** It chooses all addresses itself, but one that publishes ports can have that of its predecessor. */
+  readonly reclaimAddresses?: boolean;
+  /** Host ports are NodePorts: from 30000 to 32767, open on every address, and each for one container alone. */
+  readonly nodePorts?: boolean;
+  /** Containers spread over hosts. They share no link, and their ranges are also those of the hosts' own cluster. */
+  readonly manyHosts?: boolean;
 }
 
 /**
@@ -252,6 +272,11 @@ export interface ContainerRuntime {
 
   /** Undefined unless we run in a container of this engine's, with its socket mounted. @internal */
   ownContainer?(ctx: Context): Promise<OwnContainer | undefined>;
+
+  /** @internal */
+  whereabouts?(ctx: Context): Promise<Whereabouts>;
+  /** That of the host which this container runs on. Only with `manyHosts`. @internal */
+  hostSize?(name: string, ctx: Context): Promise<Pick<EngineInfo, "cpus" | "memoryBytes">>;
 
   /** The ids of containers that are gone and whose data is not. Only for an engine on which that can happen. */
   listOrphans?(ctx: Context): Promise<string[]>;

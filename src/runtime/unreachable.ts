@@ -13,6 +13,7 @@ const REMEDIES: Record<RuntimeName, { start: string; permit: string }> = {
     permit: "Run capd as root, or use your own Podman: `systemctl --user start podman.socket`.",
   },
   cri: { start: "Start containerd or CRI-O", permit: "Run capd as root." },
+  kubernetes: { start: "Start the host cluster", permit: "Log in to the host cluster." },
 };
 
 /** The error for an engine that gave no answer. */

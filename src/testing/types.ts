@@ -13,7 +13,7 @@ export interface Patience {
 export interface Place {
   /** In place of CAPD_HOME. */
   home?: string;
-  runtime?: "docker" | "podman" | "cri";
+  runtime?: "docker" | "podman" | "cri" | "kubernetes";
   socket?: string;
   /** Is told of each phase and each warning. By default only warnings are printed. */
   onProgress?(message: string): void;

@@ -55,6 +55,12 @@ export class KindUser extends User {
     });
   }
 
+  static certManagerImages() {
+    return ["controller", "webhook", "cainjector"].map(
+      (role) => `quay.io/jetstack/cert-manager-${role}:${extra("cert-manager").version}`,
+    );
+  }
+
   run(command: string[], variables = {}) {
     return run(command, { env: { ...this.env, ...variables }, cwd: this.directory });
   }
@@ -93,9 +99,7 @@ export class KindUser extends User {
       OUR_IMAGE,
       TOOLS_IMAGE,
       `gcr.io/k8s-staging-cluster-api/capd-manager:${upstream.version}`,
-      ...["controller", "webhook", "cainjector"].map(
-        (role) => `quay.io/jetstack/cert-manager-${role}:${extra("cert-manager").version}`,
-      ),
+      ...KindUser.certManagerImages(),
       ...["cluster-api", "kubeadm-bootstrap", "kubeadm-control-plane"].map(
         (name) => `registry.k8s.io/cluster-api/${name}-controller:${DEFAULT_CORE_VERSION}`,
       ),
@@ -105,13 +109,17 @@ export class KindUser extends User {
 
   /** Writes clusterctl's configuration, with this release as the provider `docker`. */
   configure(docker: "ours" | "repository" | "upstream") {
+    this.configureWith(this.#urls[docker]);
+  }
+
+  configureWith(components: string) {
     const providers = CORE.map(([name, type, label, file]) => {
       const directory = join(this.directory, label, DEFAULT_CORE_VERSION);
       for (const each of [`${file}-components.yaml`, "metadata.yaml"])
         cpSync(join(LAB, "components", each), join(directory, each));
       return { name, type, url: join(directory, `${file}-components.yaml`) };
     });
-    providers.push({ name: "docker", type: "InfrastructureProvider", url: this.#urls[docker] });
+    providers.push({ name: "docker", type: "InfrastructureProvider", url: components });
     const { version, directory } = extra("cert-manager");
     const config = { providers, "cert-manager": { version, url: join(directory, "cert-manager.yaml") } };
     mkdirSync(join(this.directory, "cluster-api"), { recursive: true });

@@ -62,7 +62,13 @@ export class Kubectl {
 }
 
 /** Resolves, with a client, once Cluster API and the cluster itself both count that many Ready machines. */
-export function awaitReady(kubectl: Kubectl, cluster: string, controlPlanes: number, workers: number) {
+export function awaitReady(
+  kubectl: Kubectl,
+  cluster: string,
+  controlPlanes: number,
+  workers: number,
+  reach = async (kubeconfig: string) => kubeconfig,
+) {
   const unmet =
     (type: string) =>
     ({ metadata, status }) => {
@@ -75,7 +81,7 @@ export function awaitReady(kubectl: Kubectl, cluster: string, controlPlanes: num
     expect([...machines.flatMap(unmet("Ready")), ...clusters.flatMap(unmet("Available"))]).toEqual([]);
     expect(machines).toHaveLength(controlPlanes + workers);
     const secret = await kubectl.run("get", "secret", `${cluster}-kubeconfig`, "-o=jsonpath={.data.value}");
-    const api = new Api(Buffer.from(secret, "base64").toString());
+    const api = new Api(await reach(Buffer.from(secret, "base64").toString()));
     expect(await api.size()).toEqual({ controlPlanes, workers, notReady: 0 });
     return api;
   });

@@ -46,7 +46,8 @@ export function createTask(scope: ClusterScope, identity: ClusterIdentity): Task
       const logins = await loginsOf(env, infraCluster, ctx);
       const running = loadBalancerOf(env, infraCluster);
       if (running?.state === "running" && !publishes(running, wanted)) {
-        if (!env.runtime.capabilities.stableAddresses || !chooseAddresses(network, { seed: name, taken: [] }))
+        const { stableAddresses, reclaimAddresses } = env.runtime.capabilities;
+        if (!reclaimAddresses && !(stableAddresses && chooseAddresses(network, { seed: name, taken: [] })))
           throw addressWouldChange(network);
         await env.runtime.ensureImage(image, ctx, () => report(`Pulling the image ${image}`), logins);
         const whole = uninterruptible(ctx);

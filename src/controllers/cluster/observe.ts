@@ -5,6 +5,7 @@ import { DEFAULT_API_PORT, type InfraCluster, type Listener, type Published } fr
 import { MACHINE_CONDITION, OURS } from "../../api/names.js";
 import { serves } from "../../api/ownership.js";
 import { clusterSettings } from "../../api/settings.js";
+import type { Context } from "../../base/context.js";
 import { isNode, LABEL } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
 import { randomId } from "../../base/text.js";
@@ -113,6 +114,17 @@ export function publicationsOf(scope: ClusterScope): PortRequest[] {
       hostIP,
     })),
   ];
+}
+
+/** The failure domains of a cluster that names none. Null if there are none, and undefined while that is not known. */
+export async function zonesOf(
+  env: Environment,
+  ctx: Context,
+): Promise<{ name: string; controlPlane: boolean }[] | null | undefined> {
+  if (!env.runtime.capabilities.manyHosts) return null;
+  if (env.inventory.error) return undefined;
+  const { zones = [] } = (await env.engineInfo(ctx)).hosts ?? {};
+  return zones.length > 0 ? zones.map((name) => ({ name, controlPlane: true })) : null;
 }
 
 /** For a status: where its ports are on the engine's host. */

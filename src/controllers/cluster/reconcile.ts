@@ -6,6 +6,7 @@ import { clusterSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { keyOf, resourceOf } from "../../base/objects.js";
 import { faulted, isTrue, met, type ConditionUpdate } from "../../kube/conditions.js";
+import { stateOf } from "../containers.js";
 import type { Environment } from "../environment.js";
 import type { IngressController } from "../ingress/controller.js";
 import type { Operations, Task } from "../operations.js";
@@ -17,7 +18,15 @@ import { ADD_ONS_TASK, applyAddOns } from "./add-ons.js";
 import { createTask } from "./create.js";
 import { awaitsCredentials, credentialsTask } from "./credentials.js";
 import { decide, type Step } from "./decide.js";
-import { endpointOf, hasMoved, identityToClaim, publicationsOf, publishedBy, publishes } from "./observe.js";
+import {
+  endpointOf,
+  hasMoved,
+  identityToClaim,
+  publicationsOf,
+  publishedBy,
+  publishes,
+  zonesOf,
+} from "./observe.js";
 import { configureTask, connectTask, removeTask, restartTask } from "./tasks.js";
 import type { Templates } from "./templates.js";
 import { serveUdpPorts } from "./udp-ports.js";
@@ -46,7 +55,7 @@ export async function reconcile(
   const scope = cluster && { env, infraCluster, cluster };
   const identity = cluster && identityOf(env, cluster, infraCluster);
   const container = loadBalancerOf(env, infraCluster);
-  const { loadBalancer, failureDomains = null } = clusterSettings(infraCluster.spec);
+  const { loadBalancer, failureDomains = await zonesOf(env, ctx) } = clusterSettings(infraCluster.spec);
   const hasEndpoint = infraCluster.spec?.controlPlaneEndpoint?.host !== undefined;
   const credentials = container && scope && credentialsTask(scope, container);
   const backup = operations.result(key, credentials)?.value === true && !(cluster && isInitialized(cluster));
@@ -68,7 +77,7 @@ export async function reconcile(
     removed: done(tasks.remove),
     outOfReach: tasks.connect !== undefined,
     disabled: loadBalancer?.disabled,
-    loadBalancer: container?.state,
+    loadBalancer: stateOf(container),
     creating: operations.isUnderWay(key, "create"),
     restarting: operations.isUnderWay(key, "restart"),
     otherPorts: container && scope && !publishes(container, publicationsOf(scope)),

@@ -51,7 +51,7 @@ export function bootstrapTask(scope: ContainerScope): Task<BootstrapResult> {
 
 async function factsOf(scope: ContainerScope, ctx: Context): Promise<NodeFacts> {
   const { env, infraMachine, cluster, container } = scope;
-  const host = await env.engineInfo(ctx);
+  const host = { ...(await env.engineInfo(ctx)), ...(await env.runtime.hostSize?.(container.name, ctx)) };
   const { cpus = host.cpus, memoryBytes = host.memoryBytes } = sizeOf(machineSettings(infraMachine.spec));
   const { kubeletConfiguration, kubeProxyConfiguration } = clusterSettings(scope.infraCluster?.spec);
   return {

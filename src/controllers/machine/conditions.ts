@@ -26,11 +26,13 @@ export const TERMINATED = faulted(
 );
 
 const REPLACE = "delete this Machine to have it replaced";
-export const MISSING = faulted(
-  TYPE.container,
-  STUCK_REASON.missing,
-  `The container was removed and is not made again: ${REPLACE}.`,
-);
+
+export function missingCondition(container: Container | undefined): ConditionUpdate {
+  const message = container?.lost
+    ? `The container is lost, since ${container.lost}: ${REPLACE}, or let a MachineHealthCheck do that.`
+    : `The container was removed and is not made again: ${REPLACE}.`;
+  return faulted(TYPE.container, STUCK_REASON.missing, message);
+}
 
 export function stoppedCondition({ name, state }: Container): ConditionUpdate {
   // The engine is about to start it, so there is nothing for the user to do yet.

@@ -113,7 +113,8 @@ function joinPodNetwork(
       : [];
   });
   const self = { podRanges: node.spec.podCIDRs, addresses: container.addresses };
-  const network = { self, peers, serviceRanges: serviceRanges(cluster) };
+  const overlay = env.runtime.capabilities.manyHosts;
+  const network = { self, peers, serviceRanges: serviceRanges(cluster), overlay };
   const task = {
     name: "pod-network",
     input: digest([bootOf(container), network]),

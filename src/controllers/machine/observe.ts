@@ -1,5 +1,6 @@
 import type { Context } from "../../base/context.js";
 import { LABEL } from "../../base/labels.js";
+import { stateOf } from "../containers.js";
 import { observeMachine } from "./common.js";
 import { recordedBootstrap } from "./conditions.js";
 import type { Observed } from "./decide.js";
@@ -13,7 +14,7 @@ export function observe(scope: MachineScope, tasks: Tasks, ctx: Context): Observ
     ...observeMachine(scope, ctx),
     engineDown: env.inventory.error !== undefined,
     removed: operations.result(key, tasks.remove) !== undefined,
-    container: container?.state,
+    container: stateOf(container),
     creating: operations.isUnderWay(key, "create"),
     booted: operations.result(key, tasks.boot) !== undefined,
     preloaded: !tasks.preload || operations.result(key, tasks.preload) !== undefined,

@@ -73,7 +73,7 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
     case "create":
       return run(tasks.create, TYPE.container, "NotProvisioned", "Creating the container");
     case "missing":
-      return report(conditions.MISSING);
+      return report(conditions.missingCondition(container));
     case "stopped":
       return container && report(conditions.stoppedCondition(container));
     case "boot": {

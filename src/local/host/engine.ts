@@ -26,11 +26,13 @@ async function connect(location: EngineLocation, ctx: Context): Promise<Engine> 
     const [info, own] = [await runtime.info(ctx), await runtime.ownContainer?.(ctx)];
     // A rootless engine has its gateways in a network namespace of its own, and its ports outside that.
     const gateway = info.rootless ? undefined : own?.gateway;
+    const found = await runtime.whereabouts?.(ctx);
+    const host = found ? hostNamed(found.host) : await engineHost(location);
     return {
       runtime,
-      location,
+      location: found ? { ...location, socket: found.socket } : location,
       info: { ...info, socketMountPath: own?.socket ?? info.socketMountPath },
-      host: gateway ? { bind: gateway, name: gateway } : await engineHost(location),
+      host: gateway ? { bind: gateway, name: gateway } : host,
       container: own?.id,
     };
   } catch (error) {
@@ -84,9 +86,9 @@ export async function connectEngine(session: Session, ctx: Context): Promise<Eng
   return withMountPath(withHost(engine, host), path);
 }
 
-/** An empty `path` leaves it to the adapter again. A CRI engine is always on this host, and would make a directory of a wrong one. */
+/** An empty `path` leaves it to the adapter again. A CRI engine is always on this host, and a host cluster has no socket. */
 export function withMountPath(engine: Engine, path: string | undefined): Engine {
-  if (!path || engine.location.runtime === "cri") return engine;
+  if (!path || ["cri", "kubernetes"].includes(engine.location.runtime)) return engine;
   const socketMountPath = path.replace(/^unix:\/\//, "");
   if (!socketMountPath.startsWith("/")) {
     throw new CapdError("InvalidInput", `CAPD_SOCKET_MOUNT_PATH is ${path}, which is not an absolute path`, {
@@ -152,6 +154,12 @@ export async function ensureImages(
   await Promise.all(
     [...new Set(images)].map((image) => runtime.ensureImage(image, ctx, () => announce(image))),
   );
+}
+
+/** The ranges of a host cluster. Any other engine's network keeps out of those of our clusters. */
+export async function hostRanges({ runtime }: Engine, ctx: Context): Promise<string[]> {
+  const network = runtime.capabilities.manyHosts ? await runtime.findNetwork(NETWORK, ctx) : undefined;
+  return network?.subnets.map(({ cidr }) => cidr) ?? [];
 }
 
 /** All planes on an engine share it, and so do their clusters. */

@@ -6,6 +6,7 @@ import { packagePath, packageVersion } from "../../base/package.js";
 import { formatYaml } from "../../base/yaml.js";
 import { fullName } from "../../runtime/references.js";
 import { workloadOf } from "../features/management/deployment.js";
+import { forHostCluster } from "../providers/host-cluster.js";
 import { MANAGER_IMAGE, releasedProvider } from "../providers/sources.js";
 
 /** `-o json` prints it. */
@@ -18,11 +19,12 @@ export interface Repository {
 }
 
 /** capd's release, as clusterctl reads one. With no `image` of capd's, the manager travels in the components. */
-export async function writeRepository(root: string, image?: string): Promise<Repository> {
+export async function writeRepository(root: string, image?: string, inPods = false): Promise<Repository> {
   const version = `v${packageVersion()}`;
   const directory = resolve(root, PROVIDER_NAME, version);
   const components = join(directory, "infrastructure-components.yaml");
-  const source = await releasedProvider(image ? `\${CAPD_IMAGE:=${image}}` : fullName(MANAGER_IMAGE));
+  const named = image ? `\${CAPD_IMAGE:=${image}}` : fullName(MANAGER_IMAGE);
+  const source = await releasedProvider(named, inPods ? forHostCluster : undefined);
   const whole = (): string => {
     const { configMaps, deployment } = workloadOf(source);
     return formatYaml(...source.parse().objects.map(({ object }) => object), ...configMaps, deployment);

@@ -10,6 +10,7 @@ import { ensureCache, resumeCache } from "../features/cache/container.js";
 import { changeGroup, changeOf } from "../features/groups/change.js";
 import { resize } from "../features/groups/resize.js";
 import { updateHosting } from "../features/management/class.js";
+import { hostRanges } from "../host/engine.js";
 import { bindOf } from "../host/state.js";
 import { applyChecked, applyClass } from "../plane/apply.js";
 import { annotateCluster } from "../plane/change.js";
@@ -53,11 +54,12 @@ export async function storeClusters(
   if (existing) return converge(plane, existing, spec, hosting, ctx).then(() => [existing]);
 
   await checkFree(plane.engine, hostSidesOf(values));
+  const taken = await hostRanges(plane.engine, ctx);
   if (hosting) await applyClass(client, MANAGEMENT_CLASS, ctx);
   const registry = values.registry ? await ensureRegistry(plane, { port: values.registry }, ctx) : undefined;
   try {
     return await apply([
-      { object: renderCluster(spec, { mirror: registry?.mirror, hosting }), where: "capd up" },
+      { object: renderCluster(spec, { mirror: registry?.mirror, hosting, taken }), where: "capd up" },
     ]);
   } catch (error) {
     await registry?.undo(uninterruptible(ctx));

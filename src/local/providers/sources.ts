@@ -142,12 +142,15 @@ export async function ownProvider(
 }
 
 /** With its variables left to clusterctl. */
-export async function releasedProvider(image: string): Promise<ProviderSource> {
+export async function releasedProvider(
+  image: string,
+  change = (text: string): string => text,
+): Promise<ProviderSource> {
   const { source, text } = await readOwn();
   // Only `capd up` sets the second, and clusterctl takes an empty default for none.
   return withBundle({
     source,
-    text: text.replaceAll("${CAPD_IMAGE}", () => image).replaceAll("${CAPD_PLANE:=}", ""),
+    text: change(text.replaceAll("${CAPD_IMAGE}", () => image).replaceAll("${CAPD_PLANE:=}", "")),
   });
 }
 

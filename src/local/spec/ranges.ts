@@ -1,9 +1,11 @@
 import ipaddr from "ipaddr.js";
 import { familyOf } from "../../api/cluster-facts.js";
 import { plural } from "../../base/text.js";
+import { freeRange } from "../../network/ranges.js";
 import { overlap } from "../../runtime/subnets.js";
-import { POD_RANGE } from "./defaults.js";
+import { POD_RANGE, SERVICE_RANGE } from "./defaults.js";
 import type { Flag } from "./kubeadm/flags.js";
+import type { ClassValues } from "./types.js";
 
 /** What kubeadm and the controller manager ask of a cluster's address ranges. */
 
@@ -82,6 +84,16 @@ export function rangeFaults(pods: Ranges, services: Ranges, allocation: Allocati
     ),
     ...each(pods, (range) => podFault(range, allocation)),
   ];
+}
+
+/** Those that were given, or else the usual ones, moved out of `taken`. */
+export function rangesOf(
+  { pods, services }: ClassValues["network"],
+  taken: readonly string[] = [],
+): { pods: string[]; services: string[] } {
+  const used = [...taken, ...(pods?.cidrBlocks ?? []), ...(services?.cidrBlocks ?? [])];
+  const ofPods = pods?.cidrBlocks ?? [freeRange(POD_RANGE, used)];
+  return { pods: ofPods, services: services?.cidrBlocks ?? [freeRange(SERVICE_RANGE, [...used, ...ofPods])] };
 }
 
 /** `a,b`, as kubeadm and kind write a dual stack's. */

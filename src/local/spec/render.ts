@@ -5,18 +5,12 @@ import { isKind, type Manifest } from "../../base/objects.js";
 import type { Located } from "../../kube/manifests.js";
 import { nodeImage } from "../../node/spec.js";
 import { findCluster, type ClusterName } from "../view/find-cluster.js";
-import {
-  CLASS_NAME,
-  DEFAULT_NAME,
-  DEFAULT_VERSION,
-  MANAGEMENT_CLASS,
-  POD_RANGE,
-  SERVICE_RANGE,
-} from "./defaults.js";
+import { CLASS_NAME, DEFAULT_NAME, DEFAULT_VERSION, MANAGEMENT_CLASS } from "./defaults.js";
 import { tuned } from "./kubeadm/tuning.js";
 import { withPorts } from "./listeners.js";
 import { imagesInManifests } from "./manifests.js";
 import { policyAnnotation, withLocalDefaults } from "./pod-network.js";
+import { rangesOf } from "./ranges.js";
 import {
   hostingVariables,
   overridesOf,
@@ -44,10 +38,13 @@ export function nodeImagesOf(spec: ClusterSpec, existing: readonly Cluster[]): s
   return [values.controlPlane.machine?.customImage ?? nodeImage(version)];
 }
 
-/** A new Cluster of our own class. `mirror` leads to its registry, and `hosting` is given for a management cluster. */
+/**
+ * A new Cluster of our own class. `mirror` leads to its registry, `hosting` is given for a management cluster, and its
+ * default ranges keep out of `taken`.
+ */
 export function renderCluster(
   spec: ClusterSpec,
-  { mirror, hosting }: { mirror?: Mirror; hosting?: Hosting } = {},
+  { mirror, hosting, taken }: { mirror?: Mirror; hosting?: Hosting; taken?: readonly string[] } = {},
 ): Manifest {
   const { name = DEFAULT_NAME, namespace = "default", version = DEFAULT_VERSION, values } = spec;
   const { apiVersion, kind } = CLUSTERS;
@@ -81,11 +78,9 @@ export function renderCluster(
     controlPlane: { replicas: spec.controlPlanes ?? 1, ...overridesOf({ ...values.controlPlane, kubeadm }) },
     workers: { machineDeployments: workerGroups(values, spec.workers) },
   };
-  const {
-    pods = { cidrBlocks: [POD_RANGE] },
-    services = { cidrBlocks: [SERVICE_RANGE] },
-    serviceDomain,
-  } = values.network;
+  const ranges = rangesOf(values.network, taken);
+  const [pods, services] = [{ cidrBlocks: ranges.pods }, { cidrBlocks: ranges.services }];
+  const { serviceDomain } = values.network;
   return withLocalDefaults(
     { ...bare, spec: { clusterNetwork: { pods, services, serviceDomain }, topology } },
     spec.cni,

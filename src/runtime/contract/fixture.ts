@@ -19,7 +19,11 @@ export interface RuntimeHarness extends Closable {
 /** As process 1 it ignores a request to stop. */
 export const DEAF = ["sleep", "600"];
 
-export const sparePort = (): number => 19_000 + Math.floor(Math.random() * 1000);
+/** Outside the range that capd chooses from. */
+export function sparePort({ capabilities }: ContainerRuntime): number {
+  const [first, count] = capabilities.nodePorts ? [30_000, 86] : [19_000, 1000];
+  return first + Math.floor(Math.random() * count);
+}
 
 /** What a case works with. Whatever has the label `contract: id` is removed after it. */
 export interface Fixture extends Required<Omit<RuntimeHarness, "close">> {

@@ -14,7 +14,7 @@ async function joins(state: "created" | "running" | "exited", fixture: Fixture):
     addresses: chooseAddresses(network, { seed: 1, taken: [] }),
   };
   const ports: PublishedPort[] = [
-    { containerPort: 53, protocol: "udp", hostIP: "127.0.0.1", hostPort: sparePort() },
+    { containerPort: 53, protocol: "udp", hostIP: "127.0.0.1", hostPort: sparePort(runtime) },
   ];
   const command = state === "exited" ? ["echo"] : ["sleep", "600"];
   const { name, networks } = await create("a", { ...fixed, ports, command });

@@ -2,21 +2,16 @@ import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { lastLines, randomId, toBase64 } from "../../base/text.js";
 import { cgroupLimits } from "../limits.js";
+import { checkTargets, RECORD_FORMAT, seedCommand, type PodRecord } from "../pods.js";
 import { clash, PortInUse } from "../port-in-use.js";
 import type { ContainerSpec, PublishedPort } from "../types.js";
 import type { Engine } from "./engine.js";
 import type { Operation } from "./helper-program.js";
 import { imageConfig } from "./images.js";
-import { checkTargets, Layout, VOLUMES } from "./layout.js";
+import { Layout } from "./layout.js";
 import { LogReader } from "./logs.js";
-import { isReady, listPods, RECORD_FORMAT, type Pod, type PodRecord } from "./pods.js";
+import { isReady, listPods, type Pod } from "./pods.js";
 import { sandboxConfig } from "./requests.js";
-
-/** Each pair of arguments is a directory of the image and one to copy it into, if that is empty. */
-const SEED = `while [ $# -gt 0 ]; do
-  [ ! -d "$1" ] || [ -n "$(ls -A "$2")" ] || cp -a "$1/." "$2" || exit
-  shift 2
-done`;
 
 export function unsupported(what: string): CapdError {
   return new CapdError("Unsupported", `a CRI engine ${what}`, {
@@ -39,13 +34,13 @@ export async function createSandbox(engine: Engine, spec: ContainerSpec, ctx: Co
 }
 
 async function recordFor(engine: Engine, spec: ContainerSpec, ctx: Context): Promise<PodRecord> {
-  const { env: _, labels: __, ...rest } = spec;
+  const { env: _, labels: __, formerAddress: ___, ...rest } = spec;
   if (spec.addresses) throw unsupported("cannot give a container fixed addresses");
   if (spec.restart) throw unsupported("cannot restart a container by itself");
   if (spec.openFiles !== undefined) throw unsupported("cannot set a container's limit of open files");
   // They apply at the start, which is too late to refuse them.
   cgroupLimits(spec);
-  checkTargets(spec.mounts ?? []);
+  checkTargets(spec.mounts ?? [], "a CRI engine");
   const { Entrypoint, Cmd } = await imageConfig(engine.client, spec.image, ctx);
   const record = { ...rest, format: RECORD_FORMAT, id: randomId() } as const;
   if (spec.access !== "system" || spec.command) return record;
@@ -108,8 +103,8 @@ export async function furnish(
   await engine.withHelper(pod, (helper) => helper.run(operations, ctx), ctx);
   if (pod.record.access !== "system" || volumes.length === 0) return;
 
-  const pairs = volumes.flatMap(({ mount }, index) => [mount.target, `${VOLUMES}/${index}`]);
-  if ((await engine.runOneShot(pod, "seed", ["sh", "-c", SEED, "capd-seed", ...pairs], ctx)) === 0) return;
+  const seed = seedCommand(volumes.map(({ mount }) => mount.target));
+  if ((await engine.runOneShot(pod, "seed", seed, ctx)) === 0) return;
   const log = await engine.withHelper(pod, (helper) => helper.read(`${layout.logs}/seed.log`, ctx), ctx);
   const output = lastLines(new LogReader().take(log ?? Buffer.alloc(0)).toString(), 3);
   throw new CapdError(

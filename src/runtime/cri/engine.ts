@@ -3,6 +3,7 @@ import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { randomId } from "../../base/text.js";
 import type { EngineLocation } from "../location.js";
 import type { ExecResult, Labels } from "../types.js";
+import { HELPER_IMAGE } from "../pods.js";
 import { CriClient } from "./client.js";
 import { Helper } from "./helper.js";
 import { askHost, type Host } from "./host.js";
@@ -13,7 +14,6 @@ import { isReady, listPods, runs, type Pod } from "./pods.js";
 import {
   oneShotConfig,
   HELPER,
-  HELPER_IMAGE,
   helperConfig,
   hostSandboxConfig,
   sandboxConfig,

@@ -3,10 +3,10 @@ import { uninterruptible, type Context } from "../../base/context.js";
 import { CapdError } from "../../base/errors.js";
 import { lastLines, randomId } from "../../base/text.js";
 import { checkPath } from "../archive.js";
+import { SHARED } from "../pods.js";
 import type { ExecRequest, ExecResult, FileEntry } from "../types.js";
 import { unsupported } from "./create.js";
 import type { Engine } from "./engine.js";
-import { SHARED } from "./layout.js";
 import { bootOf, isReady, runs, type Pod } from "./pods.js";
 import { MOUNTED } from "./requests.js";
 

@@ -1,24 +1,7 @@
 import { posix } from "node:path";
 import { CapdError } from "../../base/errors.js";
 import type { Mount } from "../types.js";
-import type { PodRecord } from "./pods.js";
-
-/** Where a container sees its directory `shared`. */
-export const SHARED = "/.capd";
-/** Where a one-shot container sees the container's volumes, by their numbers. */
-export const VOLUMES = `${SHARED}-volumes`;
-
-/** Our own mounts begin with `SHARED`, so none of them is in a mount of the spec's, and none has one in it. */
-export function checkTargets(mounts: readonly Mount[]): void {
-  for (const { target } of mounts) {
-    const path = posix.resolve("/", target);
-    if (path !== "/" && !path.startsWith(SHARED)) continue;
-    throw new CapdError("InvalidInput", `nothing can be mounted at ${target} on a CRI engine`, {
-      remedy: `Choose a target other than /, and one that does not begin with ${SHARED}.`,
-      retryable: false,
-    });
-  }
-}
+import type { PodRecord } from "../pods.js";
 
 export const CONTAINER_PREFIX = "container-";
 

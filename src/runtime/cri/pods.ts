@@ -1,19 +1,8 @@
 import type { Context } from "../../base/context.js";
-import { CapdError } from "../../base/errors.js";
-import { parseObject } from "../../base/objects.js";
-import type { Addresses, Container, ContainerSpec } from "../types.js";
+import { recordIn, type PodRecord } from "../pods.js";
+import type { Addresses, Container } from "../types.js";
 import type { CriClient } from "./client.js";
 import type { Process, Sandbox } from "./messages.js";
-
-/** The annotation that makes a sandbox one of our containers. It is a stored format: see docs/formats.md. */
-export const RECORD = "capd.cluster.x-k8s.io/container";
-export const RECORD_FORMAT = 1;
-
-/** The spec without its environment, which may hold secrets and so lies among the container's files. */
-export interface PodRecord extends Omit<ContainerSpec, "env" | "labels"> {
-  format: typeof RECORD_FORMAT;
-  id: string;
-}
 
 /** One of our containers: a sandbox, with a helper and a process for each boot. */
 export interface Pod {
@@ -46,7 +35,7 @@ export async function listPods(client: CriClient, ctx: Context): Promise<Pod[]> 
   const { containers } = await client.call("ListContainers", {}, ctx);
   const pods = new Map<string, Pod>();
   for (const sandbox of items.toSorted(newestFirst)) {
-    const record = recordOf(sandbox);
+    const record = recordIn(sandbox.annotations, `the sandbox ${sandbox.metadata.name}`);
     if (!record) continue;
     const processes = containers
       .filter(({ podSandboxId }) => podSandboxId === sandbox.id)
@@ -60,18 +49,6 @@ export async function listPods(client: CriClient, ctx: Context): Promise<Pod[]> 
 
 function newestFirst(a: Sandbox | Process, b: Sandbox | Process): number {
   return b.metadata.attempt - a.metadata.attempt;
-}
-
-function recordOf({ annotations, metadata }: Sandbox): PodRecord | undefined {
-  const record = parseObject(annotations[RECORD] ?? "");
-  if (!record || record.format === RECORD_FORMAT) return record as PodRecord | undefined;
-  throw new CapdError(
-    "Unsupported",
-    `the sandbox ${metadata.name} has format ${JSON.stringify(record.format)}`,
-    {
-      remedy: "A newer capd made it: upgrade this one.",
-    },
-  );
 }
 
 export async function addressesOf(client: CriClient, pod: Pod, ctx: Context): Promise<Addresses> {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { checkTargets, Layout } from "./layout.js";
+import { checkTargets } from "../pods.js";
+import { Layout } from "./layout.js";
 import { oneShotConfig, mainConfig } from "./requests.js";
 
 const recordWith = (mounts) => ({ format: 1, id: "1", name: "a", image: "a:1", network: "capd", mounts });
@@ -20,7 +21,9 @@ test.each(["/var", "/var/lib/containerd/capd/container-1/shared/x", "/etc"])(
 test.each(["/", "/var/..", "/.capd", "/.capd/files", "//.capd-volumes/0"])(
   "a mount at %s is refused",
   (at) => {
-    expect(() => checkTargets([volume("/var"), volume(at)])).toThrow(`nothing can be mounted at ${at}`);
+    expect(() => checkTargets([volume("/var"), volume(at)], "CRI")).toThrow(
+      `nothing can be mounted at ${at}`,
+    );
   },
 );
 

@@ -1,14 +1,21 @@
 import { posix } from "node:path";
 import { cgroupLimits } from "../limits.js";
+import {
+  HELPER_IMAGE,
+  HOST_RESOLVER,
+  inOwnCgroups,
+  RECORD,
+  SHARED,
+  VOLUMES,
+  type PodRecord,
+} from "../pods.js";
 import type { Labels, PublishedPort } from "../types.js";
 import type { Host } from "./host.js";
 import { imageSpec } from "./images.js";
-import { Layout, SHARED, VOLUMES } from "./layout.js";
+import { Layout } from "./layout.js";
 import type { BindMount, NamespaceOption, ProcessConfig, SandboxConfig } from "./messages.js";
-import { MAIN, RECORD, type PodRecord } from "./pods.js";
+import { MAIN } from "./pods.js";
 
-/** It has Node, and a management plane needs it anyway. */
-export const HELPER_IMAGE = "docker.io/library/node:24-bookworm-slim";
 export const HELPER = "helper";
 /** The label of a sandbox that lives for one short-lived container. */
 export const VISITOR = "capd.cluster.x-k8s.io/visitor";
@@ -18,22 +25,6 @@ export const MOUNTED = "capd.cluster.x-k8s.io/mounted";
 const OWN_NAMESPACES: NamespaceOption = { network: "POD", pid: "CONTAINER" };
 /** The engine cannot know that our directories are to be a container's own. */
 const UNCONFINED = { type: "spc_t" };
-
-/** A node's entrypoint rewrites its resolver's configuration, so it gets a copy of the host's, from here. */
-const HOST_RESOLVER = `${SHARED}-resolv.conf`;
-
-/**
- * CRI gives a privileged container the host's cgroup namespace, and an init system would take the host's cgroups for its
- * own. In a new namespace the hierarchies have to be mounted again, to show only the container's part.
- */
-const OWN_CGROUPS = String.raw`set -e
-mounted=$(findmnt --raw --noheadings --types cgroup,cgroup2 --output TARGET,FSTYPE,FS-OPTIONS)
-printf '%s\n' "$mounted" | sed 's/,release_agent=[^,]*//' | while read -r target type options; do
-  umount "$target"
-  mount -t "$type" -o "$options" "$type" "$target"
-done
-[ ! -e ${HOST_RESOLVER} ] || cat ${HOST_RESOLVER} >/etc/resolv.conf
-exec "$@"`;
 
 /** Whether a relay serves the port in place of the engine. Linux routes nothing from ::1 to a container. */
 export function isRelayed({ mapsLoopback }: Host, { hostIP }: PublishedPort): boolean {
@@ -148,9 +139,7 @@ export function mainConfig(
   return {
     metadata: { name: MAIN, attempt },
     image: imageSpec(record.image),
-    command: system
-      ? ["unshare", "--cgroup", "sh", "-c", OWN_CGROUPS, "capd-own-cgroups", ...(command ?? [])]
-      : command,
+    command: system ? inOwnCgroups(command ?? []) : command,
     args,
     envs: Object.entries(env).map(([key, value]) => ({ key, value })),
     mounts: [

@@ -6,7 +6,7 @@ import type { ContainerRuntime } from "../types.js";
 
 export type Method = Exclude<
   keyof ContainerRuntime,
-  "capabilities" | "listOrphans" | "removeOrphan" | "ownContainer"
+  "capabilities" | "listOrphans" | "removeOrphan" | "ownContainer" | "whereabouts" | "hostSize"
 >;
 
 const METHODS: Record<Method, true> = {

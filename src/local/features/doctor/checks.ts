@@ -132,7 +132,8 @@ function files({ host: { openFiles } }: Situation): Finding | undefined {
 }
 
 function memory({ engine, host, demand }: Situation): Finding {
-  const free = host.freeMemoryBytes ?? engine.memoryBytes;
+  const freeBytes = engine.hosts ? undefined : host.freeMemoryBytes;
+  const free = freeBytes ?? engine.memoryBytes * (engine.hosts?.count ?? 1);
   const needed =
     Number(demand.plane) * MEMORY.plane +
     demand.controlPlanes * MEMORY.controlPlane +
@@ -140,7 +141,7 @@ function memory({ engine, host, demand }: Situation): Finding {
   return verdict(
     "memory",
     free >= needed,
-    `${gib(free)} of memory ${host.freeMemoryBytes ? "free" : "in all"}`,
+    `${gib(free)} of memory ${freeBytes ? "free" : "in all"}`,
     `${plural(newNodes(demand), "node")}${demand.plane ? " and the management plane" : ""} would take ${gib(needed)}`,
     "Stop what you do not need (`capd stop`), ask for fewer nodes, or give the engine's virtual machine more.",
   );
@@ -158,7 +159,9 @@ function disk({ host: { freeDiskBytes }, demand }: Situation): Finding | undefin
   );
 }
 
-function subnets({ network, routes, ranges: chosen }: Situation): Finding {
+/** In a host cluster, `up` itself keeps out of the ranges that are taken. */
+function subnets({ engine, network, routes, ranges: chosen }: Situation): Finding | undefined {
+  if (engine.hosts) return undefined;
   const check = "subnets";
   const own = network?.subnets.find(({ cidr }) => !cidr.includes(":"))?.cidr;
   // A VPN replaces the default route by two halves. The network's own route is that of its bridge.
