@@ -22,11 +22,11 @@ rules:
   # An annotation notes that a cluster has got its storage.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
-    verbs: [list, watch, patch]
+    verbs: [get, list, watch, patch]
   # A pool's member is removed through its Machine.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
-    verbs: [list, watch, delete]
+    verbs: [get, list, watch, delete]
   # One that reboots have not cured is handed to its owner.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines/status]
@@ -40,7 +40,7 @@ rules:
     verbs: [list, watch, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [dockermachines, devmachines]
-    verbs: [list, watch, patch, create, delete]
+    verbs: [get, list, watch, patch, create, delete]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [dockermachinetemplates, devmachinetemplates]
     verbs: [list, watch]
@@ -67,6 +67,10 @@ rules:
   # It owns those two, and says what keys they are to have.
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [kubeadmcontrolplanes]
+    verbs: [get]
+  # What an update in place is to apply.
+  - apiGroups: [bootstrap.cluster.x-k8s.io]
+    resources: [kubeadmconfigs]
     verbs: [get]
   - apiGroups: [""]
     resources: [events]

@@ -1,4 +1,5 @@
 import { isRecord, sameContent, type KubeObject, type Resource } from "../base/objects.js";
+import { isUpdating } from "./cluster-facts.js";
 import * as kinds from "./kinds.js";
 import type { Backed, ClusterSettings, ClusterSpec, Family, Template } from "./kinds.js";
 import { CORE } from "./names.js";
@@ -70,7 +71,7 @@ function newFaults<T>({ object, old }: Review<T>, faultsOf: (object: T) => strin
 function plain<Spec>(
   resource: Resource<KubeObject & { spec?: Spec }>,
   rules: Rules<Spec>,
-  fixed?: { of(spec: Spec | undefined): Record<string, unknown>; remedy: string },
+  fixed?: { of(spec: Spec | undefined, review: Review<KubeObject>): Record<string, unknown>; remedy: string },
 ): Admission<KubeObject & { spec?: Spec }> {
   const { kind } = resource;
   const { defaults } = rules;
@@ -83,8 +84,8 @@ function plain<Spec>(
         ...(rules.objectFaults?.(each) ?? []),
       ]);
       if (!review.old || !fixed) return faults;
-      const before = fixed.of(review.old.spec);
-      const changed = Object.entries(fixed.of(review.object.spec)).filter(
+      const before = fixed.of(review.old.spec, review);
+      const changed = Object.entries(fixed.of(review.object.spec, review)).filter(
         ([path, value]) => !sameContent(value, before[path]),
       );
       return [
@@ -160,9 +161,10 @@ function admissionsOf(family: Family): Admission[] {
     {
       keeping: keepMachine,
       ...plain(family.machines, machine, {
-        of(spec) {
-          const { customImage, resources, simulated } = machineSettings(spec);
-          return { customImage, resources, simulated };
+        of(spec, { object, dryRun }) {
+          const { customImage, resources, simulated, devices } = machineSettings(spec);
+          // By a dry run a control plane learns whether it may ask for an update in place.
+          return { ...(!dryRun && !isUpdating(object) && { customImage }), resources, simulated, devices };
         },
         remedy: "replace the Machine instead",
       }),

@@ -1,3 +1,4 @@
+import type { KubeObject } from "../base/objects.js";
 import type { Cluster, Machine, WorkerGroup } from "./core.js";
 import { CORE, OURS } from "./names.js";
 
@@ -75,4 +76,13 @@ export function isStopped({ metadata, spec }: Cluster): boolean {
 /** By `capd down`. Its user has given it up, so an `up` of that name may delete it. */
 export function isParked({ metadata }: Cluster): boolean {
   return OURS.parked in (metadata.annotations ?? {});
+}
+
+export function updatesInPlace({ metadata }: Cluster): boolean {
+  return metadata.annotations?.[OURS.inPlace] === "true";
+}
+
+/** Whether Cluster API has marked a Machine, or its infra machine, for an update in place that has not ended. */
+export function isUpdating({ metadata }: KubeObject): boolean {
+  return CORE.updating in (metadata.annotations ?? {});
 }

@@ -63,9 +63,16 @@ export interface Machine extends KubeObject {
   status?: { conditions?: Condition[]; nodeRef?: { name: string } };
 }
 
+interface Rollout {
+  strategy?: {
+    type?: string;
+    rollingUpdate?: Partial<Record<"maxSurge" | "maxUnavailable", number | string>>;
+  };
+}
+
 /** A MachineDeployment or a MachinePool. */
 export interface WorkerGroup extends KubeObject {
-  spec: { clusterName: string; replicas?: number; template?: { spec?: MachineSpec } };
+  spec: { clusterName: string; replicas?: number; rollout?: Rollout; template?: { spec?: MachineSpec } };
   status?: { conditions?: Condition[] };
 }
 
@@ -77,6 +84,7 @@ export interface KubeadmControlPlane extends KubeObject {
   spec: {
     replicas?: number;
     version?: string;
+    rollout?: Rollout;
     machineTemplate?: { spec?: { infrastructureRef?: Reference } };
     kubeadmConfigSpec?: {
       clusterConfiguration?: {
@@ -89,6 +97,21 @@ export interface KubeadmControlPlane extends KubeObject {
   status?: { conditions?: Condition[] };
 }
 
+export interface ConfigFile {
+  path: string;
+  append?: boolean;
+  contentFormat?: string;
+  contentFrom?: { secret?: { name: string; key: string } };
+}
+
+export interface KubeadmConfigSpec {
+  files?: ConfigFile[];
+  joinConfiguration?: {
+    nodeRegistration?: { kubeletExtraArgs?: { name: string; value: string }[] };
+    patches?: { directory?: string };
+  };
+}
+
 const CORE_VERSION = "cluster.x-k8s.io/v1beta2";
 
 export const CLUSTERS = resource<Cluster>(CORE_VERSION, "Cluster");
@@ -99,7 +122,10 @@ export const CONTROL_PLANES = resource<KubeadmControlPlane>(
   "controlplane.cluster.x-k8s.io/v1beta2",
   "KubeadmControlPlane",
 );
-export const KUBEADM_CONFIGS = resource("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfig");
+export const KUBEADM_CONFIGS = resource<KubeObject & { spec?: KubeadmConfigSpec }>(
+  "bootstrap.cluster.x-k8s.io/v1beta2",
+  "KubeadmConfig",
+);
 export const KUBEADM_CONFIG_TEMPLATES = resource(KUBEADM_CONFIGS.apiVersion, "KubeadmConfigTemplate");
 export const RESOURCE_SETS = resource("addons.cluster.x-k8s.io/v1beta2", "ClusterResourceSet");
 

@@ -14,6 +14,7 @@ export const CORE = {
   managedBy: "cluster.x-k8s.io/managed-by",
   replicasManagedBy: "cluster.x-k8s.io/replicas-managed-by",
   deleteMachine: "cluster.x-k8s.io/delete-machine",
+  updating: "in-place-updates.internal.cluster.x-k8s.io/update-in-progress",
   dryRun: "topology.cluster.x-k8s.io/dry-run",
 } as const;
 
@@ -66,6 +67,12 @@ export const OURS = {
   fault: "capd.cluster.x-k8s.io/fault",
   /** On an infra machine: the time, in RFC 3339, at which it is taken away. */
   interruptAt: "capd.cluster.x-k8s.io/interrupt-at",
+  /** On a Cluster: `true` lets its machines be updated in place. */
+  inPlace: "capd.cluster.x-k8s.io/in-place-updates",
+  /** On an infra machine: the update in place that was last asked for, as its number and a digest of the specs. */
+  update: "capd.cluster.x-k8s.io/update",
+  /** The same for the last that was done. */
+  updated: "capd.cluster.x-k8s.io/updated",
   /** A label, with the value `true`, and a taint on a simulated Node. */
   simulated: "capd.cluster.x-k8s.io/simulated",
   /** A taint on a Node whose machine is about to be taken away. */
@@ -105,7 +112,7 @@ export const MACHINE_CONDITION = {
 } as const;
 
 export const LOAD_BALANCER_CONDITION = "LoadBalancerAvailable";
-/** Only on an infra cluster whose Cluster asks for storage or names a registry. */
+/** Only on an infra cluster whose Cluster asks for storage, names a registry or has groups with devices. */
 export const ADD_ONS_CONDITION = "AddOnsApplied";
 /** Only on an infra cluster that has had `ingress`. */
 export const INGRESS_CONDITION = "IngressAvailable";
@@ -113,6 +120,12 @@ export const INGRESS_CONDITION = "IngressAvailable";
 export const POLICY_CONDITION = "NetworkPoliciesApplied";
 /** True while a live fault is in force, with the reason `Stopped`, `Frozen`, `CutOff` or `Interrupted`. */
 export const FAULT_CONDITION = "DeliberateFault";
+/** Only on a machine that has `devices`. It is no part of `Ready`. */
+export const DEVICES_CONDITION = "DevicesPublished";
+/** Only on a machine that has been asked to update in place. */
+export const UPDATE_CONDITION = "UpdatedInPlace";
+/** The reason of an Event on a Cluster, which says why machines are rolled. */
+export const NOT_IN_PLACE = "NotUpdatedInPlace";
 export const POOL_CONDITION = "ReplicasReady";
 export const REMEDIATION_CONDITION = "Remediated";
 

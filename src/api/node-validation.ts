@@ -1,5 +1,5 @@
 import { parseDuration } from "../base/duration.js";
-import { isQualifiedName } from "../base/objects.js";
+import { isDnsName, isQualifiedName } from "../base/objects.js";
 import { parseQuantity } from "../base/quantity.js";
 import type { NodeSettings } from "./kinds.js";
 import { sizeOf } from "./size.js";
@@ -27,12 +27,37 @@ function resourceFault(name: string, quantity: string | number, simulated: boole
 }
 
 function delayFaults({ faults = {} }: NodeSettings): string[] {
-  return (["slowProvisioning", "slowDeletion", "lateGPU"] as const).flatMap((name) => {
+  return (
+    ["slowProvisioning", "slowDeletion", "lateGPU", "lateDevices", "vanishingDevices"] as const
+  ).flatMap((name) => {
     const delay = faults[name]?.delay;
     return delay !== undefined && parseDuration(delay) === undefined
       ? [`faults.${name}.delay: ${JSON.stringify(delay)} is not a duration such as 90s or 5m`]
       : [];
   });
+}
+
+/** With the `type` that every device has, a ResourceSlice takes 32. */
+const MOST_ATTRIBUTES = 31;
+
+export function deviceFaults({ devices, faults }: NodeSettings): string[] {
+  if (!devices) {
+    return (["lateDevices", "vanishingDevices"] as const).flatMap((name) =>
+      faults?.[name] ? `faults.${name}: has no devices to act on: add some` : [],
+    );
+  }
+  const { driver, attributes = {} } = devices;
+  const lines = Object.entries(attributes).flatMap(([name, value]) => {
+    const field = `devices.attributes[${JSON.stringify(name)}]`;
+    if (!/^[A-Za-z_]\w{0,31}$/.test(name))
+      return `${field}: is no name: use at most 32 letters, digits and '_'`;
+    return Buffer.byteLength(String(value)) > 64 ? `${field}: is longer than 64 bytes` : [];
+  });
+  if (!isDnsName(driver) || driver.length > 63)
+    lines.push(`devices.driver: ${JSON.stringify(driver)} is not a name such as gpu.example.com`);
+  if (Object.keys(attributes).length > MOST_ATTRIBUTES)
+    lines.push(`devices.attributes: has more than ${MOST_ATTRIBUTES}: leave some out`);
+  return lines;
 }
 
 export function traitFaults(settings: NodeSettings): string[] {
@@ -49,5 +74,5 @@ export function traitFaults(settings: NodeSettings): string[] {
     lines.push(
       "faults.lateGPU: has nothing to delay: add an extended resource such as nvidia.com/gpu to resources",
     );
-  return [...lines, ...delayFaults(settings)];
+  return [...lines, ...deviceFaults(settings), ...delayFaults(settings)];
 }

@@ -18,6 +18,11 @@ export function isContainerOf(infraMachine: InfraMachine, { name, labels }: Cont
   return id === annotations?.[OURS.id] && (named || labels[LABEL.machine] === owner);
 }
 
+/** The container from which an update in place copies a release. One is left if the manager ends meanwhile. */
+export function isReleaseSourceOf({ metadata }: InfraMachine, { labels }: Container): boolean {
+  return labels[LABEL.releaseFor] === metadata.name && labels[LABEL.id] === metadata.annotations?.[OURS.id];
+}
+
 /** A load balancer with no id is upstream's, and counts only if it serves the cluster's endpoint. */
 export function isLoadBalancerOf(infraCluster: InfraCluster, container: Container): boolean {
   const id = container.labels[LABEL.id];

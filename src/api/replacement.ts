@@ -15,6 +15,8 @@ const TIES = [
   OURS.failureDomain,
   OURS.bootstrap,
   OURS.ordinal,
+  OURS.update,
+  OURS.updated,
 ];
 
 function withTies<T extends KubeObject>(object: T, old: T): T {

@@ -55,11 +55,23 @@ export function isSimulated(infraMachine: { spec?: MachineSpec } | undefined): b
  * The settings in which 0, false and `{}` differ from nothing, as texts, for `sameContent`, to which they are alike. A
  * fault with no fields is one that always strikes.
  */
-export function exactSettings({ simulatedTaint, faults = {} }: NodeSettings): Record<string, unknown> {
+export function exactSettings({
+  simulatedTaint,
+  faults = {},
+  devices,
+}: NodeSettings): Record<string, unknown> {
   const { seed, ...declared } = faults;
   const texts = Object.entries(declared).map(([name, { percent = 100, ...rest }]) => [
     name,
     JSON.stringify([percent, rest]),
   ]);
-  return { simulatedTaint: simulatedTaint === false, faults: { seed, ...Object.fromEntries(texts) } };
+  const attributes = Object.entries(devices?.attributes ?? {}).map(([name, value]) => [
+    name,
+    JSON.stringify(value),
+  ]);
+  return {
+    simulatedTaint: simulatedTaint === false,
+    faults: { seed, ...Object.fromEntries(texts) },
+    attributes: Object.fromEntries(attributes),
+  };
 }

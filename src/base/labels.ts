@@ -11,6 +11,8 @@ export const LABEL = {
   namespace: "capd.cluster.x-k8s.io/namespace",
   /** The name of the infra machine that a node stands for. */
   machine: "capd.cluster.x-k8s.io/machine",
+  /** On a container from which a release is copied: the name of the infra machine that is being updated. */
+  releaseFor: "capd.cluster.x-k8s.io/release-for",
   /** On a Service's load balancer: `NAMESPACE/NAME` of that Service. */
   service: "capd.cluster.x-k8s.io/service",
   /** On a Gateway's load balancer: `NAMESPACE/NAME` of that Gateway. */

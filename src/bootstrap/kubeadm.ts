@@ -5,12 +5,9 @@ import { pairs } from "../base/text.js";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import type { NodeFacts, PlanFile } from "./plan.js";
 
+export const JOIN_CONFIG_PATH = "/run/kubeadm/kubeadm-join-config.yaml";
 /** Where Cluster API's kubeadm provider puts the configuration for `init`, for `join`, and with Ignition. */
-const CONFIG_PATHS = [
-  "/run/kubeadm/kubeadm.yaml",
-  "/run/kubeadm/kubeadm-join-config.yaml",
-  "/etc/kubeadm.yml",
-];
+const CONFIG_PATHS = ["/run/kubeadm/kubeadm.yaml", JOIN_CONFIG_PATH, "/etc/kubeadm.yml"];
 
 /** These look at the host's kernel, swap and size, which a node in a container cannot change. */
 const IGNORED_CHECKS = [

@@ -33,6 +33,12 @@ export function makesControlPlane(plan: BootstrapPlan): boolean {
   );
 }
 
+/** Of `init` or of `join`. */
+export function kubeletArgumentsOf(plan: BootstrapPlan): ReturnType<typeof toList> {
+  const config: JoinConfiguration | undefined = kubeadmDocuments(plan).find((each) => each.nodeRegistration);
+  return toList(config?.nodeRegistration?.kubeletExtraArgs ?? []);
+}
+
 /** What a kubelet would register its Node with, after this plan. Nothing, if the plan is not kubeadm's. */
 export function registrationOf(plan: BootstrapPlan): Registration {
   const { taints, kubeletExtraArgs = [] } = joinConfigurationOf(plan)?.nodeRegistration ?? {};

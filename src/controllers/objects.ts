@@ -76,7 +76,7 @@ export async function skip(env: Environment, object: WithConditions, why: Skip, 
 export async function claim(
   env: Environment,
   object: KubeObject,
-  mark: { finalizer: string; id?: string; suffix?: string; ordinal?: number },
+  mark: { finalizer: string; id?: string; suffix?: string; ordinal?: number; providerID?: string },
   ctx: Context,
 ): Promise<void> {
   const finalizers = [...new Set([...(object.metadata.finalizers ?? []), mark.finalizer])];
@@ -86,7 +86,8 @@ export async function claim(
     [OURS.nameSuffix]: mark.suffix,
     [OURS.ordinal]: mark.ordinal?.toString(),
   };
-  await env.client.patch(resourceOf(object), object, { metadata: { finalizers, annotations } }, ctx);
+  const spec = mark.providerID ? { providerID: mark.providerID } : undefined;
+  await env.client.patch(resourceOf(object), object, { metadata: { finalizers, annotations }, spec }, ctx);
 }
 
 export async function release(
@@ -133,13 +134,14 @@ export function engineCondition(type: string, error: CapdError): ConditionUpdate
 
 /**
  * Writes the conditions and the other fields into the status, if that changes it, then files an Event for each
- * step that was completed or went wrong. An undefined field is left as it is, and a null one is removed.
+ * step that went wrong, and unless it is `quiet` for each that was completed. An undefined field is left as it is, and a null one is removed.
  */
 export async function writeStatus(
   env: Environment,
   object: WithConditions,
   { conditions, ...fields }: { conditions?: readonly ConditionUpdate[] } & Record<string, unknown>,
   ctx: Context,
+  { quiet = false } = {},
 ): Promise<void> {
   const stored: Record<string, unknown> = object.status ?? {};
   const dated = conditions && withConditions(object, conditions, timestamp(ctx.clock));
@@ -162,7 +164,7 @@ export async function writeStatus(
     if (before?.status === status && before.reason === reason) continue;
     if (fault)
       recordEvent(env.client, object, { type: "Warning", reason, message: `${type}: ${message}` }, ctx);
-    else if (status === "True")
+    else if (status === "True" && !quiet)
       recordEvent(env.client, object, { type: "Normal", reason: type, message: `${type} is true` }, ctx);
   }
 }

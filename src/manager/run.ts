@@ -52,7 +52,7 @@ export async function runManager(
   });
   const metrics = new Metrics(() => environment.inventory.error === undefined);
 
-  if (options.webhookPort !== 0) await serveWebhooks(options, life);
+  if (options.webhookPort !== 0) await serveWebhooks(options, environment, life);
   if (options.diagnosticsAddress) {
     await serveMetrics(
       { ...options.diagnosticsAddress, insecure: options.insecureDiagnostics },

@@ -1,5 +1,4 @@
 import { readFile } from "node:fs/promises";
-import type { IncomingMessage } from "node:http";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { createPatch } from "rfc6902";
@@ -11,8 +10,10 @@ import { MIB } from "../base/limits.js";
 import type { KubeObject, Manifest } from "../base/objects.js";
 import { collectUpTo } from "../base/streams.js";
 import { toBase64 } from "../base/text.js";
+import type { Environment } from "../controllers/environment.js";
+import { answerHook, HOOKS_PATH } from "./hooks.js";
 import type { ManagerOptions } from "./options.js";
-import { NOT_FOUND, serve, type Reply } from "./serve.js";
+import { NOT_FOUND, serve, type Handler, type Reply } from "./serve.js";
 
 interface AdmissionRequest {
   uid: string;
@@ -72,10 +73,7 @@ function reviewed(apiVersion: string, kind: string, response: object): Reply {
   return { status: 200, body: JSON.stringify({ apiVersion, kind, response }), type: "application/json" };
 }
 
-async function answer(path: string, request: IncomingMessage, topology: boolean): Promise<Reply> {
-  // The connection stays open, for the refusal.
-  const body = await collectUpTo(request.iterator({ destroyOnReturn: false }), LARGEST_REVIEW);
-  if (!body) return { status: 413, body: `a review may hold ${LARGEST_REVIEW / MIB} MiB\n` };
+function answer(path: string, body: Buffer, topology: boolean): Reply {
   if (path === CONVERSION_PATH) {
     const review = requestIn<ConversionRequest>(body);
     if (!Array.isArray(review.objects))
@@ -93,7 +91,7 @@ async function answer(path: string, request: IncomingMessage, topology: boolean)
   return reviewed("admission.k8s.io/v1", "AdmissionReview", { uid: review.uid, ...response });
 }
 
-export async function serveWebhooks(options: ManagerOptions, ctx: Context): Promise<void> {
+export async function serveWebhooks(options: ManagerOptions, env: Environment, ctx: Context): Promise<void> {
   const read = async (): Promise<{ cert: string; key: string }> => ({
     cert: await readFile(join(options.webhookCertDir, options.webhookCertName), "utf8"),
     key: await readFile(join(options.webhookCertDir, options.webhookKeyName), "utf8"),
@@ -107,7 +105,13 @@ export async function serveWebhooks(options: ManagerOptions, ctx: Context): Prom
     });
   const topology = options.featureGates.ClusterTopology ?? false;
   const at = { port: options.webhookPort, flag: "--webhook-port" };
-  await serve(server, at, (path, request) => answer(path, request, topology), ctx);
+  const handler: Handler = async (path, request) => {
+    // The connection stays open, for the refusal.
+    const body = await collectUpTo(request.iterator({ destroyOnReturn: false }), LARGEST_REVIEW);
+    if (!body) return { status: 413, body: `a review may hold ${LARGEST_REVIEW / MIB} MiB\n` };
+    return path.startsWith(HOOKS_PATH) ? answerHook(env, path, body, ctx) : answer(path, body, topology);
+  };
+  await serve(server, at, handler, ctx);
 
   // cert-manager renews the files in place, weeks before the old certificate ends.
   void (async (): Promise<void> => {

@@ -8,7 +8,16 @@ import { CTR_IMAGES, importArchive } from "./preload.js";
 /** A node image holds one version of each, and Pods of another version come to its nodes in an upgrade. */
 export type AddOn = "coredns" | "kube-proxy" | "local-path-provisioner" | "local-path-helper";
 
-const EXPORT = `exec ${CTR_IMAGES.join(" ")} export --platform "linux/$(uname -m)" - "$1"`;
+/** Prints the image in $1. */
+export const EXPORT_IMAGE = `exec ${CTR_IMAGES.join(" ")} export --platform "linux/$(uname -m)" - "$1"`;
+
+/** By their tags. */
+export async function listImages(runtime: ContainerRuntime, name: string, ctx: Context): Promise<string[]> {
+  const task = { purpose: "list images", argv: [...CTR_IMAGES, "list", "--quiet"] };
+  return (await runTask(runtime, name, task, ctx))
+    .split("\n")
+    .filter((image) => /^[^@]+\/[^@]+$/.test(image));
+}
 
 /** Gives the node `to` those images of these add-ons that the node `from` has and it lacks. */
 export async function copyAddOnImages(
@@ -18,13 +27,12 @@ export async function copyAddOnImages(
   ctx: Context,
 ): Promise<void> {
   const list = async (name: string): Promise<string[]> =>
-    (await runTask(runtime, name, { purpose: "list images", argv: [...CTR_IMAGES, "list", "--quiet"] }, ctx))
-      .split("\n")
-      .filter((image) => !image.includes("@"))
-      .filter((image) => addOns.some((addOn) => `/${repositoryOf(image).path}`.endsWith(`/${addOn}`)));
+    (await listImages(runtime, name, ctx)).filter((image) =>
+      addOns.some((addOn) => `/${repositoryOf(image).path}`.endsWith(`/${addOn}`)),
+    );
   const [offered = [], present = []] = await allSettled([list(from), list(to)]);
   for (const image of offered.filter((each) => !present.includes(each))) {
-    const argv = ["sh", "-c", EXPORT, "capd-export-image", image];
+    const argv = ["sh", "-c", EXPORT_IMAGE, "capd-export-image", image];
     const archive = await outputOf(
       runtime,
       from,

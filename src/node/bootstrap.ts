@@ -42,9 +42,16 @@ export interface BootstrapRun {
   /** `keepsFailing` is the error of a kubelet that will not start, for which kubeadm would wait for minutes. */
   onProgress(message: string, seen: { keepsFailing?: CapdError }): void;
   directory?: string;
+  /** For the failure of a plan that is no bootstrap. */
+  wording?: { what: string; remedy: string };
   /** Where the node's proxy settings came from. */
   env?: Variables;
 }
+
+const WORDING = {
+  what: "Bootstrap",
+  remedy: "Correct the cause, then delete this Machine to have it replaced.",
+};
 
 /**
  * Starts the plan in a booted node, unless its record says that one was ever started, and follows it to its
@@ -55,7 +62,7 @@ export async function bootstrapNode(
   run: BootstrapRun,
   ctx: Context,
 ): Promise<BootstrapResult> {
-  const { container, directory = BOOTSTRAP_DIRECTORY } = run;
+  const { container, directory = BOOTSTRAP_DIRECTORY, wording = WORDING } = run;
   const script = (purpose: string, name: string, text: string, ...args: string[]): Promise<string> =>
     runTask(runtime, container, { purpose, argv: ["bash", "-c", text, name, directory, ...args] }, ctx);
   const look = async (after = ""): Promise<Sighting | undefined> =>
@@ -94,15 +101,15 @@ export async function bootstrapNode(
   const what = {
     running: "was cut off, most likely by a restart of the node",
     failed: `exited with code ${exitCode}`,
-    timedOut: `was still running when the bootstrapTimeout of ${formatDuration(run.timeoutMs)} ran out`,
+    timedOut: `was still running when ${run.wording ? "its time" : "the bootstrapTimeout"} of ${formatDuration(run.timeoutMs)} ran out`,
   }[state];
   const output = lastLines(redact(seen.output), 12);
   // A join that gives up takes away the kubelet's credentials, so what it said before comes first.
   const kubelet = keepsFailing ?? (await checkKubelet(seen));
   const message = [
-    `Bootstrap ${describe(seen.record)} ${what}.${output && ` Its output ends:\n${output}`}`,
+    `${wording.what} ${describe(seen.record)} ${what}.${output && ` Its output ends:\n${output}`}`,
     ...(kubelet ? [`Meanwhile ${kubelet.message}`] : []),
-    `The container ${container} is kept, with all of the output in ${directory}/output/${step}. Correct the cause, then delete this Machine to have it replaced.`,
+    `The container ${container} is kept, with all of the output in ${directory}/output/${step}. ${wording.remedy}`,
   ].join("\n");
   return { state: state === "timedOut" ? state : "failed", message };
 }

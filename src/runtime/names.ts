@@ -15,6 +15,10 @@ export function nodeName(cluster: ClusterIdentity, machine: string): string {
   return fit(machine.startsWith(cluster.name) ? machine : `${cluster.name}-${machine}`, cluster.suffix);
 }
 
+export function releaseSourceName(node: string): string {
+  return fit(node, "release");
+}
+
 export function loadBalancerName(cluster: ClusterIdentity): string {
   return fit(`${cluster.name}-lb`, cluster.suffix);
 }

@@ -10,6 +10,11 @@ import { WorkQueue } from "../kube/queue.js";
 const RENEW_MS = 10_000;
 const LEASE_SECONDS = 40;
 
+/** Renewals are most of what a large cluster's servers do, so beyond this many Nodes each renews less often. */
+const NODES_AT_FULL_RATE = 200;
+/** As a multiple of the interval. A Node counts as lost after four, or five from Kubernetes 1.32. */
+const SLOWEST = 2.5;
+
 const CONCURRENCY = 16;
 /** Its multiples, modulo 1, lie evenly apart however many are taken. */
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
@@ -50,9 +55,10 @@ export class Heartbeats {
     this.drop(name);
     const beat: Beat = { owner: referenceTo(node), written: false };
     this.#beats.set(name, beat);
-    const interval = this.#renewMs;
-    const moment = Math.floor(((this.#added++ * GOLDEN_RATIO) % 1) * interval);
+    const phase = (this.#added++ * GOLDEN_RATIO) % 1;
     const tick = (): void => {
+      const interval = this.#renewMs * (this.#beats.size > NODES_AT_FULL_RATE ? SLOWEST : 1);
+      const moment = Math.floor(phase * interval);
       this.#queue.add(name);
       // To the next such moment that is not close by: a timer may fire a little early.
       const wait = interval - ((clock.now() - moment) % interval);

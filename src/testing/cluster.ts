@@ -144,9 +144,9 @@ export class ClusterHandle extends ApiHandle implements Cluster {
       );
   }
 
-  async upgrade(version: string, options: Patience = {}): Promise<void> {
+  async upgrade(version: string, options: Patience & { inPlace?: boolean } = {}): Promise<void> {
     const [view] = await this.#run("upgrade", options, 3 * LONG_MS, (session, named, ctx) =>
-      upgrade(session, { ...named, version }, ctx),
+      upgrade(session, { ...named, version, inPlace: options.inPlace }, ctx),
     );
     this.#note(view);
   }

@@ -174,7 +174,7 @@ export interface Cluster extends Api, AsyncDisposable {
   scale(size: { workers?: number; controlPlanes?: number }, options?: Patience): Promise<void>;
   /** Adds or changes a group of workers. */
   scaleGroup(group: GroupOptions, options?: Patience): Promise<void>;
-  upgrade(version: string, options?: Patience): Promise<void>;
+  upgrade(version: string, options?: Patience & { inPlace?: boolean }): Promise<void>;
   snapshot(options?: Patience & { name?: string }): Promise<void>;
   /** Rejects if the Machines have changed since. */
   restore(options?: Patience & { name?: string }): Promise<void>;

@@ -31,6 +31,17 @@ const faults = z.object({
   lateGPU: delayed
     .describe("Extended resources are advertised this long after the Node is Ready.")
     .optional(),
+  lateDevices: delayed.describe("Its devices are published this long after the Node is Ready.").optional(),
+  vanishingDevices: delayed.describe("Its devices go this long after the Node is Ready.").optional(),
+});
+
+const devices = z.object({
+  driver: text(63).describe("Such as gpu.example.com. Their DeviceClass has this name too."),
+  count: z.int().min(1).max(128).meta({ format: "int32" }).describe("For each Node."),
+  attributes: z
+    .record(z.string(), quantity)
+    .describe("Of each device: whole numbers and texts, of which true and false are booleans.")
+    .optional(),
 });
 
 /** What a machine and a pool both say of a node. */
@@ -65,6 +76,7 @@ export const nodeSettings = z.object({
     .record(z.string(), quantity)
     .describe("The node's size: cpu, memory, and extended resources such as nvidia.com/gpu.")
     .optional(),
+  devices: devices.describe("Devices with nothing behind them, for dynamic resource allocation.").optional(),
   interruptible: z
     .boolean()
     .describe("A spot machine, which `capd fault interrupt` can take away.")

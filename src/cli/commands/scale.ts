@@ -18,6 +18,8 @@ import { inSession } from "../session.js";
 
 type Options = CommonOptions & Size & Partial<Omit<GroupRequest, "name" | "waitMs">> & { wait: number };
 
+const SIMULATED_GROUP = "simulated";
+
 /** Those that mean something only beside `--group`. */
 function groupOptions(): Option[] {
   const changes = [
@@ -30,9 +32,11 @@ function groupOptions(): Option[] {
     new Option("--gpus <n>", "how many nvidia.com/gpu each advertises, with no device behind them").argParser(
       countArgument(0, 1000),
     ),
+    new Option("--devices <driver=count>", "devices that Pods can claim, with nothing behind them, or none"),
+    repeatable("--device-attribute <key=value>", "an attribute of each device; KEY- removes one"),
     new Option("--spot", "its machines can be interrupted"),
     new Option("--no-spot", "they no longer can"),
-    new Option("--simulated", "its Nodes have no container"),
+    new Option("--simulated", `its Nodes have no container (default --group: ${SIMULATED_GROUP})`),
     new Option("--no-simulated", "they have one again"),
     new Option("--simulated-taint", "simulated Nodes take only Pods that tolerate them, as at first"),
     new Option("--no-simulated-taint", "they take any Pod"),
@@ -68,7 +72,8 @@ export function addScale(program: Command, io: Io): void {
 
   command.action(async (name: string, options: Options) => {
     const request = { ...options, name, waitMs: options.wait };
-    const { group } = options;
+    const sized = options.workers !== undefined || options.controlPlanes !== undefined;
+    const { group = options.simulated && !sized ? SIMULATED_GROUP : undefined } = options;
     if (group !== undefined) {
       const { scaleGroup } = await import("../../local/operations/scale-group.js");
       const view = await inSession(io, options, scaleGroup, { ...request, group });

@@ -11,17 +11,21 @@ export function addUpgrade(program: Command, io: Io): void {
     .command("upgrade")
     .summary("roll a cluster to another Kubernetes version")
     .description(
-      "Replace a cluster's machines by ones of another Kubernetes version: the control plane, then the workers. Running it again goes on where it stopped.",
+      "Replace a cluster's machines by ones of another Kubernetes version, or update them in place: the control plane, then the workers. Running it again goes on where it stopped.",
     )
     .argument("[name]", "the cluster's name", DEFAULT_NAME)
     .requiredOption("--version <version>", "at most one minor version after the present one")
+    .option("--in-place", "keep the machines and change them as they run, in later changes too")
+    .option("--no-in-place", "replace them again")
     .addOption(namespaceOption())
     .addOption(waitOption("30m"))
     .addOption(outputOption());
   withExamples(addEngineOptions(command), `capd upgrade --version ${DEFAULT_VERSION}`);
-  command.action(async (name: string, options: CommonOptions & { version: string; wait: number }) => {
-    const { upgrade } = await import("../../local/operations/upgrade.js");
-    const request = { ...options, name, waitMs: options.wait };
-    printCluster(io, options, await inSession(io, options, upgrade, request));
-  });
+  command.action(
+    async (name: string, options: CommonOptions & { version: string; inPlace?: boolean; wait: number }) => {
+      const { upgrade } = await import("../../local/operations/upgrade.js");
+      const request = { ...options, name, waitMs: options.wait };
+      printCluster(io, options, await inSession(io, options, upgrade, request));
+    },
+  );
 }

@@ -1,19 +1,22 @@
 import { isInitialized } from "../../api/cluster-facts.js";
 import { CLUSTERS, registryPortOf } from "../../api/core.js";
 import { ADD_ONS_CONDITION, OURS } from "../../api/names.js";
-import { clusterSettings } from "../../api/settings.js";
+import { clusterSettings, machineSettings, poolSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
-import { CapdError } from "../../base/errors.js";
-import { anyVersion, isKind, keyOf, mergePatch } from "../../base/objects.js";
+import { CapdError, ignoring } from "../../base/errors.js";
+import { anyVersion, isKind, keyOf, mergePatch, type KubeObject } from "../../base/objects.js";
 import { formatYaml } from "../../base/yaml.js";
+import { DEVICE_CLASSES, deviceClass } from "../../devices/objects.js";
 import { applyInTurn } from "../../kube/apply.js";
 import { CONFIG_MAPS } from "../../kube/builtins.js";
 import { KubeClient } from "../../kube/client.js";
 import { conditionOf, met, type ConditionUpdate } from "../../kube/conditions.js";
+import type { Informer } from "../../kube/informer.js";
 import { parseManifests, type Located } from "../../kube/manifests.js";
 import { STORAGE_DIRECTORY } from "../../node/spec.js";
 import { progressCondition } from "../objects.js";
 import type { Operations, Task } from "../operations.js";
+import { clusterOf, ownerCluster } from "../relations.js";
 import { connect } from "../workload/connection.js";
 import { nodesOf, type ClusterScope } from "./observe.js";
 
@@ -23,7 +26,20 @@ const APPLY_MS = 30_000;
 
 export const ADD_ONS_TASK = "addOns";
 
-/** Applies what a Cluster's annotations ask to have in it, once it can take that. Undefined if they ask for nothing. */
+/** From its templates, since a claim needs its class before any machine can be made for it. */
+function driversOf({ env, cluster }: ClusterScope): string[] {
+  const listed = <T extends KubeObject>(informers: readonly Informer<T>[]): T[] =>
+    informers
+      .flatMap((each) => each.list())
+      .filter((object) => (ownerCluster(env, object) ?? clusterOf(env, object)) === cluster);
+  const settings = [
+    ...listed(env.each("machineTemplates")).map(({ spec }) => machineSettings(spec?.template.spec)),
+    ...listed(env.each("pools")).map(({ spec }) => poolSettings(spec)),
+  ];
+  return [...new Set(settings.flatMap(({ devices }) => devices?.driver ?? []))].toSorted();
+}
+
+/** Applies what a Cluster's annotations and templates ask to have in it, once it can take that. Undefined if they ask for nothing. */
 export function applyAddOns(
   scope: ClusterScope,
   operations: Operations,
@@ -31,22 +47,29 @@ export function applyAddOns(
 ): ConditionUpdate | undefined {
   const { env, infraCluster, cluster } = scope;
   const [port, storage] = [registryPortOf(cluster), cluster.metadata.annotations?.[OURS.storage]];
-  if (!port && !storage) return undefined;
+  const drivers = driversOf(scope);
+  if (!port && !storage && drivers.length === 0) return undefined;
   // The condition remembers it, so that a new manager need not reach a cluster that may be starting too.
-  const applied = {
-    ...met(ADD_ONS_CONDITION, "Applied"),
-    message: port ? `The registry is localhost:${port}` : "",
-  };
+  const notes = [
+    ...(port ? [`The registry is localhost:${port}`] : []),
+    ...drivers.map((driver) => `There is a DeviceClass ${driver}`),
+  ];
+  const applied = { ...met(ADD_ONS_CONDITION, "Applied"), message: notes.join("\n") };
   const { status, message } = conditionOf(infraCluster, ADD_ONS_CONDITION) ?? {};
-  const announced = !port || (status === "True" && message === applied.message);
+  const announced = notes.length === 0 || (status === "True" && message === applied.message);
   const task: Task = {
     name: ADD_ONS_TASK,
-    input: `${port} ${storage}`,
+    input: `${applied.message} ${storage}`,
     async work(within) {
       const connection = connect(env, cluster, within);
       if (!connection) throw new CapdError("NotFound", "the cluster has no kubeconfig yet");
       using _ = connection.life;
       if (port) await announceRegistry(connection.client, port, within);
+      // One of that name may be the user's own. A cluster with no such kind is reported by its machines.
+      for (const driver of drivers)
+        await connection.client
+          .create(DEVICE_CLASSES, { ...deviceClass(driver) }, within)
+          .catch(ignoring("Conflict", "NotFound"));
       if (storage === "pending") await installStorage(scope, connection.client, within);
     },
   };

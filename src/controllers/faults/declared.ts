@@ -29,7 +29,7 @@ export function activeFault<Name extends keyof Faults>(
 /** The fault's delay, while it lasts. It does not begin without `since`. */
 function delays(
   { deadlines, key, infraMachine }: MachineScope,
-  name: "slowProvisioning" | "slowDeletion" | "lateGPU",
+  name: "slowProvisioning" | "slowDeletion" | "lateGPU" | "lateDevices" | "vanishingDevices",
   since: string | undefined,
   ctx: Context,
 ): string | undefined {
@@ -83,4 +83,14 @@ export function advertised(
   if (Object.keys(extended).some((name) => name in (node?.status?.capacity ?? {}))) return extended;
   const delay = delays(scope, "lateGPU", readinessOf(node)?.lastTransitionTime, ctx);
   return delay === undefined ? extended : {};
+}
+
+/** Why its devices are not to be published now, if they are not. */
+export function withheldDevices(scope: MachineScope, node: Node, ctx: Context): string | undefined {
+  const since = readinessOf(node)?.lastTransitionTime;
+  const late = delays(scope, "lateDevices", since, ctx);
+  if (late) return `faults.lateDevices holds them back for ${late}`;
+  const vanish = activeFault(scope.infraMachine, "vanishingDevices");
+  const gone = vanish && !delays(scope, "vanishingDevices", since, ctx);
+  return gone ? `faults.vanishingDevices has taken them away after ${vanish.delay}` : undefined;
 }

@@ -49,7 +49,7 @@ export function bootstrapTask(scope: ContainerScope): Task<BootstrapResult> {
   };
 }
 
-async function factsOf(scope: ContainerScope, ctx: Context): Promise<NodeFacts> {
+export async function factsOf(scope: ContainerScope, ctx: Context): Promise<NodeFacts> {
   const { env, infraMachine, cluster, container } = scope;
   const host = { ...(await env.engineInfo(ctx)), ...(await env.runtime.hostSize?.(container.name, ctx)) };
   const { cpus = host.cpus, memoryBytes = host.memoryBytes } = sizeOf(machineSettings(infraMachine.spec));

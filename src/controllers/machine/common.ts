@@ -35,12 +35,12 @@ export function observeMachine(scope: MachineScope, ctx: Context): ObservedMachi
   };
 }
 
-export function claimMachine(scope: MachineScope, ctx: Context): Promise<void> {
+export function claimMachine(scope: MachineScope, ctx: Context, providerID?: string): Promise<void> {
   const { env, ordinals, infraMachine, machine, identity } = scope;
   const id = infraMachine.metadata.annotations?.[OURS.id] ?? identity?.id ?? "";
   const ordinal =
     machineSettings(infraMachine.spec).faults && machine && ordinals.assign(infraMachine, machine);
-  return claim(env, infraMachine, { finalizer: FINALIZER.machine, id, ordinal }, ctx);
+  return claim(env, infraMachine, { finalizer: FINALIZER.machine, id, ordinal, providerID }, ctx);
 }
 
 export async function setProviderId(

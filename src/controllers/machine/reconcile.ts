@@ -1,14 +1,16 @@
 import { FINALIZER, MACHINE_CONDITION as TYPE, providerIdOf } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
-import { unmet, type ConditionUpdate } from "../../kube/conditions.js";
+import { readyFrom, unmet, type ConditionUpdate } from "../../kube/conditions.js";
 import { beforeBootstrap, beforeCreation, beforeRemoval } from "../faults/declared.js";
 import { interrupt, INTERRUPTION_OPERATIONS } from "../faults/interruption.js";
 import { containerFault, FAULT_OPERATION } from "../faults/live.js";
 import * as objects from "../objects.js";
 import type { Progress, Task } from "../operations.js";
+import { serveUpdate, UPDATE_OPERATION } from "../update/task.js";
 import { claimMachine, setProviderId, statusFields } from "./common.js";
 import * as conditions from "./conditions.js";
 import { decide, servesNode, takesLiveFault, type Step } from "./decide.js";
+import { DEVICE_OPERATIONS, serveDevices } from "./devices.js";
 import { KUBELET_OPERATION, kubeletCondition, lacksReadyNode } from "./kubelet.js";
 import { hasBuiltinNetwork, NODE_OPERATIONS, serveNode } from "./node.js";
 import { observe } from "./observe.js";
@@ -28,6 +30,7 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
   operations.stopAllBut(key, [
     ...(held ? [] : [step]),
     ...(servesNode(step) ? NODE_OPERATIONS : []),
+    ...(step === "idle" ? [...DEVICE_OPERATIONS, UPDATE_OPERATION] : []),
     ...(interruption ? INTERRUPTION_OPERATIONS : []),
     ...(faultable ? [FAULT_OPERATION] : []),
     ...(unready ? [KUBELET_OPERATION] : []),
@@ -41,10 +44,20 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
     ];
     const fault = faultable ? containerFault(scope, ctx) : interruption;
     const kubelet = unready ? kubeletCondition(scope, ctx) : undefined;
-    const own = parts ? objects.withReady(parts, kubelet) : [objects.NOT_PAUSED];
+    const joined = step === "idle" && hasContainer(scope);
+    const update = joined ? serveUpdate(scope, tasks.preload, ctx) : undefined;
+    const devices = joined ? serveDevices(scope, ctx) : undefined;
+    // An update that is under way takes nothing from the machine. One that has failed shows on the Machine this way.
+    const ready = update?.fault ? readyFrom([update]) : kubelet;
+    const own = parts ? objects.withReady(parts, ready) : [objects.NOT_PAUSED];
     const running = hasContainer(scope) && scope.container.state === "running";
     const fields = running && statusFields(scope, scope.container.name, addressesOf(scope));
-    return objects.writeStatus(env, infraMachine, { conditions: own.concat(fault ?? []), ...fields }, ctx);
+    return objects.writeStatus(
+      env,
+      infraMachine,
+      { conditions: own.concat(fault ?? [], update ?? [], devices ?? []), ...fields },
+      ctx,
+    );
   };
   const start = (task: Task | undefined): Progress | undefined => task && operations.run(key, task, ctx);
   const run = (task: Task | undefined, type: string, reason: string, message: string): Promise<void> =>

@@ -1,5 +1,5 @@
 import { OURS } from "../../api/names.js";
-import { isContainerOf } from "../../api/ownership.js";
+import { isContainerOf, isReleaseSourceOf } from "../../api/ownership.js";
 import { clusterSettings, machineSettings } from "../../api/settings.js";
 import { hasCode } from "../../base/errors.js";
 import { digest } from "../../base/text.js";
@@ -27,7 +27,11 @@ export interface Tasks {
 export function tasksOf(scope: MachineScope): Tasks {
   const { env, infraMachine } = scope;
   const remove: Task["work"] = (ctx) =>
-    removeContainers(env, (container) => isContainerOf(infraMachine, container), ctx);
+    removeContainers(
+      env,
+      (container) => isContainerOf(infraMachine, container) || isReleaseSourceOf(infraMachine, container),
+      ctx,
+    );
   return {
     remove: { name: "remove", work: remove },
     terminate: { name: "terminate", work: remove },

@@ -1,4 +1,4 @@
-import { isControlPlane } from "../../api/cluster-facts.js";
+import { isControlPlane, isInitialized } from "../../api/cluster-facts.js";
 import {
   FINALIZER,
   MACHINE_CONDITION as TYPE,
@@ -6,6 +6,7 @@ import {
   simulatedIdOf,
   STUCK_REASON,
 } from "../../api/names.js";
+import { machineSettings } from "../../api/settings.js";
 import type { Context } from "../../base/context.js";
 import { hasCode, toCapdError } from "../../base/errors.js";
 import { faulted, isTrue, met, unmet, type ConditionUpdate } from "../../kube/conditions.js";
@@ -15,6 +16,7 @@ import { interrupt, INTERRUPTION_OPERATIONS } from "../faults/interruption.js";
 import { simulatedFault } from "../faults/live.js";
 import { claimMachine, observeMachine, setProviderId, statusFields } from "../machine/common.js";
 import { AWAITING_CLUSTER, awaitingData, TERMINATED } from "../machine/conditions.js";
+import { DEVICE_OPERATIONS, serveDevices } from "../machine/devices.js";
 import type { MachineScope } from "../machine/scope.js";
 import * as objects from "../objects.js";
 import type { Progress } from "../operations.js";
@@ -22,24 +24,34 @@ import { decide } from "./decide.js";
 import { describeNode, nodeNameOf, registrationTask } from "./node.js";
 
 const MADE = met(TYPE.container, "Simulated");
+const REGISTERING = "Registering the Node";
 const JOINED = met(TYPE.bootstrap, "Completed");
 
 /** A machine with no container. It does nothing on the engine, and goes on while that is down. */
 export async function reconcileSimulated(scope: MachineScope, ctx: Context): Promise<void> {
-  const { env, operations, workloadClusters, key, infraMachine, machine, identity } = scope;
+  const { env, operations, workloadClusters, key, infraMachine, machine, cluster, identity } = scope;
   const seen = observeMachine(scope, ctx);
   const joined = isTrue(infraMachine, TYPE.bootstrap);
-  const step = decide({ ...seen, joined, controlPlane: machine !== undefined && isControlPlane(machine) });
+  const step = decide({
+    ...seen,
+    // Data that no bootstrap provider has made is there before the cluster is.
+    hasBootstrapData: seen.hasBootstrapData && cluster !== undefined && isInitialized(cluster),
+    joined,
+    controlPlane: machine !== undefined && isControlPlane(machine),
+  });
 
   const interruption = interrupt(scope, seen.interruptAt, ctx);
-  operations.stopAllBut(key, [step, ...(interruption ? INTERRUPTION_OPERATIONS : [])]);
+  operations.stopAllBut(key, [step, ...DEVICE_OPERATIONS, ...(interruption ? INTERRUPTION_OPERATIONS : [])]);
   const report = (container: ConditionUpdate, bootstrap?: ConditionUpdate): Promise<void> => {
     const parts = [container, bootstrap ?? (joined ? JOINED : unmet(TYPE.bootstrap, "WaitingForContainer"))];
     const fault = interruption ?? simulatedFault(infraMachine);
-    const conditions = objects.withReady(parts).concat(fault ?? []);
+    const conditions = objects
+      .withReady(parts)
+      .concat(fault ?? [], (step === "idle" && serveDevices(scope, ctx)) || []);
     const fields = infraMachine.spec?.providerID ? statusFields(scope, nodeNameOf(scope)) : {};
-    return objects.writeStatus(env, infraMachine, { conditions, ...fields }, ctx);
+    return objects.writeStatus(env, infraMachine, { conditions, ...fields }, ctx, { quiet: true });
   };
+  const providerID = identity && machine && simulatedIdOf(nodeName(identity, machine.metadata.name));
 
   switch (step) {
     case "ignore":
@@ -61,19 +73,27 @@ export async function reconcileSimulated(scope: MachineScope, ctx: Context): Pro
     case "awaitCluster":
       return report(AWAITING_CLUSTER);
     case "claim":
-      return claimMachine(scope, ctx);
+      // Each write wakes Cluster API, so two become one where no fault comes between them.
+      return claimMachine(
+        scope,
+        ctx,
+        machineSettings(infraMachine.spec).faults || seen.hasProviderId ? undefined : providerID,
+      );
     case "terminated":
       workloadClusters.forget(key);
       return report(TERMINATED);
     case "publish": {
       const held = beforeCreation(scope, ctx);
-      if (held || !identity || !machine) return report(held ?? AWAITING_CLUSTER);
-      return setProviderId(scope, simulatedIdOf(nodeName(identity, machine.metadata.name)), ctx);
+      return held || !providerID ? report(held ?? AWAITING_CLUSTER) : setProviderId(scope, providerID, ctx);
     }
     case "awaitData":
       return report(MADE, awaitingData(scope));
-    case "bootstrap":
-      return report(MADE, beforeBootstrap(scope) ?? join(scope, ctx));
+    case "bootstrap": {
+      const bootstrap = beforeBootstrap(scope) ?? join(scope, ctx);
+      // Likewise, a registration is reported when it has ended.
+      const silent = bootstrap.message === REGISTERING && !infraMachine.status?.conditions;
+      return silent ? undefined : report(MADE, bootstrap);
+    }
     case "idle":
       serve(scope, ctx);
       return report(MADE);
@@ -84,7 +104,7 @@ function join(scope: MachineScope, ctx: Context): ConditionUpdate {
   const { operations, workloadClusters, key, cluster } = scope;
   const task = registrationTask(scope);
   const registering = (progress?: Progress): ConditionUpdate =>
-    objects.progressCondition(TYPE.bootstrap, progress, "NotReady", "Registering the Node");
+    objects.progressCondition(TYPE.bootstrap, progress, "NotReady", REGISTERING);
   const failed = (error: unknown): ConditionUpdate => {
     const reason = hasCode(error, "ApiError", "Forbidden") ? REFUSED : "NotReady";
     return objects.failureCondition(TYPE.bootstrap, toCapdError(error), reason);

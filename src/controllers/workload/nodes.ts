@@ -4,6 +4,7 @@ import type { InfraMachine } from "../../api/kinds.js";
 import { containerNameOf, simulatedNameOf } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
 import { keyOf } from "../../base/objects.js";
+import { PUBLISHED, RESOURCE_SLICES, type ResourceSlice } from "../../devices/objects.js";
 import { NODES, type Node } from "../../kube/builtins.js";
 import { Informer } from "../../kube/informer.js";
 import { Fleet, type NodeDescription, type NodeState } from "../../simulated/fleet.js";
@@ -16,6 +17,8 @@ export interface WorkloadCluster extends Connection {
   fleet?: Fleet;
   /** The keys of its simulated machines, by their Nodes' names. */
   readonly simulated: Map<string, string>;
+  /** Made for the first machine with devices. `machines` are their keys, by their Nodes' names. */
+  devices?: { slices: Informer<ResourceSlice>; machines: Map<string, string> };
 }
 
 /** The machine's Node: by its providerID, or by name while the Node has none. */
@@ -91,9 +94,31 @@ export class WorkloadClusters {
     return fleet.state(name);
   }
 
+  /** Our ResourceSlices in the cluster. A change of that Node's enqueues the machine with that key. */
+  slicesOf(workload: WorkloadCluster, node: string, key: string): Informer<ResourceSlice> {
+    workload.devices ??= this.#watchSlices(workload);
+    workload.devices.machines.set(node, key);
+    return workload.devices.slices;
+  }
+
   forget(key: string): void {
     this.#removals.get(key)?.();
     this.#removals.delete(key);
+  }
+
+  #watchSlices({ client, nodes, life }: WorkloadCluster): NonNullable<WorkloadCluster["devices"]> {
+    const trim = (slice: ResourceSlice): ResourceSlice => ({
+      ...slice,
+      spec: { ...slice.spec, devices: [] },
+    });
+    const slices = new Informer(client, RESOURCE_SLICES, { labelSelector: PUBLISHED }, { trim });
+    const machines = new Map<string, string>();
+    const enqueueAll = (): void => machines.forEach((key) => this.#enqueue.one(key));
+    slices.onChange(({ object }) => this.#enqueue.one(machines.get(object.spec.nodeName ?? "") ?? ""));
+    slices.onError(enqueueAll);
+    nodes.onChange(({ object, after }) => after ?? machines.delete(object.metadata.name));
+    void slices.start(life).then(enqueueAll);
+    return { slices, machines };
   }
 
   #watch(connection: Connection, cluster: Cluster): WorkloadCluster {

@@ -48,6 +48,8 @@ export interface PlaneState {
   proxy?: Record<string, string>;
   /** Further networks of the engine, which its providers join. */
   networks?: string[];
+  /** Its controllers can update machines in place. */
+  inPlace?: boolean;
   /** The test library made it, and nobody has asked for it since. It goes with its last user. */
   temporary?: boolean;
   /** By `capd stop --all`, so that commands which only look do not start it. */

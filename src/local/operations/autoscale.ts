@@ -6,6 +6,7 @@ import { connectionTo, type Access } from "../../kube/kubeconfig.js";
 import { checkBinary, superviseBinary, type Supervised } from "../features/autoscaler/binary.js";
 import { ensureAutoscaler, removeAutoscaler, tendAutoscaler } from "../features/autoscaler/container.js";
 import { revokeWorkload, withToken } from "../features/autoscaler/credentials.js";
+import { hasDevices, warnOfDevices, withDevices } from "../features/autoscaler/devices.js";
 import { asBinary, binaryRuns, hasBinary, writeKubeconfigs } from "../features/autoscaler/files.js";
 import { autoscalerFlags, parseFlags, type Sides } from "../features/autoscaler/flags.js";
 import { ensureAutoscalerImage } from "../features/autoscaler/image.js";
@@ -55,13 +56,20 @@ export async function autoscale(
     planBounds(objects, cluster, request);
     const { version } = clusterView(objects, cluster);
     const image = await ensureAutoscalerImage(session, plane.engine, { image: request.image, version }, ctx);
+    const devices = hasDevices(objects, cluster);
+    if (devices) warnOfDevices(image, ctx);
     const { management, workload } = await prepare(plane, cluster, request, ctx);
     const access = {
       management: withToken(planeAccess(plane, true), management.token ?? ""),
       workload: withToken(await internalAccess(plane, cluster, ctx), workload.token ?? ""),
     };
     session.progress.phase("Starting the autoscaler");
-    const container = await ensureAutoscaler(plane.parts, cluster, { image, access, flags }, ctx);
+    const container = await ensureAutoscaler(
+      plane.parts,
+      cluster,
+      { image, access, flags: withDevices(flags, devices) },
+      ctx,
+    );
     return { ...(await groupsNow(plane, cluster, ctx)), container, image };
   });
 }
@@ -83,7 +91,8 @@ export async function autoscaleOnHost(
       await prepare(plane, cluster, request, ctx),
     );
     await tendAutoscaler(plane.parts, named, "remove", ctx);
-    const args = autoscalerFlags(cluster, kubeconfigs, flags);
+    const devices = hasDevices(await listObjects(plane.client, ctx), cluster);
+    const args = autoscalerFlags(cluster, kubeconfigs, withDevices(flags, devices));
     return { cluster: named, ...(await groupsNow(plane, cluster, ctx)), kubeconfigs, flags: args };
   });
 }

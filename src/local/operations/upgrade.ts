@@ -1,4 +1,4 @@
-import { isControlPlane } from "../../api/cluster-facts.js";
+import { isControlPlane, updatesInPlace } from "../../api/cluster-facts.js";
 import { CLUSTERS, CONTROL_PLANES, type Cluster, type WorkerGroup } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import type { Context } from "../../base/context.js";
@@ -7,6 +7,7 @@ import { resourceOf } from "../../base/objects.js";
 import { nodeImage } from "../../node/spec.js";
 import { fetchNodeImages } from "../features/application/node-images.js";
 import { checkStep, refusePinnedGroup, refusePinnedImages, unpinned } from "../features/upgrade/checks.js";
+import { enableInPlace, setInPlace, warnOfRolled } from "../features/upgrade/in-place.js";
 import type { Session } from "../host/session.js";
 import { changeCluster, needsManifests } from "../plane/change.js";
 import { withRunningCluster } from "../plane/open.js";
@@ -20,6 +21,8 @@ import { warnOfHost } from "./doctor.js";
 
 export interface UpgradeRequest extends ClusterName {
   version: string;
+  /** Whether its machines are updated in place, now and later. Absent leaves that as it is. */
+  inPlace?: boolean;
   /** For both halves together. */
   waitMs: number;
 }
@@ -58,9 +61,12 @@ export async function upgrade(
     if (!topology || topology.classRef.name.startsWith("capd-"))
       await fetchNodeImages(session, engine, [nodeImage(version)], ctx);
 
+    const inPlace = request.inPlace ?? updatesInPlace(cluster);
+    if (inPlace) await enableInPlace(plane, ctx);
+    await setInPlace(client, cluster, inPlace, ctx);
     // A rollout makes each new machine before it removes an old one.
     const size = { controlPlanes: machinesOf(objects, cluster).filter(isControlPlane).length + 1 };
-    await warnOfHost(session, engine, size, request.name, ctx, { growing: true });
+    if (!inPlace) await warnOfHost(session, engine, size, request.name, ctx, { growing: true });
 
     const deadline = ctx.clock.now() + request.waitMs;
     const roll = async (
@@ -68,9 +74,12 @@ export async function upgrade(
       change: Parameters<typeof changeCluster>[2],
     ): Promise<ClusterView[]> => {
       session.progress.phase(`Upgrading ${what} to ${version}`);
+      const began = ctx.clock.now();
       await changeCluster(client, cluster, change, ctx);
       const waitMs = request.waitMs && Math.max(1, deadline - ctx.clock.now());
-      return settleOne(plane, cluster, waitMs, ctx);
+      const views = await settleOne(plane, cluster, waitMs, ctx);
+      if (inPlace) await warnOfRolled(client, cluster, began, ctx);
+      return views;
     };
     const rollGroups = (what: string, due: (group: WorkerGroup) => unknown): Promise<ClusterView[]> => {
       const patch = { spec: { template: { spec: { version } } } };

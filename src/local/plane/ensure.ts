@@ -40,6 +40,7 @@ export function ensurePlane(
     startMs,
     networks = [],
     without,
+    inPlace: askedInPlace,
   }: PlaneSpec & { existing?: boolean },
   ctx: Context,
 ): Promise<PlaneState> {
@@ -57,7 +58,8 @@ export function ensurePlane(
     const coreVersion = wanted ?? before.coreVersion;
     // What may be missing is fetched before anything is made.
     const proxy = existing ? before.proxy : proxyOf(session, ctx);
-    const setting = { ...settingOf(engine, before.id), proxy };
+    const inPlace = askedInPlace ?? before.inPlace;
+    const setting = { ...settingOf(engine, before.id), proxy, inPlace };
     const all = await loadProviders(session, setting, added, ctx, { coreVersion });
     // A new plane's class has to pass the webhooks of all the built-in ones.
     const providers = all.filter(({ name }) => name !== without || !before.used);
@@ -76,6 +78,7 @@ export function ensurePlane(
         engine: recordOf(engine),
         coreVersion,
         proxy,
+        inPlace,
         networks:
           networks.length > 0 ? [...new Set([...(before.networks ?? []), ...networks])] : before.networks,
         temporary: (found ? found.temporary && (temporary ?? existing) : temporary) || undefined,

@@ -117,7 +117,19 @@ export interface Setting {
   host: EngineHost;
   /** The variables that it hands on to nodes. */
   proxy?: Record<string, string>;
+  /** Cluster API is to call its hooks. */
+  inPlace?: boolean;
 }
+
+export const OWN_EXTENSION = "capd";
+const EXTENSION_CONFIG = `---
+apiVersion: runtime.cluster.x-k8s.io/v1beta2
+kind: ExtensionConfig
+metadata: { name: ${OWN_EXTENSION} }
+spec:
+  clientConfig:
+    service: { name: capd-webhook-service, namespace: capd-system }
+`;
 
 export function settingOf({ location, host }: Engine, plane: string): Setting {
   return { plane, runtime: location.runtime, host };
@@ -125,7 +137,7 @@ export function settingOf({ location, host }: Engine, plane: string): Setting {
 
 export async function ownProvider(
   env: Variables,
-  { plane, runtime, host, proxy }: Setting,
+  { plane, runtime, host, proxy, inPlace }: Setting,
 ): Promise<ProviderSource> {
   const variables = {
     ...variablesFor(env),
@@ -138,7 +150,9 @@ export async function ownProvider(
     CAPD_NETWORK: NETWORK,
     CAPD_PLANE: plane,
   };
-  return { ...(await withBundle(filledIn(await readOwn(), variables), proxy)), args: LEADING };
+  const { source, text } = filledIn(await readOwn(), variables);
+  const file = { source, text: inPlace ? text + EXTENSION_CONFIG : text };
+  return { ...(await withBundle(file, proxy)), args: LEADING };
 }
 
 /** With its variables left to clusterctl. */
@@ -215,7 +229,11 @@ export async function loadProviders(
   for (const name of await keptNames(session.home))
     kept.push(sourceOf(name, await readTextFile(keptPath(session.home, name))));
   const extended = [...kept, ...added].some(({ name }) => isRuntimeExtension(name));
-  const env = extended ? { EXP_RUNTIME_SDK: "true", ...session.env } : session.env;
+  const env = {
+    ...(extended && { EXP_RUNTIME_SDK: "true" }),
+    ...session.env,
+    ...(setting.inPlace && { EXP_RUNTIME_SDK: "true", EXP_IN_PLACE_UPDATES: "true" }),
+  };
   const builtIn = [
     ...(await coreProviders({ ...session, env }, coreVersion, ctx)),
     await ownProvider(env, setting),

@@ -106,9 +106,22 @@ export function versionOf(input: ClusterInput): string | undefined {
 }
 
 function groupFlags(input: ClusterInput, options: GroupOptions, index: number): GroupFlags {
-  const { name, cpu, labels, taints: taint, faults: fault, ...same } = options;
-  const label = labels && Object.entries(labels).map((pair) => pair.join("="));
-  const flags = { ...same, group: name, cpu: cpu?.toString(), label, taint, fault };
+  const { name, cpu, devices, labels, taints: taint, faults: fault, ...same } = options;
+  const listed = (mapping?: object): string[] | undefined =>
+    mapping && Object.entries(mapping).map((pair) => pair.join("="));
+  const offered = devices && {
+    devices: `${devices.driver}=${devices.count ?? 1}`,
+    deviceAttribute: listed(devices.attributes),
+  };
+  const flags = {
+    ...same,
+    ...offered,
+    group: name,
+    cpu: cpu?.toString(),
+    label: listed(labels),
+    taint,
+    fault,
+  };
   try {
     checkName(name, "group name");
     parseShapeFlags(flags);

@@ -3,8 +3,9 @@ import { clusterFaults } from "../../api/validation.js";
 import { CapdError } from "../../base/errors.js";
 import { certificatesIn } from "../../base/pem.js";
 import { pairs } from "../../base/text.js";
+import { freeRange } from "../../network/ranges.js";
 import { nodeImage } from "../../node/spec.js";
-import { DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE } from "./defaults.js";
+import { DEFAULT_VERSION, POD_RANGE, SERVICE_RANGE, WIDE_POD_RANGE } from "./defaults.js";
 import { refusal } from "./issues.js";
 import { DEFAULT_REGISTRY_PORT, type KubeadmPatch } from "./options.js";
 import { readTextFile } from "../../base/text-files.js";
@@ -146,8 +147,9 @@ function networkOf(
   const { dnsDomain, podSubnet, serviceSubnet, flags } = networkingOf(patches);
   const pods = splitRanges(podSubnet) ?? input.podRanges;
   const services = splitRanges(serviceSubnet) ?? input.serviceRanges;
+  const builtIn = (input.cni ?? "builtin") === "builtin";
   // With no range and no file, this may be about a cluster that exists and has a wider one.
-  const counted = (pods ?? input.source) && (input.cni ?? "builtin") === "builtin";
+  const counted = (pods ?? input.source) && builtIn;
   return {
     network: {
       pods: pods && { cidrBlocks: pods },
@@ -157,7 +159,7 @@ function networkOf(
     faults: rangeFaults(
       {
         field: podSubnet ? "kubeadmPatches: networking.podSubnet" : "podRanges",
-        ranges: pods ?? [POD_RANGE],
+        ranges: pods ?? [builtIn ? freeRange(WIDE_POD_RANGE, services ?? []) : POD_RANGE],
       },
       {
         field: serviceSubnet ? "kubeadmPatches: networking.serviceSubnet" : "serviceRanges",

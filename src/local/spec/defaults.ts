@@ -41,6 +41,8 @@ export function checkSize({ controlPlanes }: Size): void {
 
 /** kind's ranges, which people's manifests for pod networks already assume. */
 export const POD_RANGE = "10.244.0.0/16";
+/** For the built-in pod network, which assumes nothing. It begins with kind's, and holds 1,024 Nodes. */
+export const WIDE_POD_RANGE = "10.244.0.0/14";
 export const SERVICE_RANGE = "10.96.0.0/16";
 
 /** The Kubernetes version that a node image's tag names, without its "v". */

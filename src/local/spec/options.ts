@@ -65,6 +65,8 @@ export interface GroupOptions {
   cpu?: string | number;
   memory?: string;
   gpus?: number;
+  /** For dynamic resource allocation. Their DeviceClass has the driver's name. */
+  devices?: { driver: string; count?: number; attributes?: Record<string, string | number | boolean> };
   labels?: Record<string, string>;
   /** `KEY[=VALUE]:EFFECT`. */
   taints?: string[];

@@ -3,9 +3,9 @@ import { familyOf } from "../../api/cluster-facts.js";
 import { plural } from "../../base/text.js";
 import { freeRange } from "../../network/ranges.js";
 import { overlap } from "../../runtime/subnets.js";
-import { POD_RANGE, SERVICE_RANGE } from "./defaults.js";
+import { POD_RANGE, SERVICE_RANGE, WIDE_POD_RANGE } from "./defaults.js";
 import type { Flag } from "./kubeadm/flags.js";
-import type { ClassValues } from "./types.js";
+import type { ClusterSpec } from "./types.js";
 
 /** What kubeadm and the controller manager ask of a cluster's address ranges. */
 
@@ -88,11 +88,16 @@ export function rangeFaults(pods: Ranges, services: Ranges, allocation: Allocati
 
 /** Those that were given, or else the usual ones, moved out of `taken`. */
 export function rangesOf(
-  { pods, services }: ClassValues["network"],
+  {
+    values: {
+      network: { pods, services },
+    },
+    cni = "builtin",
+  }: Pick<ClusterSpec, "values" | "cni">,
   taken: readonly string[] = [],
 ): { pods: string[]; services: string[] } {
   const used = [...taken, ...(pods?.cidrBlocks ?? []), ...(services?.cidrBlocks ?? [])];
-  const ofPods = pods?.cidrBlocks ?? [freeRange(POD_RANGE, used)];
+  const ofPods = pods?.cidrBlocks ?? [freeRange(cni === "builtin" ? WIDE_POD_RANGE : POD_RANGE, used)];
   return { pods: ofPods, services: services?.cidrBlocks ?? [freeRange(SERVICE_RANGE, [...used, ...ofPods])] };
 }
 

@@ -78,7 +78,7 @@ export function renderCluster(
     controlPlane: { replicas: spec.controlPlanes ?? 1, ...overridesOf({ ...values.controlPlane, kubeadm }) },
     workers: { machineDeployments: workerGroups(values, spec.workers) },
   };
-  const ranges = rangesOf(values.network, taken);
+  const ranges = rangesOf(spec, taken);
   const [pods, services] = [{ cidrBlocks: ranges.pods }, { cidrBlocks: ranges.services }];
   const { serviceDomain } = values.network;
   return withLocalDefaults(

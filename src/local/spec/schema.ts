@@ -26,6 +26,14 @@ const group = z.strictObject({
   cpu: z.union([text, z.number()], { error: "must be a quantity such as 2 or 500m" }).optional(),
   memory: text.describe("Such as 2Gi.").optional(),
   gpus: count(0, 1000).optional(),
+  devices: z
+    .strictObject({
+      driver: text.describe("Such as gpu.example.com. Their DeviceClass has this name too."),
+      count: count(1, 128).describe("For each Node. Default: 1.").optional(),
+      attributes: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
+    })
+    .describe("For dynamic resource allocation.")
+    .optional(),
   labels: z.record(z.string(), labelValue).optional(),
   taints: texts.describe("KEY[=VALUE]:EFFECT.").optional(),
   faults: texts.describe("As for `capd scale --fault`.").optional(),

@@ -107,6 +107,8 @@ export interface PlaneSpec extends Pick<Placing, "temporary"> {
   startMs?: number;
   /** Of the engine. Its providers join them, now and later. */
   networks?: readonly string[];
+  /** Its controllers are to update machines in place, now and later. */
+  inPlace?: boolean;
   /** A provider that is about to run on this host, and is left as it is. */
   without?: string;
 }

@@ -21,6 +21,7 @@ export const CAPACITY = {
   pods: capacity("maxPods"),
   gpuType: capacity("gpu-type"),
   gpuCount: capacity("gpu-count"),
+  draDriver: capacity("dra-driver"),
 } as const;
 
 export const GPU = "nvidia.com/gpu";

@@ -1,4 +1,5 @@
 import type { Cluster, WorkerGroup } from "../../api/core.js";
+import type { NodeSettings } from "../../api/kinds.js";
 import { presentBounds, type Bounds } from "./find-group.js";
 import { storedShape } from "./group-shape.js";
 import { entryOf, groupNameOf, groupsOf, isKarpenters, isMember, machinesOf } from "./groups.js";
@@ -16,10 +17,11 @@ export interface GroupView {
   machines: string[];
   autoscale?: Bounds;
   karpenter?: true;
-  /** This and the next two are given only for a group that `capd scale --group` added. */
+  /** This and the next three are given only for a group that `capd scale --group` added. */
   simulated?: boolean;
   spot?: boolean;
   resources?: Record<string, string | number>;
+  devices?: NodeSettings["devices"];
 }
 
 export function groupViews(
@@ -31,7 +33,7 @@ export function groupViews(
   const ready = new Set(views.filter(({ state }) => state === "Ready").map(({ name }) => name));
   const viewOf = (group: WorkerGroup): GroupView => {
     const members = machines.filter((each) => isMember(each, group)).map(({ metadata }) => metadata.name);
-    const { simulated, interruptible, resources } = storedShape(group)?.settings ?? {};
+    const { simulated, interruptible, resources, devices } = storedShape(group)?.settings ?? {};
     return {
       name: groupNameOf(cluster, group),
       kind: group.kind,
@@ -43,6 +45,7 @@ export function groupViews(
       simulated,
       spot: interruptible,
       resources,
+      devices,
     };
   };
   return groupsOf(objects, cluster)

@@ -1,4 +1,4 @@
-import { isControlPlane } from "../../api/cluster-facts.js";
+import { isControlPlane, isUpdating } from "../../api/cluster-facts.js";
 import type { Machine } from "../../api/core.js";
 import { roleOf, type InfraMachine } from "../../api/kinds.js";
 import {
@@ -7,6 +7,7 @@ import {
   isStuck,
   MACHINE_CONDITION,
   STUCK_REASON,
+  UPDATE_CONDITION,
 } from "../../api/names.js";
 import { isSimulated } from "../../api/settings.js";
 import { isDeleting } from "../../base/objects.js";
@@ -116,6 +117,10 @@ function creationWait(
   } else if (isTrue(infraMachine, FAULT_CONDITION)) {
     const wait = waitOn(infraMachine, FAULT_CONDITION, "");
     return { ...wait, stuck: wait.reason !== "Interrupted" };
+  } else if (isUpdating(machine)) {
+    const starting = { ...waitOn(machine, "Updating", ""), message: "Starting its update in place" };
+    const underWay = conditionOf(infraMachine, UPDATE_CONDITION)?.status === "False";
+    return underWay ? waitOn(infraMachine, UPDATE_CONDITION, "") : starting;
   } else if (!isTrue(infraMachine, "Ready")) {
     const steps = isSimulated(infraMachine) ? SIMULATED_STEPS : Object.values(MACHINE_CONDITION);
     // `Ready` has a reason of its own if the kubelet fails after the bootstrap.

@@ -15,7 +15,7 @@ import { addedName, objectNameOf } from "../../view/groups.js";
 import type { PlaneObjects } from "../../view/objects.js";
 import { familyOf, inheritance, sweepParts } from "./parts.js";
 import { checkReplicas, setReplicas } from "./replicas.js";
-import { checkHost, type Host } from "./room.js";
+import { checkDevices, checkHost, type Host } from "./room.js";
 import { writeGroup } from "./write.js";
 
 export interface GroupChange {
@@ -52,6 +52,7 @@ export function changeGroup(
       : await newSpec(client, objects, latest, change, ctx);
     const spec = { ...before, shape: reshape(before.shape, shape) };
     checkHost(spec.shape.settings, host);
+    checkDevices(spec.shape.settings, spec.version);
     return writeGroup(client, spec, existing, existing ? replicas : (replicas ?? 1), uninterruptible(ctx));
   };
   return changeCluster(client, cluster, attempt, ctx);

@@ -6,6 +6,7 @@ import { CapdError } from "../../../base/errors.js";
 import { isKind } from "../../../base/objects.js";
 import { pairs } from "../../../base/text.js";
 import type { KubeClient } from "../../../kube/client.js";
+import { deviceAnnotations } from "../../spec/groups/objects.js";
 import { nodeLabelsOf } from "../../spec/groups/node-labels.js";
 import { CAPACITY, GPU, KARPENTER_LABEL } from "../../view/group-labels.js";
 import { storedShape } from "../../view/group-shape.js";
@@ -81,6 +82,7 @@ export function withdrawalFromKarpenter(group: WorkerGroup): { labels: object; a
     labels: { [KARPENTER_LABEL]: null },
     annotations: {
       ...Object.fromEntries(sizes.map((key) => [key, null])),
+      ...(shape && deviceAnnotations(shape)),
       // Only Karpenter gives a Node its instance type.
       ...(name && shape && { [CAPACITY.labels]: pairs(nodeLabelsOf(name, shape)) }),
     },

@@ -80,6 +80,7 @@ export async function sweepParts(
     .flatMap(({ spec: { template } }) => [
       template?.spec?.infrastructureRef,
       template?.spec?.bootstrap?.configRef,
+      { kind: "Secret", name: template?.spec?.bootstrap?.dataSecretName },
     ]);
   const unused = parts.filter(
     ({ kind, metadata }) =>

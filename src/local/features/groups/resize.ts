@@ -1,4 +1,5 @@
-import { CLUSTERS, CONTROL_PLANES, type Cluster } from "../../../api/core.js";
+import { updatesInPlace } from "../../../api/cluster-facts.js";
+import { CLUSTERS, CONTROL_PLANES, type Cluster, type KubeadmControlPlane } from "../../../api/core.js";
 import type { Context } from "../../../base/context.js";
 import { CapdError } from "../../../base/errors.js";
 import { resourceOf } from "../../../base/objects.js";
@@ -28,9 +29,27 @@ function onlyGroup<T>({ metadata: { name } }: Cluster, groups: readonly T[]): T 
  * Groups that `--group` added are not among the workers that it means.
  */
 export function resize(client: KubeClient, cluster: Cluster, size: Size, ctx: Context): Promise<void> {
-  const change = (latest: Cluster, objects: PlaneObjects): Promise<void> =>
-    (latest.spec?.topology ? resizeTopology : resizeObjects)(client, objects, latest, size, ctx);
+  const change = async (latest: Cluster, objects: PlaneObjects): Promise<void> => {
+    const controlPlane = updatesInPlace(latest) && controlPlaneOf(objects, latest);
+    if (controlPlane && (size.controlPlanes ?? Infinity) < LEAST_WITHOUT_SURGE)
+      await setSurge(client, controlPlane, 1, ctx);
+    await (latest.spec?.topology ? resizeTopology : resizeObjects)(client, objects, latest, size, ctx);
+  };
   return changeCluster(client, cluster, change, ctx);
+}
+
+/** Cluster API refuses a smaller control plane that makes no new machine before it takes one out of service. */
+export const LEAST_WITHOUT_SURGE = 3;
+
+export async function setSurge(
+  client: KubeClient,
+  controlPlane: KubeadmControlPlane,
+  maxSurge: 0 | 1,
+  ctx: Context,
+): Promise<void> {
+  if (controlPlane.spec.rollout?.strategy?.rollingUpdate?.maxSurge === maxSurge) return;
+  const spec = { rollout: { strategy: { rollingUpdate: { maxSurge } } } };
+  await client.patch(CONTROL_PLANES, controlPlane, { spec }, ctx);
 }
 
 async function resizeTopology(

@@ -1,3 +1,4 @@
+import coerce from "semver/functions/coerce.js";
 import { familyOf, podRanges } from "../../../api/cluster-facts.js";
 import type { Cluster, WorkerGroup } from "../../../api/core.js";
 import type { NodeSettings } from "../../../api/kinds.js";
@@ -18,6 +19,13 @@ export function checkHost(settings: NodeSettings, host: Host): void {
   if (!excess) return;
   throw new CapdError("InvalidInput", `each machine of the group ${excess}`, {
     remedy: "Give a smaller size, or use --simulated, whose Nodes may have any.",
+  });
+}
+
+export function checkDevices({ devices }: NodeSettings, version: string | undefined): void {
+  if (!devices || coerce(version)?.compare("1.34.0") !== -1) return;
+  throw new CapdError("Unsupported", `devices need Kubernetes 1.34 or later, and the group has ${version}`, {
+    remedy: "Upgrade the cluster, or use --gpus, which any version takes.",
   });
 }
 

@@ -3,7 +3,12 @@ import type { Context } from "../../../base/context.js";
 import { anyVersion, resourceOf } from "../../../base/objects.js";
 import type { KubeClient } from "../../../kube/client.js";
 import { applyChecked } from "../../plane/apply.js";
-import { renderGroup, type GroupObjects, type GroupSpec } from "../../spec/groups/objects.js";
+import {
+  deviceAnnotations,
+  renderGroup,
+  type GroupObjects,
+  type GroupSpec,
+} from "../../spec/groups/objects.js";
 import { CAPACITY } from "../../view/group-labels.js";
 import { storedShape } from "../../view/group-shape.js";
 import { isKarpenters } from "../../view/groups.js";
@@ -51,17 +56,22 @@ function patchFor(
   replicas: number | undefined,
 ): { metadata: object; spec: object } {
   const { labels } = spec.template.metadata;
-  const { configRef } = spec.template.spec.bootstrap;
+  const { configRef = null, dataSecretName = null } = spec.template.spec.bootstrap;
   const former = Object.keys(storedShape(existing)?.labels ?? {}).map((key) => [key, null] as const);
-  const same = configRef.name === existing.spec.template?.spec?.bootstrap?.configRef?.name;
+  const same = configRef && configRef.name === existing.spec.template?.spec?.bootstrap?.configRef?.name;
   // Or a pool would give its next members the old configuration's data.
-  const bootstrap = same ? { configRef } : { configRef, dataSecretName: null };
+  const bootstrap = same ? { configRef } : { configRef, dataSecretName };
+  const shape = storedShape(existing);
+  const stale = [CAPACITY.taints, ...Object.keys(shape ? deviceAnnotations(shape) : {})].map((key) => [
+    key,
+    null,
+  ]);
   const template = {
     metadata: { labels: { ...Object.fromEntries(former), ...labels } },
     spec: { ...spec.template.spec, bootstrap },
   };
   return {
-    metadata: { annotations: { [CAPACITY.taints]: null, ...metadata.annotations } },
+    metadata: { annotations: { ...Object.fromEntries(stale), ...metadata.annotations } },
     spec: { ...spec, replicas, template },
   };
 }

@@ -1,7 +1,7 @@
 import { GPU_LABEL, OURS } from "../../../api/names.js";
 import { parseDuration } from "../../../base/duration.js";
 import { CapdError } from "../../../base/errors.js";
-import { isLabelValue, isQualifiedName } from "../../../base/objects.js";
+import { isDnsName, isLabelValue, isQualifiedName } from "../../../base/objects.js";
 import { formatBytes, formatCores, parseQuantity } from "../../../base/quantity.js";
 import { GROUP_LABEL, INTERRUPTIBLE_LABEL } from "../../view/group-labels.js";
 import { routeOf } from "./node-labels.js";
@@ -11,13 +11,28 @@ import type { ShapeChange, TaintChange } from "./shape.js";
 export interface ShapeFlags extends Pick<ShapeChange, "simulated" | "simulatedTaint" | "spot" | "gpus"> {
   cpu?: string;
   memory?: string;
+  /** `DRIVER=COUNT`, or `none`. */
+  devices?: string;
+  deviceAttribute?: readonly string[];
   label?: readonly string[];
   taint?: readonly string[];
   fault?: readonly string[];
 }
 
 export function parseShapeFlags(flags: ShapeFlags): ShapeChange {
-  const { simulated, simulatedTaint, spot, gpus, cpu, memory, label, taint, fault } = flags;
+  const {
+    simulated,
+    simulatedTaint,
+    spot,
+    gpus,
+    cpu,
+    memory,
+    devices,
+    deviceAttribute,
+    label,
+    taint,
+    fault,
+  } = flags;
   return {
     simulated,
     simulatedTaint,
@@ -25,6 +40,8 @@ export function parseShapeFlags(flags: ShapeFlags): ShapeChange {
     gpus,
     cpu: cpu === undefined ? undefined : parseSize("cpu", cpu),
     memory: memory === undefined ? undefined : parseSize("memory", memory),
+    devices: devices === undefined ? undefined : parseDevices(devices),
+    deviceAttributes: deviceAttribute && Object.fromEntries(deviceAttribute.map(parseAttribute)),
     labels: label && Object.fromEntries(label.map(parseLabel)),
     taints: taint?.map(parseTaint),
     faults: fault && Object.fromEntries(fault.flatMap(parseFault)),
@@ -47,6 +64,27 @@ function parseSize(flag: keyof typeof SIZES, text: string): string | null {
   if (amount >= least && amount <= most) return format(amount);
   const problem = `is not a size from ${format(least)} to ${format(most)}`;
   throw wrong(flag, text, problem, `Give one such as ${examples}, or none to take it back.`);
+}
+
+/** What one ResourceSlice holds. */
+const MOST_DEVICES = 128;
+
+function parseDevices(text: string): ShapeChange["devices"] {
+  if (text === "none") return null;
+  const [, driver = "", digits = "1"] = /^([^=]{1,63})(?:=(\d+))?$/.exec(text) ?? [];
+  const count = Number(digits);
+  if (isDnsName(driver) && driver.includes(".") && count >= 1 && count <= MOST_DEVICES)
+    return { driver, count };
+  const remedy = `Give DRIVER=COUNT, such as gpu.example.com=2, with at most ${MOST_DEVICES}, or none to take them back.`;
+  throw wrong("devices", text, "names no devices", remedy);
+}
+
+function parseAttribute(text: string): [string, string | number | null] {
+  const [, key, value] = /^([A-Za-z_]\w{0,31})(?:=(.{0,64})|-)$/s.exec(text) ?? [];
+  if (key) return [key, /^(0|-?[1-9]\d{0,14})$/.test(value ?? "") ? Number(value) : (value ?? null)];
+  const remedy =
+    "Give KEY=VALUE, or KEY- to remove it. A key has at most 32 letters, digits and '_', and a value at most 64 characters.";
+  throw wrong("device-attribute", text, "is not an attribute", remedy);
 }
 
 const WORD_RULE = "Keys and values have at most 63 letters, digits, '-', '_' and '.'.";
@@ -96,6 +134,8 @@ const FAULTS = [
   { name: "never-joins", field: "neverJoins", takes: "" },
   { name: "slow-deletion", field: "slowDeletion", takes: "=DURATION" },
   { name: "late-gpu", field: "lateGPU", takes: "=DURATION" },
+  { name: "late-devices", field: "lateDevices", takes: "=DURATION" },
+  { name: "vanishing-devices", field: "vanishingDevices", takes: "=DURATION" },
 ] as const;
 
 export const FAULT_FORMS = FAULTS.map(({ name, takes }) => name + takes).join(", ");

@@ -10,7 +10,10 @@ import type { Family } from "../../../api/kinds.js";
 import { CORE } from "../../../api/names.js";
 import { machineSpecFor } from "../../../api/settings.js";
 import { groupOf, referenceTo, type Manifest, type Resource } from "../../../base/objects.js";
-import { digest, pairs } from "../../../base/text.js";
+import { digest, pairs, toBase64 } from "../../../base/text.js";
+import { formatYaml } from "../../../base/yaml.js";
+import { JOIN_CONFIG_PATH } from "../../../bootstrap/kubeadm.js";
+import { SECRETS } from "../../../kube/builtins.js";
 import { CAPACITY, GROUP_LABEL, SHAPE_ANNOTATION } from "../../view/group-labels.js";
 import { formatShape, type Shape } from "../../view/group-shape.js";
 import { objectNameOf } from "../../view/groups.js";
@@ -29,7 +32,7 @@ export interface GroupSpec {
 
 interface MachineTemplate {
   metadata: { labels: Record<string, string> };
-  spec: { bootstrap: { configRef: Reference } };
+  spec: { bootstrap: { configRef?: Reference; dataSecretName?: string } };
 }
 
 export interface GroupObjects {
@@ -46,7 +49,7 @@ export function groupLabels({ metadata }: Cluster, group: string): Record<string
 
 /** Every kind that may be among a group's `parts`. */
 export function partKinds(family: Family): Resource[] {
-  return [family.machineTemplates, family.pools, KUBEADM_CONFIG_TEMPLATES, KUBEADM_CONFIGS];
+  return [family.machineTemplates, family.pools, KUBEADM_CONFIG_TEMPLATES, KUBEADM_CONFIGS, SECRETS];
 }
 
 export function renderGroup({ cluster, family, group, pool, shape, version }: GroupSpec): GroupObjects {
@@ -87,7 +90,9 @@ export function renderGroup({ cluster, family, group, pool, shape, version }: Gr
       ]
     : [
         object(family.machineTemplates, stamped, { template: { spec } }),
-        object(KUBEADM_CONFIG_TEMPLATES, stamped, { template: { spec: config } }),
+        shape.settings.simulated
+          ? { ...object(SECRETS, stamped, {}), spec: undefined, data: bootstrapData(config) }
+          : object(KUBEADM_CONFIG_TEMPLATES, stamped, { template: { spec: config } }),
       ];
   const clusterName = cluster.metadata.name;
   const template = {
@@ -95,7 +100,7 @@ export function renderGroup({ cluster, family, group, pool, shape, version }: Gr
     spec: {
       clusterName,
       version,
-      bootstrap: { configRef: referTo(bootstrap) },
+      bootstrap: bootstrap.kind === SECRETS.kind ? { dataSecretName: stamped } : { configRef: referTo(bootstrap) },
       infrastructureRef: referTo(infra),
     },
   };
@@ -104,6 +109,7 @@ export function renderGroup({ cluster, family, group, pool, shape, version }: Gr
     [SHAPE_ANNOTATION]: formatShape(shape),
     [CAPACITY.labels]: pairs(labels),
     ...(taints && { [CAPACITY.taints]: taints }),
+    ...deviceAnnotations(shape),
   };
   return {
     parts: [infra, bootstrap],
@@ -120,6 +126,26 @@ export function renderGroup({ cluster, family, group, pool, shape, version }: Gr
           },
           { ...annotations, ...JOINS_ANY_TIME },
         ),
+  };
+}
+
+/** What an autoscaler is told of its devices. */
+export function deviceAnnotations({ settings: { devices } }: Shape): Record<string, string> {
+  return devices ? { [CAPACITY.draDriver]: devices.driver, [CAPACITY.gpuCount]: String(devices.count) } : {};
+}
+
+/**
+ * Simulated machines join with no token, so all of a group can share this. A KubeadmConfig for each would bring a Secret,
+ * a token and a dozen writes, and the cluster would sign `cluster-info` anew with every token.
+ */
+function bootstrapData({ joinConfiguration }: { joinConfiguration: object }): Record<string, string> {
+  const content = formatYaml({
+    apiVersion: "kubeadm.k8s.io/v1beta4",
+    kind: "JoinConfiguration",
+    ...joinConfiguration,
+  });
+  return {
+    value: toBase64(`#cloud-config\n${formatYaml({ write_files: [{ path: JOIN_CONFIG_PATH, content }] })}`),
   };
 }
 

@@ -14,6 +14,8 @@ export interface ShapeChange {
   cpu?: string | null;
   memory?: string | null;
   gpus?: number;
+  devices?: { driver: string; count: number } | null;
+  deviceAttributes?: Record<string, string | number | null>;
   labels?: Record<string, string | null>;
   taints?: readonly TaintChange[];
   faults?: { [Name in keyof Faults]?: Faults[Name] | null };
@@ -50,6 +52,7 @@ export function reshape({ settings, labels, taints }: Shape, change: ShapeChange
     interruptible: (change.spot ?? settings.interruptible) || null,
     resources:
       merged(settings.resources, { cpu, memory, [GPU]: gpus === 0 ? null : gpus?.toString() }) ?? null,
+    devices: devicesOf(settings, change),
     faults: merged(settings.faults, change.faults) ?? null,
   };
   return {
@@ -59,6 +62,18 @@ export function reshape({ settings, labels, taints }: Shape, change: ShapeChange
       .reduce(withTaint, taints)
       .toSorted((a, b) => (formatTaint(a) < formatTaint(b) ? -1 : 1)),
   };
+}
+
+function devicesOf({ devices: before }: NodeSettings, change: ShapeChange): NodeSettings["devices"] | null {
+  const { devices = before, deviceAttributes } = change;
+  if (!devices && deviceAttributes) {
+    throw new CapdError("Usage", "the group has no devices to give attributes to", {
+      remedy: "Add --devices DRIVER=COUNT.",
+    });
+  }
+  if (!devices) return null;
+  const attributes = merged(before?.attributes, deviceAttributes);
+  return { driver: devices.driver, count: devices.count, ...(attributes && { attributes }) };
 }
 
 function withTaint(taints: readonly Taint[], change: TaintChange): Taint[] {
