@@ -135,6 +135,32 @@ spec:
                                       - type: string
                                     x-kubernetes-int-or-string: true
                                   description: "The node's size: cpu, memory, and extended resources such as nvidia.com/gpu."
+                                devices:
+                                  type: object
+                                  properties:
+                                    driver:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 63
+                                      description: Such as gpu.example.com. Their DeviceClass has this name too.
+                                    count:
+                                      type: integer
+                                      minimum: 1
+                                      maximum: 128
+                                      format: int32
+                                      description: For each Node.
+                                    attributes:
+                                      type: object
+                                      additionalProperties:
+                                        anyOf:
+                                          - type: integer
+                                          - type: string
+                                        x-kubernetes-int-or-string: true
+                                      description: "Of each device: whole numbers and texts, of which true and false are booleans."
+                                  required:
+                                    - driver
+                                    - count
+                                  description: Devices with nothing behind them, for dynamic resource allocation.
                                 interruptible:
                                   type: boolean
                                   description: A spot machine, which `capd fault interrupt` can take away.
@@ -240,6 +266,40 @@ spec:
                                       required:
                                         - delay
                                       description: Extended resources are advertised this long after the Node is Ready.
+                                    lateDevices:
+                                      type: object
+                                      properties:
+                                        percent:
+                                          type: integer
+                                          minimum: 0
+                                          maximum: 100
+                                          format: int32
+                                          description: "The chance that it strikes a machine. Default: 100."
+                                        delay:
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 64
+                                          description: Such as 90s.
+                                      required:
+                                        - delay
+                                      description: Its devices are published this long after the Node is Ready.
+                                    vanishingDevices:
+                                      type: object
+                                      properties:
+                                        percent:
+                                          type: integer
+                                          minimum: 0
+                                          maximum: 100
+                                          format: int32
+                                          description: "The chance that it strikes a machine. Default: 100."
+                                        delay:
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 64
+                                          description: Such as 90s.
+                                      required:
+                                        - delay
+                                      description: Its devices go this long after the Node is Ready.
                                   description: Deliberate delays and failures.
                   required:
                     - spec

@@ -100,7 +100,8 @@ export function renderGroup({ cluster, family, group, pool, shape, version }: Gr
     spec: {
       clusterName,
       version,
-      bootstrap: bootstrap.kind === SECRETS.kind ? { dataSecretName: stamped } : { configRef: referTo(bootstrap) },
+      bootstrap:
+        bootstrap.kind === SECRETS.kind ? { dataSecretName: stamped } : { configRef: referTo(bootstrap) },
       infrastructureRef: referTo(infra),
     },
   };
