@@ -1,6 +1,6 @@
 import type * as k8s from "@kubernetes/client-node";
 import { LABEL } from "../../base/labels.js";
-import { isLabelValue, type Manifest } from "../../base/objects.js";
+import { isLabelValue, type Json, type Manifest } from "../../base/objects.js";
 import { cgroupLimits } from "../limits.js";
 import { HELPER_IMAGE, RECORD, seedCommand, SHARED, VOLUMES } from "../pods.js";
 import type { Labels, Mount } from "../types.js";
@@ -11,6 +11,8 @@ import { bootCommand, installCommand, SUPERVISE } from "./supervisor.js";
 
 /** A container as the host cluster's objects. */
 
+type Container = Json<k8s.V1Container>;
+
 const SHARED_MOUNT = { name: "capd", mountPath: SHARED };
 /** For the plane's objects, and for the claims of a cluster with shared storage. */
 const CLAIM_SIZE = "8Gi";
@@ -20,7 +22,7 @@ function literal(argv: readonly string[]): string[] {
   return argv.map((word) => word.replaceAll("$", () => "$$"));
 }
 
-function container(name: string, image: string, command: readonly string[]): k8s.V1Container {
+function container(name: string, image: string, command: readonly string[]): Container {
   return {
     name,
     image,
@@ -31,11 +33,11 @@ function container(name: string, image: string, command: readonly string[]): k8s
   };
 }
 
-function privileged(given: k8s.V1Container, wanted: boolean): k8s.V1Container {
+function privileged(given: Container, wanted: boolean): Container {
   return wanted ? { ...given, securityContext: { ...given.securityContext, privileged: true } } : given;
 }
 
-export function bootContainer(number: number): k8s.V1Container {
+export function bootContainer(number: number): Container {
   return { ...container(bootName(number), HELPER_IMAGE, bootCommand(number)), volumeMounts: [SHARED_MOUNT] };
 }
 

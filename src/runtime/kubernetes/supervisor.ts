@@ -111,8 +111,9 @@ export function supervisorFiles(record: PodRecord, env: ContainerSpec["env"] = {
   const command = [...asUser(record), ...(record.command ?? NODE.command), ...(record.args ?? [])];
   const exports = Object.entries(env).map(([key, value]) => `export ${key}=${shellQuote(value)}\n`);
   const namespaces = [
-    ...["unshare", "--mount", "--pid", "--fork", "--kill-child"],
-    ...["sh", "-c", firstProcess(record), "capd-namespaces"],
+    ..."unshare --mount --pid --fork --kill-child sh -c".split(" "),
+    firstProcess(record),
+    "capd-namespaces",
     ...inOwnCgroups(["sh", "-c", `${ANNOUNCE}\nexec "$@"`, "capd-announce", ...command]),
   ];
   const terminal = [...tool("script"), "--quiet", "--return", "--command", `exec sh ${SHARED}/system`];
