@@ -2,6 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import { until } from "../../test/support/context.js";
 import { describeAutoscaler } from "../support/autoscaler.js";
 import { Demand } from "../support/demand.js";
+import { describeDevices } from "../support/devices.js";
 import type { HostedCluster } from "../support/hosted.js";
 import type { User } from "../support/user.js";
 
@@ -33,5 +34,6 @@ export function autoscalerCases(cluster: HostedCluster, user: User) {
     await eventually(async () => expect(await namesOf("spot")).toEqual([]));
   });
 
+  describeDevices(() => ({ user, demand }), { simulated: true });
   describeAutoscaler(() => ({ user, demand }), { simulated: true });
 }

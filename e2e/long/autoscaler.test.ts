@@ -4,6 +4,7 @@ import { accessFrom, connectionTo } from "../../src/kube/kubeconfig.js";
 import { until } from "../../test/support/context.js";
 import { describeAutoscaler } from "../support/autoscaler.js";
 import { Demand } from "../support/demand.js";
+import { describeDevices } from "../support/devices.js";
 import { ctx, hasEngine, runtime } from "../support/engine.js";
 import { User } from "../support/user.js";
 
@@ -33,5 +34,6 @@ describe.skipIf(!hasEngine)("the autoscaler's loop on real nodes", () => {
     await until(async () => expect(await demand.namesOf("spot")).toEqual([]), 60_000, 500);
   });
 
+  describeDevices(() => ({ user, demand }), { simulated: false });
   describeAutoscaler(() => ({ user, demand }), { simulated: false });
 });

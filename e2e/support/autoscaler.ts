@@ -23,7 +23,9 @@ export function describeAutoscaler(setting: () => { user: User; demand: Demand }
     ["deployments", "d", ""],
     ["pools", "p", " --pool"],
   ])("the real autoscaler, on %s", (_, prefix, pool) => {
-    const [small, gpu, scarce] = ["small", "gpu", "scarce"].map((name) => `${prefix}-${name}`);
+    const [small, gpu, scarce, claimed] = ["small", "gpu", "scarce", "claimed"].map(
+      (name) => `${prefix}-${name}`,
+    );
     const nodeSelector = { kind: prefix };
     let autoscaler, binary: string;
 
@@ -37,10 +39,11 @@ export function describeAutoscaler(setting: () => { user: User; demand: Demand }
       await add(gpu, "--cpu 2 --memory 4Gi --gpus 1 --taint gpu:NoSchedule --fault late-gpu=3s");
       // It fits the Pods that are to fall back best, so the autoscaler tries it first.
       await add(scarce, "--cpu 1 --memory 1Gi --fault out-of-capacity=1");
+      await add(claimed, `--cpu 2 --memory 4Gi --label kind- --devices ${prefix}.example.com=1`);
       binary = join(user.directory, "cluster-autoscaler");
       copyFileSync(BINARY, binary);
       const flags = `--flag expander=least-waste --flag max-node-provision-time=${simulated ? 25 : 60}s --flag v=2`;
-      const groups = `--group ${small} --group ${gpu} --group ${scarce}`;
+      const groups = `--group ${small} --group ${gpu} --group ${scarce} --group ${claimed}`;
       autoscaler = user.start(...`autoscale ${groups} --max 3 --binary ${binary} ${flags}`.split(" "));
     });
     afterAll(async () => {
@@ -101,6 +104,19 @@ export function describeAutoscaler(setting: () => { user: User; demand: Demand }
       expect(new Set(nodes)).toEqual(new Set([...(await namesOf(scarce)), ...(await namesOf(small))]));
       await eventually(async () => expect(await group(scarce)).toMatchObject({ desired: 1, ready: 1 }));
       await demand.remove("tight");
+    });
+
+    test("a Pod with a claim grows only the group that has the device, from zero, which shrinks again", async () => {
+      const sizes = async () =>
+        (await Promise.all([small, gpu, scarce, claimed].map(group))).map(({ desired }) => desired);
+      await eventually(async () => expect(await sizes()).toEqual([0, 0, 0, 0]));
+      await demand.addClaiming(claimed, { driver: `${prefix}.example.com` });
+      expect(await demand.placed(claimed, 1)).toEqual(await namesOf(claimed));
+      expect(await sizes()).toEqual([0, 0, 0, 1]);
+      await demand.remove(claimed);
+      await eventually(async () =>
+        expect([await sizes(), await namesOf(claimed)]).toEqual([[0, 0, 0, 0], []]),
+      );
     });
 
     test("its credentials were enough for all of that", () => {

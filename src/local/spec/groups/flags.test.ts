@@ -26,6 +26,12 @@ test.each([
       },
     },
   ],
+  [
+    { devices: "gpu.example.com=2", deviceAttribute: ["model=a=1", "cores=0", "serial=007"] },
+    {
+      devices: { driver: "gpu.example.com", count: 2, attributes: { model: "a=1", cores: 0, serial: "007" } },
+    },
+  ],
 ])("%j gives the settings %j", (flags, settings) => {
   expect(after(flags).settings).toEqual(settings);
 });
@@ -35,6 +41,8 @@ test("all that is set can be taken back", () => {
     cpu: "1",
     memory: "1Gi",
     gpus: 1,
+    devices: "gpu.example.com",
+    deviceAttribute: ["a=b"],
     spot: true,
     simulated: true,
     simulatedTaint: false,
@@ -46,6 +54,7 @@ test("all that is set can be taken back", () => {
     cpu: "none",
     memory: "none",
     gpus: 0,
+    devices: "none",
     spot: false,
     simulated: false,
     label: ["a-"],
@@ -67,6 +76,10 @@ test("a shape is stored alike in whatever order it was given, so that no machine
 
 test.each([
   [{ cpu: "lots" }, "is not a size"],
+  [{ devices: "2" }, "names no devices"],
+  [{ devices: "gpu.example.com=129" }, "names no devices"],
+  [{ devices: "gpu.example.com", deviceAttribute: ["a-b=c"] }, "is not an attribute"],
+  [{ deviceAttribute: ["a=b"] }, "no devices to give attributes to"],
   [{ label: ["a"] }, "is not a label"],
   [{ label: ["a=b,c=d"] }, "is not a label"],
   [{ label: ["kubernetes.io/hostname=x"] }, "reserved for Kubernetes"],
