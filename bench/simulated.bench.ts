@@ -1,78 +1,117 @@
-// Scales a simulated group 0 → 100 → 1,000 → 0, and prints what each step took. See docs/performance.md.
+// Scales a simulated group 0 → 1,000 → 0, beside release 0.1.0 and kwok. See docs/performance.md.
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { expect, onTestFinished, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { hasExtra } from "../e2e/long/support/kubectl.js";
 import { hasEngine, isLabEngine } from "../e2e/support/engine.js";
 import { HostedCluster } from "../e2e/support/hosted.js";
-import { User } from "../e2e/support/user.js";
+import { buildRelease } from "../e2e/support/release.js";
+import { CAPD, User } from "../e2e/support/user.js";
 import { MACHINES } from "../src/api/core.js";
 import { parseDuration } from "../src/base/duration.js";
 import { NODES } from "../src/kube/builtins.js";
 import { isTrue } from "../src/kube/conditions.js";
 import { Informer } from "../src/kube/informer.js";
 import { testContext, until } from "../test/support/context.js";
+import { HostCluster } from "../test/support/host-cluster.js";
+import { LAB } from "../test/support/prerequisites.js";
 import { Meter } from "./meter.js";
 
-const [FEW, MANY] = (process.env.CAPD_BENCH_SIZES ?? "100,1000").split(",").map(Number);
+const SIZE = Number(process.env.CAPD_BENCH_SIZE ?? 1000);
 const HOLD_MS = parseDuration(process.env.CAPD_BENCH_HOLD ?? "10m");
-const SETTLE_MS = 15_000;
-const GROUP = { labelSelector: "capd.cluster.x-k8s.io/group=many" };
+const labels = { "capd.cluster.x-k8s.io/group": "many" };
 
-test.runIf(hasEngine && isLabEngine)("a simulated group grows, stays Ready, and goes", async () => {
-  const [user, cluster, ctx] = [new User(), new HostedCluster("capd"), testContext()];
-  onTestFinished(() => user.leave().finally(() => cluster.stop()));
-  await cluster.start(user);
-  const meter = await Meter.of(cluster.servers.processes);
+const trim = ({ metadata: { name, namespace, resourceVersion }, ...object }) => ({
+  metadata: { name, namespace, resourceVersion },
+  ready: isTrue(object, "Ready"),
+});
 
-  const trim = ({ metadata: { name, namespace, resourceVersion }, ...object }) => ({
-    metadata: { name, namespace, resourceVersion },
-    ready: isTrue(object, "Ready"),
-  });
-  const nodes = new Informer(cluster.servers.client, NODES, GROUP, { trim });
-  const machines = new Informer(cluster.management, MACHINES, GROUP, { trim });
-  let lapses = 0;
-  nodes.onChange(
-    ({ before, after }) => void (lapses += Number(Boolean(before?.ready && after && !after.ready))),
+async function watch(client, kind) {
+  const informer = new Informer(
+    client,
+    kind,
+    { labelSelector: Object.entries(labels)[0].join("=") },
+    { trim },
   );
-  await Promise.all([nodes.start(ctx), machines.start(ctx)]);
+  await informer.start(testContext());
+  return informer;
+}
 
+function allReady(count: number, ...informers) {
+  const counts = (informer) => [informer.list().length, informer.list().filter(({ ready }) => ready).length];
+  return until(
+    () => expect(informers.flatMap(counts)).toEqual(informers.flatMap(() => [count, count])),
+    1_800_000,
+    250,
+  );
+}
+
+describe.runIf(hasEngine && isLabEngine)(`${SIZE} simulated Nodes`, () => {
   const rows = [];
-  async function step(name: string, count: number, work: () => Promise<unknown>) {
+  afterAll(() => console.table(rows));
+
+  async function step(meter: Meter, name: string, work: () => Promise<unknown>) {
     const { seconds, cpu } = await meter.during(work);
-    const row = { step: name, seconds, count, ...cpu, "peak MB": meter.managerMegabytes("VmHWM") };
-    console.info(JSON.stringify(row));
-    rows.push(row);
-    return row;
+    rows.push({ step: name, seconds, ...cpu, "peak MB": meter.managerMegabytes("VmHWM") });
+    console.info(JSON.stringify(rows.at(-1)));
   }
-  const scale = (from: number, to: number) =>
-    step(`${from} → ${to}`, Math.abs(to - from), async () => {
+
+  async function startGroup(program: string[]) {
+    const [user, cluster] = [new User(), new HostedCluster("capd")];
+    onTestFinished(() => user.leave().finally(() => cluster.stop()));
+    user.program = program;
+    await cluster.start(user);
+    const [nodes, machines] = [
+      await watch(cluster.servers.client, NODES),
+      await watch(cluster.management, MACHINES),
+    ];
+    const scale = async (to: number) => {
       await user.capd(...`scale --group many --simulated --replicas ${to} --wait 0`.split(" "));
-      const counts = (informer) => [
-        informer.list().length,
-        informer.list().filter(({ ready }) => ready).length,
-      ];
-      await until(() => expect([nodes, machines].flatMap(counts)).toEqual(Array(4).fill(to)), 1_800_000, 250);
+      await allReady(to, nodes, machines);
+    };
+    return { user, nodes, scale, meter: await Meter.of(cluster.servers.processes) };
+  }
+
+  test("come, stay Ready, and go", async () => {
+    const { user, nodes, scale, meter } = await startGroup(CAPD);
+    let lapses = 0;
+    nodes.onChange(
+      ({ before, after }) => void (lapses += Number(Boolean(before?.ready && after && !after.ready))),
+    );
+    await step(meter, "growing", () => scale(SIZE));
+    await step(meter, "staying", () => setTimeout(HOLD_MS));
+    expect(lapses).toBe(0);
+    await step(meter, "capd status", () => user.capd("status"));
+    await step(meter, "going", () => scale(0));
+  });
+
+  test("come in release 0.1.0", async () => {
+    const release = await buildRelease();
+    onTestFinished(release[Symbol.dispose]);
+    const { scale, meter } = await startGroup(release.program);
+    await step(meter, "growing, in 0.1.0", () => scale(SIZE));
+    expect(rows.at(-1).capd).toBeGreaterThan(0);
+  });
+
+  test.runIf(hasExtra("kwok"))("come with kwok, as Node objects alone", async () => {
+    const [cluster, ctx] = [new HostCluster(), testContext()];
+    onTestFinished(() => cluster.stop());
+    await cluster.start();
+    cluster.spawn("extras/bin/kwok", [
+      `--kubeconfig=${cluster.kubeconfigPath}`,
+      `--config=${join(LAB, "extras/kwok-stages.yaml")}`,
+      "--manage-all-nodes",
+      "--node-lease-duration-seconds=40",
+    ]);
+    const nodes = await watch(cluster.client, NODES);
+    const names = Array.from({ length: SIZE }, (_, index) => `node-${index}`).values();
+    const create = async () => {
+      for (const name of names) await cluster.client.create(NODES, { metadata: { name, labels } }, ctx);
+    };
+    await step(await Meter.of(cluster.processes), "growing, with kwok", async () => {
+      await Promise.all(Array.from({ length: 16 }, create));
+      await allReady(SIZE, nodes);
     });
-  const hold = (count: number, ms: number) => step(`stay at ${count}`, count, () => setTimeout(ms));
-
-  // Controllers go on writing for a while after the last machine is Ready, and that belongs to the growth.
-  const settle = (count: number) => step("settling", count, () => setTimeout(SETTLE_MS));
-
-  const [toFew, afterFew, atFew] = [await scale(0, FEW), await settle(FEW), await hold(FEW, HOLD_MS / 10)];
-  const [toMany, afterMany, atMany] = [await scale(FEW, MANY), await settle(MANY), await hold(MANY, HOLD_MS)];
-  const lapsesWhileUp = lapses;
-  await step("capd status", MANY, () => user.capd("status"));
-  const toNone = await scale(MANY, 0);
-
-  const each = (row, more = 0) => (1000 * (row.capd + more)) / row.count;
-  const ratio = (few: number, many: number) =>
-    `${few.toFixed(2)} and ${many.toFixed(2)}: ${(many / few).toFixed(2)} times`;
-  console.table(rows);
-  console.info(
-    [
-      `Machines a second: ${[toFew, toMany, toNone].map((row) => `${(row.count / row.seconds).toFixed(1)} for ${row.step}`).join(", ")}`,
-      `Nodes that ceased to be Ready: ${lapsesWhileUp}`,
-      `capd's CPU ms to add a machine, up to ${FEW} and up to ${MANY}: ${ratio(each(toFew, afterFew.capd), each(toMany, afterMany.capd))}`,
-      `capd's CPU ms a second to keep one: ${ratio(each(atFew) / atFew.seconds, each(atMany) / atMany.seconds)}`,
-    ].join("\n"),
-  );
+    expect(nodes.list()).toHaveLength(SIZE);
+  });
 });

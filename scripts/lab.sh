@@ -2,11 +2,11 @@
 # The lab: real engines and real Kubernetes nodes on a Debian 12 machine that has no engine and reaches no
 # image registry. It needs root. Each command does only what is missing. See docs/lab.md.
 #
-#   lab.sh install            fetch and build the programs, and start nothing
+#   lab.sh install [VERSION...]  fetch and build the programs, and start nothing
 #   lab.sh up [VERSION...]    install, start Docker, and build the images for these Kubernetes versions
-#   lab.sh plane              the same without node images, so with no privileged container
+#   lab.sh plane [VERSION...] the same without node images, so with no privileged container
 #   lab.sh engines [NAME...]  start further engines beside Docker: podman and cri, or podman5
-#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh, redis, gateway-api
+#   lab.sh extras [NAME...]   build what only the long tests need: cert-manager, upstream-provider, oldest-core, ssh, redis, gateway-api, kwok
 #   lab.sh run COMMAND...     run a command where the lab's engines and their clusters can be reached
 #   lab.sh shell              the same for a shell, with capd, kubectl and docker on its PATH
 #   lab.sh vm [--rootless] COMMAND...  run a command in a virtual machine with cgroup v2, and Docker or rootless Podman
@@ -67,6 +67,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/redis.sh"
 # shellcheck source=lab/gateway-api.sh
 . "$HERE/gateway-api.sh"
+# shellcheck source=lab/kwok.sh
+. "$HERE/kwok.sh"
 # shellcheck source=lab/extras.sh
 . "$HERE/extras.sh"
 # shellcheck source=lab/vm.sh
@@ -95,9 +97,9 @@ case $command in
 esac
 [ "$(id -u)" = 0 ] && [ -e /etc/debian_version ] || fail "this needs root on Debian. Anywhere else, install Docker: https://docs.docker.com/get-docker/"
 case $command in
-  install) install_all ;;
+  install) install_all; for version in "${@#v}"; do install_kubernetes "$version"; done ;;
   up) announce_docker; install_all; start_docker; build_images "${@:-$DEFAULT_VERSION}" ;;
-  plane) install_all; start_docker; build_plane_images ;;
+  plane) install_all; start_docker; build_plane_images "$@" ;;
   engines) start_further_engines "$@" ;;
   extras) build_extras "$@" ;;
   run) run "$@" ;;

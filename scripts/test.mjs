@@ -23,8 +23,10 @@ const { inLab, problem } = needsEngine ? await chooseEngine() : { inLab: false }
 if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 // An engine that was running before us holds someone's work, and stays.
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
-if (inLab)
-  run([...LAB, needsNodes ? "up" : "plane", ...(wants("long") ? ["1.36.4", "1.33.4", "1.32.2"] : [])]);
+// The plane of release 0.1.0 runs 1.33.4.
+const versions = wants("long") ? ["1.36.4", "1.33.4", "1.32.2"] : wants("bench") ? ["1.33.4"] : [];
+if (inLab) run([...LAB, needsNodes ? "up" : "plane", ...versions]);
+if (inLab && wants("bench")) run([...LAB, "extras", "kwok"]);
 if (inLab && wants("long")) run([...LAB, "engines", "podman", "cri", "podman5"]);
 if (inLab && ["long", "peers"].some(wants)) run([...LAB, "extras"]);
 const installed = inLab || (wants("integration") && canRunLab() && attempt([...LAB, "install"]) === 0);

@@ -2,14 +2,17 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { sleep } from "../../src/base/context.js";
 import { LABEL } from "../../src/base/labels.js";
 import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
+import { DockerApi } from "../../src/runtime/docker/api.js";
 import { connectCluster } from "../../src/testing/index.js";
 import { until } from "../../test/support/context.js";
-import { ctx, hasEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
+import { ctx, hasEngine, location, runtime, TOOLS_IMAGE } from "../support/engine.js";
 import { User } from "../support/user.js";
 import { pageAt, website } from "../support/website.js";
 import { containersOf, inTime, Kubectl } from "./support/kubectl.js";
 
 const OLD = "v1.36.4";
+/** As the class has it. */
+const CRI_SOCKET = "unix:///var/run/containerd/containerd.sock";
 
 // One story, in order.
 describe.skipIf(!hasEngine)("updates in place", () => {
@@ -34,7 +37,7 @@ describe.skipIf(!hasEngine)("updates in place", () => {
   }
   const withArgument = (name: string, value: string) => ({
     files: [{ path: "/etc/motd.d/hello", content: "hello $HOME\n", permissions: "0640" }],
-    joinConfiguration: { nodeRegistration: { kubeletExtraArgs: [{ name, value }] } },
+    joinConfiguration: { nodeRegistration: { criSocket: CRI_SOCKET, kubeletExtraArgs: [{ name, value }] } },
   });
 
   beforeAll(async () => {
@@ -59,7 +62,7 @@ describe.skipIf(!hasEngine)("updates in place", () => {
     })();
     await until(() => expect(upgrade.result.stderr).toMatch(/kubeadm upgrade/), 300_000, 250);
     const [manager] = await runtime.list({ [LABEL.part]: "infrastructure-docker" }, ctx);
-    await runtime.exec(manager.name, { argv: ["bash", "-c", "kill -KILL -1"] }, ctx).catch(() => undefined);
+    await new DockerApi(location).bytes({ method: "POST", path: `/containers/${manager.name}/kill` }, ctx);
     await asking;
 
     expect(upgrade.result.code, upgrade.result.stderr).toBe(0);

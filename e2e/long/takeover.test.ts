@@ -1,23 +1,18 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { LABEL } from "../../src/base/labels.js";
-import { packagePath } from "../../src/base/package.js";
 import { until } from "../../test/support/context.js";
 import { freePort } from "../../test/support/http.js";
-import { npm } from "../support/packed.js";
 import { Api } from "../support/api.js";
 import { ctx, engineContents, hasEngine, runtime } from "../support/engine.js";
-import { CAPD, run, User } from "../support/user.js";
+import { buildRelease } from "../support/release.js";
+import { CAPD, User } from "../support/user.js";
 
-/** The commit of release 0.1.0. */
-const RELEASE = "b8b92c1";
 const CONFIG_MAPS = "/api/v1/namespaces/default/configmaps";
 
 // One story, in order.
 describe.skipIf(!hasEngine)("what release 0.1.0 has made is taken over", () => {
-  let source: string, user: User, config: string, empty: string[], made, api: Api;
+  let release, user: User, config: string, empty: string[], made, api: Api;
 
   /** Any rollout changes one of these. */
   async function machinery() {
@@ -35,16 +30,8 @@ describe.skipIf(!hasEngine)("what release 0.1.0 has made is taken over", () => {
   const notes = async () => (await api.list(CONFIG_MAPS)).map(({ metadata }) => metadata.name);
 
   beforeAll(async () => {
-    [source, user, empty] = [
-      mkdtempSync(join(tmpdir(), "capd-release-")),
-      new User(),
-      await engineContents(),
-    ];
-    await run(["git", "archive", "--output", join(source, "source.tar"), RELEASE], { cwd: packagePath("") });
-    await run(["tar", "-xf", "source.tar"], { cwd: source });
-    await npm(["ci", "--no-audit", "--prefer-offline"], source);
-
-    user.program = [process.execPath, join(source, "dist/cli/main.cjs")];
+    [release, user, empty] = [await buildRelease(), new User(), await engineContents()];
+    user.program = release.program;
     config = user.write(
       "capd.yaml",
       `name: old
@@ -69,7 +56,7 @@ groups: [{ name: many, replicas: 2, simulated: true, labels: { tier: cheap } }]
   });
   afterAll(async () => {
     await user.leave();
-    rmSync(source, { recursive: true, force: true });
+    release[Symbol.dispose]();
   });
 
   test("commands read it, and wait for it, under the old manager", async () => {

@@ -130,10 +130,13 @@ begin_images() {
 
 # Making a node image takes a privileged container, as running one does. These need none.
 build_plane_images() {
-  local RECIPE
+  local version RECIPE
   begin_images
-  image_step images-plane "registry.k8s.io/kube-apiserver:v$DEFAULT_VERSION" "building the images of the management plane" \
-    kubernetes_images "$DEFAULT_VERSION"
+  for version in "$DEFAULT_VERSION" "${@#v}"; do
+    install_kubernetes "$version"
+    image_step "images-plane-$version" "registry.k8s.io/kube-apiserver:v$version" \
+      "building the images of a management plane of $version" kubernetes_images "$version"
+  done
   rm -rf "$WORK"
 }
 

@@ -95,7 +95,7 @@ export class HostServers {
     for (const [name, content] of Object.entries(files)) writeFileSync(join(directory, name), content);
   }
 
-  protected spawn(program: string, args: string[]) {
+  spawn(program: string, args: string[]) {
     const log = openSync(join(this.directory, `${basename(program)}.log`), "a");
     this.processes.set(
       basename(program),

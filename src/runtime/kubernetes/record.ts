@@ -53,12 +53,13 @@ export function bootsOf({ spec, status }: Pod): Boot[] {
   return (spec?.ephemeralContainers ?? []).flatMap(({ name }) => {
     // Others may be someone's `kubectl debug`.
     const number = Number(/^boot-(\d+)$/.exec(name)?.[1]);
+    if (!number) return [];
     const { running, terminated } =
       status?.ephemeralContainerStatuses?.find((each) => each.name === name)?.state ?? {};
     // The API has whole seconds, and two boots may share one.
     const at = Date.parse((running ?? terminated)?.startedAt ?? "") || 0;
     const startedAt = (running ?? terminated) && new Date(at + (number % 1000)).toISOString();
-    return number ? [{ number, startedAt, exitCode: terminated?.exitCode }] : [];
+    return [{ number, startedAt, exitCode: terminated?.exitCode }];
   });
 }
 
