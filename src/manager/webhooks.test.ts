@@ -21,6 +21,7 @@ test("a body with no end is refused, and so is one that is no review", async () 
   for (const name of ["cert", "key"]) writeFileSync(join(webhookCertDir, name), pair[name]);
   await serveWebhooks(
     { webhookPort: port, webhookCertDir, webhookCertName: "cert", webhookKeyName: "key", featureGates: {} },
+    {},
     ctx,
   );
   const post = async (body) => {

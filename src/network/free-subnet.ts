@@ -13,7 +13,7 @@ import { enclosing, prefixOf } from "./addresses.js";
 
 export const OURS = { [LABEL.format]: LABEL_FORMAT };
 /** The Pod and Service ranges of the usual templates. Nodes' addresses must not lie in them. */
-const CLUSTER_RANGES = ["192.168.0.0/16", "10.96.0.0/12", "10.128.0.0/12", "10.244.0.0/16"];
+const CLUSTER_RANGES = ["192.168.0.0/16", "10.96.0.0/12", "10.128.0.0/12", "10.244.0.0/14"];
 /** Docker has 16 pools within the first of them. */
 const PROBES = 17;
 /** Podman's size, which has room for 127 fixed addresses. */

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { KIND, specFor } from "../../../test/support/configs.js";
 import { classValuesOf } from "./class-values.js";
+import { rangesOf } from "./ranges.js";
 
 const kind = (networking, workers = 0) =>
   `${KIND}networking: { ${networking} }\nnodes: [{}${", { role: worker }".repeat(workers)}]\n`;
@@ -33,7 +34,7 @@ test.each([
   ],
   [kind("ipFamily: ipv6, podSubnet: 'fd00:1::/40'"), "networking.podSubnet: fd00:1::/40 is too large"],
   [
-    `${KIND}kubeadmConfigPatches: ["{ kind: ClusterConfiguration, networking: { serviceSubnet: 10.244.0.0/20 } }"]`,
+    `${KIND}kubeadmConfigPatches: ["{ kind: ClusterConfiguration, networking: { podSubnet: 10.244.0.0/16, serviceSubnet: 10.244.0.0/20 } }"]`,
     "kubeadmConfigPatches: networking.serviceSubnet: 10.244.0.0/20 overlaps",
   ],
   [
@@ -41,8 +42,8 @@ test.each([
     "podRanges: 10.1.0.0/22 is too small for 5 Nodes",
   ],
   [
-    "groups: [{ name: a, replicas: 256, simulated: true }]",
-    "podRanges: 10.244.0.0/16 is too small for 257 Nodes",
+    "groups: [{ name: a, replicas: 1024, simulated: true }]",
+    "podRanges: 10.244.0.0/14 is too small for 1025 Nodes",
   ],
   [`podRanges: [10.1.0.0/25]\n${flags("node-cidr-mask-size: 26")}`, "give a /24 or wider"],
   [
@@ -66,4 +67,12 @@ test.each([
 
 test("a group for a cluster that exists is not held to the default range", async () => {
   expect((await classValuesOf({ groups: [{ name: "a", replicas: 1000 }] })).network.pods).toBeUndefined();
+});
+
+test.each([
+  [{}, "10.244.0.0/14"],
+  [{ cni: "none" }, "10.244.0.0/16"],
+  [{ serviceRanges: ["10.244.0.0/20"] }, "10.248.0.0/14"],
+])("with %j the default range of Pods is %s", async (input, range) => {
+  expect(rangesOf({ values: await classValuesOf(input), cni: input.cni }).pods).toEqual([range]);
 });

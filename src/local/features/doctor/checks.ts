@@ -2,7 +2,7 @@ import { hasCode } from "../../../base/errors.js";
 import { plural } from "../../../base/text.js";
 import { overlap } from "../../../runtime/subnets.js";
 import type { EngineInfo, Network } from "../../../runtime/types.js";
-import { POD_RANGE, SERVICE_RANGE } from "../../spec/defaults.js";
+import { SERVICE_RANGE, WIDE_POD_RANGE } from "../../spec/defaults.js";
 import { checkRootless } from "../../host/engine.js";
 import type { HostFacts, Route } from "./host.js";
 
@@ -167,7 +167,7 @@ function subnets({ engine, network, routes, ranges: chosen }: Situation): Findin
   // A VPN replaces the default route by two halves. The network's own route is that of its bridge.
   const bridge = routes.find(({ cidr }) => cidr === own);
   const others = routes.filter((route) => route !== bridge && Number(route.cidr.split("/")[1]) > 1);
-  const { pods = [POD_RANGE], services = [SERVICE_RANGE] } = chosen ?? {};
+  const { pods = [WIDE_POD_RANGE], services = [SERVICE_RANGE] } = chosen ?? {};
   const used = [...pods, ...services];
   const clash =
     own && [...(chosen?.pods ?? []), ...(chosen?.services ?? [])].find((cidr) => overlap(cidr, own));
