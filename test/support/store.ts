@@ -3,7 +3,7 @@ import { checkSpec } from "../../src/local/spec/check.js";
 import type { HostPlane } from "./host-plane.js";
 
 /** Stores what `capd up` would for this input, or for these manifests, and resolves to the Clusters. */
-export async function store({ client, ctx }: HostPlane, input = {}, manifests?) {
-  const plane = { client, engine: { location: { socket: "fake.sock" } }, state: { engine: {} } };
+export async function store({ client, engine: runtime, ctx }: HostPlane, input = {}, manifests?) {
+  const plane = { client, engine: { runtime, location: { socket: "fake.sock" } }, state: { engine: {} } };
   return storeClusters(plane, { manifests, ...(await checkSpec(input, {})) }, ctx);
 }

@@ -32,10 +32,11 @@ export async function reconcileSimulated(scope: MachineScope, ctx: Context): Pro
   const { env, operations, workloadClusters, key, infraMachine, machine, cluster, identity } = scope;
   const seen = observeMachine(scope, ctx);
   const joined = isTrue(infraMachine, TYPE.bootstrap);
+  // Data that no bootstrap provider has made is there before the control plane is.
+  const early = cluster?.spec?.controlPlaneRef && !isInitialized(cluster);
   const step = decide({
     ...seen,
-    // Data that no bootstrap provider has made is there before the cluster is.
-    hasBootstrapData: seen.hasBootstrapData && cluster !== undefined && isInitialized(cluster),
+    hasBootstrapData: seen.hasBootstrapData && !early,
     joined,
     controlPlane: machine !== undefined && isControlPlane(machine),
   });
