@@ -74,7 +74,7 @@ export function autoscalerCases(setting: Setting) {
     ["autoscale --group worker", 2, /no largest size/],
     ["autoscale --group worker --min 3 --max 2", 2, /at least 3 machines and at most 2/],
     ["autoscale --group worker --group typo --max 2", 1, /has no group typo/],
-    ["autoscale --group worker --max 300", 1, /holds 256 Nodes/],
+    ["autoscale --group worker --max 1100", 1, /holds 1024 Nodes/],
     ["autoscale --group worker --max 2 --image absent:1", 1, /absent:1[^]*--image or --binary/],
     ["autoscale --group worker --karpenter", 1, /topology would put its size back/],
   ])("`%s` is refused, and changes nothing", async (line, code, message) => {

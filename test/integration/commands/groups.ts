@@ -92,7 +92,7 @@ export function groupCases(setting: Setting) {
   test.each([
     ["--group big --memory 9Gi", /asks for 9Gi of memory, and the engine's host has 8192Mi\nGive a smaller/],
     ["--group big --memory 20Mi", /the group big: DockerMachineTemplate .*256Mi/],
-    ["--group big --simulated --replicas 300", /holds 256 Nodes.*\nGive at most 255/],
+    ["--group big --simulated --replicas 1100", /holds 1024 Nodes.*\nGive at most 1023/],
     ["--group worker --cpu 1", /only --replicas applies/],
     ["--group worker --pool", /is a MachineDeployment, not a pool/],
     ["--group worker --remove", /from its class or manifests/],
