@@ -13,7 +13,7 @@ test.each([
 });
 
 test("any context and path are read back as they were", () => {
-  const text = fc.string({ unit: fc.constantFrom(..."a%?&+= #é2F"), minLength: 1 });
+  const text = fc.string({ unit: fc.constantFrom(..."a%?&+= #é2F".split("")), minLength: 1 });
   fc.assert(
     fc.property(text, text, (context, name) => {
       const parts = { context, namespace: "a", kubeconfig: [`/${name}`] };
