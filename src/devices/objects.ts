@@ -30,7 +30,7 @@ export function deviceClass(driver: string): Builtin<V1DeviceClass> {
 /** Not a `V1DeviceAttribute`, which has `_int` for `int`. */
 function attributeOf(value: string | number): object {
   if (typeof value === "number") return { int: value };
-  return value === "true" || value === "false" ? { bool: value === "true" } : { string: value };
+  return /^(true|false)$/i.test(value) ? { bool: value.toLowerCase() === "true" } : { string: value };
 }
 
 /** A Node that registers again under its name gets another, while the garbage collector takes the old one. */

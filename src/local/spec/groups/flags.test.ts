@@ -27,9 +27,13 @@ test.each([
     },
   ],
   [
-    { devices: "gpu.example.com=2", deviceAttribute: ["model=a=1", "cores=0", "serial=007"] },
+    { devices: "gpu.example.com=2", deviceAttribute: ["model=a=1", "cores=0", "serial=007", "mig=True"] },
     {
-      devices: { driver: "gpu.example.com", count: 2, attributes: { model: "a=1", cores: 0, serial: "007" } },
+      devices: {
+        driver: "gpu.example.com",
+        count: 2,
+        attributes: { model: "a=1", cores: 0, serial: "007", mig: "true" },
+      },
     },
   ],
 ])("%j gives the settings %j", (flags, settings) => {

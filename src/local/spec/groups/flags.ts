@@ -81,7 +81,8 @@ function parseDevices(text: string): ShapeChange["devices"] {
 
 function parseAttribute(text: string): [string, string | number | null] {
   const [, key, value] = /^([A-Za-z_]\w{0,31})(?:=(.{0,64})|-)$/s.exec(text) ?? [];
-  if (key) return [key, /^(0|-?[1-9]\d{0,14})$/.test(value ?? "") ? Number(value) : (value ?? null)];
+  if (key && /^(0|-?[1-9]\d{0,14})$/.test(value ?? "")) return [key, Number(value)];
+  if (key) return [key, value?.replace(/^(true|false)$/i, (word) => word.toLowerCase()) ?? null];
   const remedy =
     "Give KEY=VALUE, or KEY- to remove it. A key has at most 32 letters, digits and '_', and a value at most 64 characters.";
   throw wrong("device-attribute", text, "is not an attribute", remedy);
