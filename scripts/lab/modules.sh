@@ -3,7 +3,7 @@
 
 CONTAINERD=github.com/containerd/containerd/v2@v2.3.4
 PROVISIONER=github.com/rancher/local-path-provisioner@v0.0.37
-MOBY=github.com/moby/moby/v2@v2.0.0-beta.28
+MOBY=github.com/moby/moby/v2@v2.0.0-beta.18
 
 use_go() {
   if ! command -v go >/dev/null; then
