@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { hasExtra } from "../e2e/long/support/kubectl.js";
-import { hasEngine, isLabEngine } from "../e2e/support/engine.js";
+import { isLabEngine } from "../e2e/support/engine.js";
 import { HostedCluster } from "../e2e/support/hosted.js";
 import { buildRelease } from "../e2e/support/release.js";
 import { CAPD, User } from "../e2e/support/user.js";
@@ -46,7 +46,7 @@ function allReady(count: number, ...informers) {
   );
 }
 
-describe.runIf(hasEngine && isLabEngine)(`${SIZE} simulated Nodes`, () => {
+describe.runIf(isLabEngine)(`${SIZE} simulated Nodes`, () => {
   const rows = [];
   afterAll(() => console.table(rows));
 

@@ -25,7 +25,8 @@ export const hasEngine = available(
 );
 
 /** Only the lab's is ours to restart, and only its network is ours to listen in. */
-export const isLabEngine = available(location.socket === join(LAB, "docker.sock"), "the lab's Docker");
+export const isLabEngine =
+  hasEngine && available(location.socket === join(LAB, "docker.sock"), "the lab's Docker");
 
 export async function restartEngine(name = "docker") {
   await run(["bash", packagePath("scripts/lab.sh"), "restart", name]);

@@ -38,7 +38,7 @@ serve_docker() {
   limit_containers docker
   prepare_remote
   # It listens in its own /run too, since manifests mount the usual socket.
-  start_daemon docker 127.0.0.1 env PATH="${CAPD_LAB_DOCKER:+$LAB/moby:$LAB/containerd:}$PATH" \
+  start_daemon docker 127.0.0.1 env PATH="${CAPD_LAB_DOCKER:+$LAB/moby:$LAB/containerd:$LAB/runc/bin:}$PATH" \
     dockerd --host "$DOCKER_HOST" --host unix:///run/docker.sock "${TLS_FLAGS[@]}" --data-root "$DOCKER_DATA" \
     --exec-root "$LAB/docker/exec" --pidfile "$LAB/docker/pid"
 }

@@ -4,6 +4,7 @@
 CONTAINERD=github.com/containerd/containerd/v2@v2.3.4
 PROVISIONER=github.com/rancher/local-path-provisioner@v0.0.37
 MOBY=github.com/moby/moby/v2@v2.0.0-beta.18
+MOBY_RELEASE=29.6.0
 
 use_go() {
   if ! command -v go >/dev/null; then
@@ -73,7 +74,10 @@ install_provisioner() {
 
 install_current_docker() {
   install_containerd
-  step moby "$MOBY" "building Docker's engine ${MOBY#*@} into $LAB/moby (about 5 minutes)" \
-    from_module "$MOBY" -tags exclude_graphdriver_btrfs,exclude_graphdriver_zfs -o "$LAB/moby/" \
+  # It gives containers a time namespace, which Debian's runc does not know.
+  step runc 1.4 "fetching runc from conda-forge into $LAB/runc" from_conda "$LAB/runc" runc=1.4
+  step moby "$MOBY $MOBY_RELEASE" "building Docker $MOBY_RELEASE into $LAB/moby (about 5 minutes)" \
+    from_module "$MOBY" -ldflags "-s -X ${MOBY%@*}/dockerversion.Version=$MOBY_RELEASE" \
+    -tags exclude_graphdriver_btrfs,exclude_graphdriver_zfs -o "$LAB/moby/" \
     "${MOBY%@*}"/cmd/{dockerd,docker-proxy}
 }
