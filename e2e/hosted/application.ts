@@ -116,7 +116,7 @@ export function applicationCases(hosted: HostedCluster, user: User, before: () =
     const plane = { session: { home }, parts: new Parts(runtime, (await readState(home)).id) };
     const { mirror } = await ensureRegistry(plane, { port }, ctx);
     const image = `${mirror.registry}/shop:1`;
-    await run(["docker", "tag", "registry.k8s.io/pause:3.10", image]);
+    await run(["docker", "tag", "registry:2", image]);
     onTestFinished(() => run(["docker", "rmi", image]));
     await until(() => run(["docker", "push", image]));
 
