@@ -1,7 +1,7 @@
 // The management plane's start, and its manager at rest. See docs/performance.md.
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { ctx, hasEngine, isLabEngine } from "../e2e/support/engine.js";
+import { ctx, isLabEngine } from "../e2e/support/engine.js";
 import { HostedCluster } from "../e2e/support/hosted.js";
 import { User } from "../e2e/support/user.js";
 import { kindsOf } from "../src/api/kinds.js";
@@ -13,7 +13,7 @@ import { Times } from "./times.js";
 const ROUNDS = 5;
 const [SETTLE_MS, IDLE_MS] = [30_000, 120_000];
 
-describe.runIf(hasEngine && isLabEngine)("the plane", () => {
+describe.runIf(isLabEngine)("the plane", () => {
   test("it starts from nothing, is found running, and goes", async () => {
     const [user, times] = [new User(), new Times()];
     onTestFinished(() => user.leave());

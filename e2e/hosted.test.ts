@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, describe } from "vitest";
 import { applicationCases, PROXY } from "./hosted/application.js";
 import { autoscalerCases } from "./hosted/autoscaler.js";
-import { engineContents, hasEngine, isLabEngine } from "./support/engine.js";
+import { engineContents, isLabEngine } from "./support/engine.js";
 import { HostedCluster } from "./support/hosted.js";
 import { User } from "./support/user.js";
 
 // The real command, library, engine, plane and HAProxy. The control plane is processes, and no container is privileged.
-describe.skipIf(!hasEngine || !isLabEngine)("a cluster with no node container", () => {
+describe.skipIf(!isLabEngine)("a cluster with no node container", () => {
   const [hosted, user] = [new HostedCluster("capd"), new User()];
   let before: string[];
 

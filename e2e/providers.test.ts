@@ -130,7 +130,7 @@ describe.runIf(isLabEngine)("the day of someone who writes a provider", () => {
   });
 
   test("our own manager stands by beside the plane's, and takes its place under `provider run`", async () => {
-    const kubeconfig = user.write("plane.conf", (await user.capd("kubeconfig", "--management")).stdout);
+    const kubeconfig = await user.planeKubeconfig();
     const quiet = ["--health-addr=0", "--diagnostics-address=0"];
     const second = await going(
       "starting",

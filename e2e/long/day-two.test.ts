@@ -16,7 +16,7 @@ const [NAME, OLD] = ["long-pool", "v1.36.4"];
 async function onPlane(user: User) {
   const env = {
     ...user.env,
-    KUBECONFIG: user.write("plane.conf", (await user.capd("kubeconfig", "--management")).stdout),
+    KUBECONFIG: await user.planeKubeconfig(),
   };
   return { path: env.KUBECONFIG, kubectl: new Kubectl({ env }) };
 }

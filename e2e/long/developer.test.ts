@@ -7,7 +7,7 @@ import { createAuthority, issueCertificate } from "../../src/base/certificates.j
 import { connectCluster } from "../../src/testing/index.js";
 import { until } from "../../test/support/context.js";
 import { freePort } from "../../test/support/http.js";
-import { ctx, hasEngine, isLabEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
+import { ctx, isLabEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
 import { hostAddress } from "../support/hosted.js";
 import { run, User } from "../support/user.js";
 import { pageAt, website } from "../support/website.js";
@@ -18,7 +18,7 @@ const web = (name: string, image: string, nodePort?: number) =>
   website(name, { image, nodePort, page: 'fs.readFileSync("/built")' });
 
 // One story, in order, on real nodes.
-describe.skipIf(!hasEngine || !isLabEngine)("an application developer's day", () => {
+describe.skipIf(!isLabEngine)("an application developer's day", () => {
   let user: User, cluster, port: number, proxy, secure;
   const tunnels = [];
 

@@ -65,7 +65,7 @@ describe.skipIf(!hasEngine || !hasLabPrograms())(
         data: { value: TEMPLATE },
       });
       await user.capd("up", "-f", user.write("cluster.yaml", formatYaml(...objects)), "--wait", "4m");
-      const plane = user.write("plane.conf", (await user.capd("kubeconfig", "--management")).stdout);
+      const plane = await user.planeKubeconfig();
       kubectl = new Kubectl({ env: { ...user.env, KUBECONFIG: plane } });
       nodes = await (await user.api(NAME)).nodes();
     });

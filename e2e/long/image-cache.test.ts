@@ -8,7 +8,7 @@ import { toBase64 } from "../../src/base/text.js";
 import { withCluster } from "../../src/testing/index.js";
 import { until } from "../../test/support/context.js";
 import { freePort } from "../../test/support/http.js";
-import { ctx, engineContents, hasEngine, isLabEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
+import { ctx, engineContents, isLabEngine, runtime, TOOLS_IMAGE } from "../support/engine.js";
 import { hostAddress } from "../support/hosted.js";
 import { run, User } from "../support/user.js";
 import { pageAt, website } from "../support/website.js";
@@ -16,7 +16,7 @@ import { pageAt, website } from "../support/website.js";
 const AUTH = toBase64("ann:secret");
 
 // One story, in order.
-describe.skipIf(!hasEngine || !isLabEngine)("the image cache", () => {
+describe.skipIf(!isLabEngine)("the image cache", () => {
   let user: User, before: string[], upstream, host: string, options;
   const blobs: string[] = [];
 

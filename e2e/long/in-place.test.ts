@@ -47,7 +47,7 @@ describe.skipIf(!hasEngine)("updates in place", () => {
     await using cluster = await connectCluster("capd", { home: user.env.CAPD_HOME });
     await cluster.apply(website("shop"));
     ({ url } = await cluster.service("shop"));
-    const KUBECONFIG = user.write("plane.conf", (await user.capd("kubeconfig", "--management")).stdout);
+    const KUBECONFIG = await user.planeKubeconfig();
     plane = new Kubectl({ env: { ...user.env, KUBECONFIG } });
     made = await boots();
   });

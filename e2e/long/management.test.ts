@@ -63,11 +63,7 @@ describe.runIf(hasEngine && hasExtra("oldest-core"))("up --management", () => {
     "control-plane-kubeadm": core,
     "infrastructure-docker": `v${packageVersion()}`,
   });
-  const planeVersions = async () =>
-    versions(
-      "--kubeconfig",
-      user.write("plane.conf", (await user.capd("kubeconfig", "--management")).stdout),
-    );
+  const planeVersions = async () => versions("--kubeconfig", await user.planeKubeconfig());
 
   test("with the oldest Cluster API, the plane makes a management cluster, and that a cluster", async () => {
     await user.capd("up", HUB, "--management", "--core-version", OLDEST);

@@ -33,7 +33,7 @@ describe.skipIf(!hasEngine)("older versions of Kubernetes", () => {
     const options = { home, name: "kept", reuse: true };
     const old = await startCluster({ ...options, version: "v1.33.4" });
     await old.stop();
-    const plane = user.write("plane.conf", (await user.capd("kubeconfig", "--management")).stdout);
+    const plane = await user.planeKubeconfig();
     await user.shell(
       `kubectl --kubeconfig ${plane} annotate --overwrite cluster kept ${OURS.reuse}=${RELEASED_MARK}`,
     );

@@ -59,6 +59,11 @@ export class User {
     return new Api((await this.capd("kubeconfig", ...args)).stdout);
   }
 
+  /** Writes the management plane's kubeconfig, and resolves to its path. */
+  async planeKubeconfig() {
+    return this.write("plane.conf", (await this.capd("kubeconfig", "--management")).stdout);
+  }
+
   /** Asks for the cluster `empty`, which has no machine, and does not wait for it. */
   upEmpty() {
     return this.capd(

@@ -7,6 +7,6 @@ build_kwok() (
   local stages
   from_module "$KWOK" -o "$EXTRAS/bin/" "${KWOK%@*}/cmd/kwok"
   use_go && cd /
-  stages=$(go mod download -json "$KWOK" | sed -n 's/.*"Dir": "\(.*\)",/\1/p')/kustomize/stage/node
+  stages=$(module_directory "$KWOK")/kustomize/stage/node
   { kubectl kustomize "$stages/fast"; echo ---; kubectl kustomize "$stages/heartbeat-with-lease"; } >"$EXTRAS/kwok-stages.yaml"
 )

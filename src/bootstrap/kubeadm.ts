@@ -9,6 +9,12 @@ export const JOIN_CONFIG_PATH = "/run/kubeadm/kubeadm-join-config.yaml";
 /** Where Cluster API's kubeadm provider puts the configuration for `init`, for `join`, and with Ignition. */
 const CONFIG_PATHS = ["/run/kubeadm/kubeadm.yaml", JOIN_CONFIG_PATH, "/etc/kubeadm.yml"];
 
+/** An entry of cloud-config's `write_files`, for a JoinConfiguration with these fields. */
+export function joinConfigFile(fields: object): { path: string; content: string } {
+  const config = { apiVersion: "kubeadm.k8s.io/v1beta4", kind: "JoinConfiguration", ...fields };
+  return { path: JOIN_CONFIG_PATH, content: formatYaml(config) };
+}
+
 /** These look at the host's kernel, swap and size, which a node in a container cannot change. */
 const IGNORED_CHECKS = [
   "SystemVerification",

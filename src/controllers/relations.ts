@@ -73,6 +73,11 @@ export function clusterOf(env: Environment, object: KubeObject): Cluster | undef
   return env.clusters.get(siblingKey(object, object.metadata.labels?.[CORE.clusterName] ?? ""));
 }
 
+/** A template may only be owned by its Cluster, and a pool only labelled with it. */
+export function relatedCluster(env: Environment, object: KubeObject): Cluster | undefined {
+  return ownerCluster(env, object) ?? clusterOf(env, object);
+}
+
 export function isExternallyManaged(infraCluster: InfraCluster): boolean {
   return CORE.managedBy in (infraCluster.metadata.annotations ?? {});
 }

@@ -16,7 +16,7 @@ import { parseManifests, type Located } from "../../kube/manifests.js";
 import { STORAGE_DIRECTORY } from "../../node/spec.js";
 import { progressCondition } from "../objects.js";
 import type { Operations, Task } from "../operations.js";
-import { clusterOf, ownerCluster } from "../relations.js";
+import { relatedCluster } from "../relations.js";
 import { connect } from "../workload/connection.js";
 import { nodesOf, type ClusterScope } from "./observe.js";
 
@@ -29,9 +29,7 @@ export const ADD_ONS_TASK = "addOns";
 /** From its templates, since a claim needs its class before any machine can be made for it. */
 function driversOf({ env, cluster }: ClusterScope): string[] {
   const listed = <T extends KubeObject>(informers: readonly Informer<T>[]): T[] =>
-    informers
-      .flatMap((each) => each.list())
-      .filter((object) => (ownerCluster(env, object) ?? clusterOf(env, object)) === cluster);
+    informers.flatMap((each) => each.list()).filter((object) => relatedCluster(env, object) === cluster);
   const settings = [
     ...listed(env.each("machineTemplates")).map(({ spec }) => machineSettings(spec?.template.spec)),
     ...listed(env.each("pools")).map(({ spec }) => poolSettings(spec)),

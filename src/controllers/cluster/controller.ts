@@ -5,7 +5,7 @@ import { IngressController } from "../ingress/controller.js";
 import { isWatched } from "../objects.js";
 import { Operations } from "../operations.js";
 import { PolicyEnforcer } from "../policies/enforcer.js";
-import { clusterOf, infraMachineOf, isExternallyManaged, keyIn, ownerCluster } from "../relations.js";
+import { clusterOf, infraMachineOf, isExternallyManaged, keyIn, relatedCluster } from "../relations.js";
 import { ServiceBalancers } from "../services/balancers.js";
 import { clusterReachedBy } from "../workload/connection.js";
 import { reconcile } from "./reconcile.js";
@@ -43,7 +43,7 @@ export const clusterController: ControllerFactory = (env, family, enqueue) => {
     informer.onChange(({ object }) => isSimulated(object) || enqueueFor(clusterOf(env, object)));
   // They may name a driver of devices.
   for (const informer of [...env.each("machineTemplates"), ...env.each("pools")])
-    informer.onChange(({ object }) => enqueueFor(ownerCluster(env, object) ?? clusterOf(env, object)));
+    informer.onChange(({ object }) => enqueueFor(relatedCluster(env, object)));
   for (const inventory of [env.inventory, env.planeParts]) inventory?.onChange(controller.enqueueAll);
   return controller;
 };

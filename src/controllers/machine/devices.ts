@@ -51,9 +51,8 @@ export function serveDevices(scope: MachineScope, ctx: Context): ConditionUpdate
 
   const withheld = withheldDevices(scope, node, ctx);
   const slice = slices.get(sliceName(node));
-  if (withheld ? !slice : slice) {
-    return withheld ? unmet(TYPE, "DeliberatelyWithheld", withheld) : met(TYPE, "Published");
-  }
+  if (withheld && !slice) return unmet(TYPE, "DeliberatelyWithheld", withheld);
+  if (!withheld && slice) return met(TYPE, "Published");
   const { client, revision } = workload;
   const work = (within: Context): Promise<unknown> =>
     slice

@@ -1,5 +1,12 @@
 import { isUpdating, updatesInPlace } from "../../api/cluster-facts.js";
-import { CLUSTERS, KUBEADM_CONFIGS, MACHINES, type KubeadmConfigSpec, type Machine } from "../../api/core.js";
+import {
+  CLUSTERS,
+  KUBEADM_CONFIG_TEMPLATES,
+  KUBEADM_CONFIGS,
+  MACHINES,
+  type KubeadmConfigSpec,
+  type Machine,
+} from "../../api/core.js";
 import { kindIn, roleOf, type MachineSpec } from "../../api/kinds.js";
 import { NOT_IN_PLACE, OURS, STUCK_REASON, UPDATE_CONDITION } from "../../api/names.js";
 import type { Context } from "../../base/context.js";
@@ -94,7 +101,7 @@ function canUpdateMachineSet(
       machine: machineSet.spec?.template?.spec ?? {},
       infra: infra.spec?.template?.spec ?? {},
       kubeadm:
-        config?.kind === `${KUBEADM_CONFIGS.kind}Template` ? (config.spec?.template?.spec ?? {}) : undefined,
+        config?.kind === KUBEADM_CONFIG_TEMPLATES.kind ? (config.spec?.template?.spec ?? {}) : undefined,
     };
   };
   const [current, desired] = [specsOf(change.current), specsOf(change.desired)];

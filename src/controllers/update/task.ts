@@ -8,7 +8,7 @@ import { anyVersion, resourceOf } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
 import { formatYaml } from "../../base/yaml.js";
 import { compilePlan } from "../../bootstrap/compile.js";
-import { JOIN_CONFIG_PATH } from "../../bootstrap/kubeadm.js";
+import { joinConfigFile } from "../../bootstrap/kubeadm.js";
 import type { BootstrapPlan, NodeFacts } from "../../bootstrap/plan.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { faulted, met, type ConditionUpdate } from "../../kube/conditions.js";
@@ -52,9 +52,8 @@ async function desiredPlan(
   facts: NodeFacts,
   ctx: Context,
 ): Promise<BootstrapPlan> {
-  const join = { apiVersion: "kubeadm.k8s.io/v1beta4", kind: "JoinConfiguration", nodeRegistration };
   const written = await Promise.all(files.filter(isPlain).map((file) => withContent(scope, file, ctx)));
-  const config = { write_files: [...written, { path: JOIN_CONFIG_PATH, content: formatYaml(join) }] };
+  const config = { write_files: [...written, joinConfigFile({ nodeRegistration })] };
   return compilePlan({ value: Buffer.from(`## template: jinja\n${formatYaml(config)}`) }, facts);
 }
 
@@ -73,19 +72,19 @@ async function fetchVersion(
   report(`Copying Kubernetes ${version} from the image ${image}`);
   const request = { image, version, node: container, network: networkOf(env, infraCluster) };
   await copyRelease(env.runtime, { ...request, controlPlane: isControlPlane(machine) }, ctx);
-  for (const { name, controlPlane, phase } of isControlPlane(machine)
-    ? nodesOf({ env, cluster, infraCluster })
-    : [])
+  if (!isControlPlane(machine)) return;
+  for (const { name, controlPlane, phase } of nodesOf({ env, cluster, infraCluster }))
     if (!controlPlane && phase === "joined")
       await copyAddOnImages(env.runtime, { from: container.name, to: name }, ["kube-proxy"], ctx);
 }
 
 /** It runs in the node as a bootstrap does, so a new manager picks it up. Each retry is a run of its own. */
-function updateTask(scope: ContainerScope, id: string): Task {
+function updateTask(scope: ContainerScope, id: string, preload: Task | undefined): Task {
   const { env, infraMachine, machine, container } = scope;
   const attempt = digest([id, infraMachine.metadata.annotations?.[OURS.retry]], 8);
   const { namespace } = machine.metadata;
   const work: Task["work"] = async (ctx, report) => {
+    await preload?.work(ctx, report);
     const name = machine.spec.bootstrap?.configRef?.name ?? "";
     const spec = (await env.client.get(KUBEADM_CONFIGS, { name, namespace }, ctx))?.spec ?? {};
     const facts = await factsOf(scope, ctx);
@@ -134,12 +133,7 @@ export function serveUpdate(
   const { operations, key, infraMachine } = scope;
   const { [OURS.update]: id, [OURS.updated]: done } = infraMachine.metadata.annotations ?? {};
   if (!id || id === done) return id ? met(TYPE, "Updated") : undefined;
-  const task = updateTask(scope, id);
-  const work: Task["work"] = async (within, report) => {
-    await preload?.work(within, report);
-    await task.work(within, report);
-  };
-  const progress = operations.ensure(key, { ...task, work }, ctx);
+  const progress = operations.ensure(key, updateTask(scope, id, preload), ctx);
   const { error, repeating } = progress ?? {};
   if (error && (repeating || !error.retryable))
     return faulted(TYPE, STUCK_REASON.keepsFailing, explain(error));

@@ -57,11 +57,11 @@ function patchFor(
 ): { metadata: object; spec: object } {
   const { labels } = spec.template.metadata;
   const { configRef = null, dataSecretName = null } = spec.template.spec.bootstrap;
-  const former = Object.keys(storedShape(existing)?.labels ?? {}).map((key) => [key, null] as const);
+  const shape = storedShape(existing);
+  const former = Object.keys(shape?.labels ?? {}).map((key) => [key, null] as const);
   const same = configRef && configRef.name === existing.spec.template?.spec?.bootstrap?.configRef?.name;
   // Or a pool would give its next members the old configuration's data.
   const bootstrap = same ? { configRef } : { configRef, dataSecretName };
-  const shape = storedShape(existing);
   const stale = [CAPACITY.taints, ...Object.keys(shape ? deviceAnnotations(shape) : {})].map((key) => [
     key,
     null,

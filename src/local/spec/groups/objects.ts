@@ -12,7 +12,7 @@ import { machineSpecFor } from "../../../api/settings.js";
 import { groupOf, referenceTo, type Manifest, type Resource } from "../../../base/objects.js";
 import { digest, pairs, toBase64 } from "../../../base/text.js";
 import { formatYaml } from "../../../base/yaml.js";
-import { JOIN_CONFIG_PATH } from "../../../bootstrap/kubeadm.js";
+import { joinConfigFile } from "../../../bootstrap/kubeadm.js";
 import { SECRETS } from "../../../kube/builtins.js";
 import { CAPACITY, GROUP_LABEL, SHAPE_ANNOTATION } from "../../view/group-labels.js";
 import { formatShape, type Shape } from "../../view/group-shape.js";
@@ -140,14 +140,8 @@ export function deviceAnnotations({ settings: { devices } }: Shape): Record<stri
  * a token and a dozen writes, and the cluster would sign `cluster-info` anew with every token.
  */
 function bootstrapData({ joinConfiguration }: { joinConfiguration: object }): Record<string, string> {
-  const content = formatYaml({
-    apiVersion: "kubeadm.k8s.io/v1beta4",
-    kind: "JoinConfiguration",
-    ...joinConfiguration,
-  });
-  return {
-    value: toBase64(`#cloud-config\n${formatYaml({ write_files: [{ path: JOIN_CONFIG_PATH, content }] })}`),
-  };
+  const config = { write_files: [joinConfigFile(joinConfiguration)] };
+  return { value: toBase64(`#cloud-config\n${formatYaml(config)}`) };
 }
 
 /** Or the group could not grow from the start of a cluster's upgrade until its own turn, which waits for it. */
