@@ -10,7 +10,7 @@ import type { GroupSpec } from "../../spec/groups/objects.js";
 import { changesShape, reshape, type ShapeChange } from "../../spec/groups/shape.js";
 import type { GroupFlags } from "../../spec/types.js";
 import { findGroup, requireGroup } from "../../view/find-group.js";
-import { storedShape } from "../../view/group-shape.js";
+import { formatShape, storedShape } from "../../view/group-shape.js";
 import { addedName, objectNameOf } from "../../view/groups.js";
 import type { PlaneObjects } from "../../view/objects.js";
 import { familyOf, inheritance, sweepParts } from "./parts.js";
@@ -43,7 +43,7 @@ export function changeGroup(
       });
     }
     if (!existing || replicas !== undefined) checkReplicas(objects, latest, existing, replicas ?? 1);
-    if (existing && !changesShape(shape)) {
+    if (existing && keepsShape(existing, shape)) {
       if (replicas !== undefined) await setReplicas(client, latest, existing, replicas, ctx);
       return existing;
     }
@@ -56,6 +56,13 @@ export function changeGroup(
     return writeGroup(client, spec, existing, existing ? replicas : (replicas ?? 1), uninterruptible(ctx));
   };
   return changeCluster(client, cluster, attempt, ctx);
+}
+
+/** Such a group is not written again: an earlier release may have rendered its shape otherwise, and its machines would roll. */
+function keepsShape(group: WorkerGroup, change: ShapeChange): boolean {
+  if (!changesShape(change)) return true;
+  const shape = storedShape(group);
+  return shape !== undefined && formatShape(reshape(shape, change)) === formatShape(shape);
 }
 
 function specOf(cluster: Cluster, existing: WorkerGroup, called: string): GroupSpec {
