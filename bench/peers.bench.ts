@@ -10,9 +10,8 @@ import { testContext } from "../test/support/context.js";
 import { upstreamFlavor } from "../test/support/upstream.js";
 import { awaitLookUp, Kind, NAME, Upstream } from "./peers.js";
 import { draw, Timeline } from "./timeline.js";
-import { Times } from "./times.js";
+import { ROUNDS, Times } from "./times.js";
 
-const ROUNDS = Number(process.env.CAPD_BENCH_ROUNDS ?? 5);
 const FOUR = ["a", "b", "c", "d"];
 
 /** Ours, the peer's, and the most that the first may be as a multiple of the second. With no peer, it is in seconds. */

@@ -1,5 +1,8 @@
 import { cpus } from "node:os";
 
+/** Of the benchmarks on real nodes. */
+export const ROUNDS = Number(process.env.CAPD_BENCH_ROUNDS ?? 5);
+
 /** Of all cores, since this machine's start. */
 function busySeconds() {
   return cpus().reduce((sum, { times: { user, nice, sys, irq } }) => sum + user + nice + sys + irq, 0) / 1000;
