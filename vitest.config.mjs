@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 
 // These tiers compare an engine's contents before and after, so they run one file at a time.
 const heavy = { fileParallelism: false, testTimeout: 120_000, hookTimeout: 180_000 };
+const benchesOnNodes = ["bench/peers.bench.ts", "bench/upgrade.bench.ts"];
 
 export default defineConfig({
   // Node 20 has no `using`.
@@ -69,7 +70,7 @@ export default defineConfig({
         test: {
           name: "bench",
           include: ["bench/*.bench.ts"],
-          exclude: ["bench/peers.bench.ts"],
+          exclude: benchesOnNodes,
           ...heavy,
           testTimeout: 7_200_000,
           sequence: { groupOrder: 5 },
@@ -79,7 +80,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "peers",
-          include: ["bench/peers.bench.ts"],
+          include: benchesOnNodes,
           ...heavy,
           testTimeout: 14_400_000,
           sequence: { groupOrder: 6 },

@@ -24,7 +24,8 @@ if (problem) console.error(`The end-to-end tests need an engine: ${problem}`);
 // An engine that was running before us holds someone's work, and stays.
 const startsEngine = inLab && attempt([...LAB, "status"]) !== 0;
 // The plane of release 0.1.0 runs 1.33.4.
-const versions = wants("long") ? ["1.36.4", "1.33.4", "1.32.2"] : wants("bench") ? ["1.33.4"] : [];
+const olderVersions = { long: ["1.36.4", "1.33.4", "1.32.2"], peers: ["1.36.4"], bench: ["1.33.4"] };
+const versions = Object.entries(olderVersions).flatMap(([name, older]) => (wants(name) ? older : []));
 if (inLab) run([...LAB, needsNodes ? "up" : "plane", ...versions]);
 if (inLab && wants("bench")) run([...LAB, "extras", "kwok"]);
 if (inLab && wants("long")) run([...LAB, "engines", "podman", "cri", "podman5"]);

@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "smol-toml";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { LABEL } from "../../src/base/labels.js";
 import { connectCluster } from "../../src/testing/index.js";
@@ -10,6 +11,12 @@ import { User } from "../support/user.js";
 import { pageAt, website } from "../support/website.js";
 
 const HEAD = "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n";
+
+/** As containerd 2 reads it, which has moved the setting to its plugin for images. */
+async function concurrentDownloads(container: string) {
+  const { stdout } = await runtime.exec(container, { argv: ["containerd", "config", "dump"] }, ctx);
+  return parse(stdout.toString()).plugins["io.containerd.cri.v1.images"].max_concurrent_downloads;
+}
 
 describe.skipIf(!hasEngine)("kind's configurations on real nodes", () => {
   let user: User;
@@ -60,7 +67,7 @@ nodes:
     expect(await api.text("GET", "/metrics")).toMatch(/feature_enabled\{name="ContainerCheckpoint".* 0$/m);
     await expect(api.get("/apis/autoscaling/v1")).rejects.toThrow("404");
     const [node] = cluster.nodes.workers;
-    expect(JSON.parse((await node.exec(["crictl", "info"])).stdout).config.maxConcurrentDownloads).toBe(7);
+    expect(await concurrentDownloads(node.name)).toBe(7);
     expect(String(await node.readFile("/data/page"))).toBe("mounted");
     await expect(node.writeFile("/data/other", "")).rejects.toThrow("Read-only");
 
@@ -90,8 +97,7 @@ containerdConfigPatchesJSON6902:
     api.config.getCurrentCluster().tlsServerName = "api.shop.test";
     expect(await api.list("/api/v1/nodes")).toMatchObject([{ status: { capacity: { pods: "43" } } }]);
     const [{ container }] = (await user.json("status", "patched")).machines;
-    const info = await runtime.exec(container, { argv: ["crictl", "info"] }, ctx);
-    expect(JSON.parse(info.stdout).config.maxConcurrentDownloads).toBe(8);
+    expect(await concurrentDownloads(container)).toBe(8);
     await user.capd("down", "patched");
   });
 
