@@ -85,7 +85,12 @@ describe.runIf(isLabEngine)("the packed package, on real nodes", () => {
       onTestFinished(() => end().then(() => undefined));
       await until(() => expect(host.result.stderr).toContain("Starting workers"), 240_000, 500);
 
-      const manifests = user.write("cluster.yaml", upstreamExample("simple-cluster.yaml", DEFAULT_VERSION));
+      // Left to itself, upstream's provider asks for the published image by its digest.
+      const example = upstreamExample("simple-cluster.yaml", DEFAULT_VERSION).replace(
+        /^( +)extraMounts:/gm,
+        `$1customImage: kindest/node:${DEFAULT_VERSION}\n$&`,
+      );
+      const manifests = user.write("cluster.yaml", example);
       await user.capd("up", "my-cluster", "-f", manifests, "--cni", "none");
       const { controlPlanes, workers } = await (await user.api("my-cluster")).nodes();
       expect([controlPlanes.length, workers.length]).toEqual([1, 1]);

@@ -94,7 +94,9 @@ node_image() {
 support_images() {
   local provider name image
   haproxy_image
-  scratch_image "$NODE_JS" 'CMD ["node"]' "$(node -p process.execPath)" \
+  # Native add-ons, such as Jest's resolver, link it, and Node does not.
+  mkdir -p "$WORK/node" && cp -L --parents /lib/x86_64-linux-gnu/librt.so.1 "$WORK/node"
+  EXTRA=$WORK/node scratch_image "$NODE_JS" 'CMD ["node"]' "$(node -p process.execPath)" \
     /bin/{sh,bash,cat,chmod,cp,echo,false,findmnt,ls,mkdir,mkfifo,mount,nsenter,printenv,script,sed,setpriv,sleep,tar,umount,unshare}
   # Like the published controllers: one program at /manager, run by an unprivileged user.
   for provider in "${PROVIDERS[@]}"; do
