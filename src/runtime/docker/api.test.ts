@@ -140,6 +140,19 @@ test("a proxy that does not upgrade the connection is named", async () => {
   await expect(runtime.exec("a", { argv: ["true"] }, ctx)).rejects.toThrow("refused to upgrade");
 });
 
+test("an upload succeeds though the engine answers before its end, and no connection is kept", async () => {
+  const { runtime, requests, ctx } = await engine((request, response) => {
+    if (request.method !== "PUT") return response.end(JSON.stringify(CONTAINER));
+    // As Go's server does.
+    if (request.headers.connection === "close") return response.end(() => request.socket.destroy());
+    request.resume();
+    return response.end();
+  });
+  await runtime.putFiles("a", [{ path: "/large", content: Buffer.alloc(8 << 20), mode: 0o644 }], ctx);
+  expect(requests.at(-1).headers.connection).toBe("keep-alive");
+  await until(() => expect(requests.map(({ socket }) => socket.destroyed)).not.toContain(false));
+});
+
 test("an archive that the engine refuses is closed", async () => {
   const { runtime, ctx } = await engine((_, response) =>
     response.writeHead(500, { "content-length": 2 }).write("no"),

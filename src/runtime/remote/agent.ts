@@ -16,8 +16,7 @@ const IDLE_MS = 5000;
 /** Opens HTTP connections to the engine, wherever it is. */
 export function agentFor(location: EngineLocation): Agent {
   const url = urlOf(location);
-  // A local connection costs nothing, and one that is kept may have been closed by an engine that restarted.
-  if (!url) return agentWith({}, () => connect(location.socket));
+  if (!url) return localAgent(location.socket);
   if (url.protocol === "ssh:")
     return agentWith({ keepAlive: true, maxSockets: SSH_CONNECTIONS }, () => new SshConnection(url));
   const { tls } = location;
@@ -29,6 +28,15 @@ export function agentFor(location: EngineLocation): Agent {
     servername: isIP(to.host) ? undefined : to.host,
   };
   return agentWith({ keepAlive: true }, () => connectSecurely({ ...to, ...security }));
+}
+
+/**
+ * It keeps no connection: a local one costs nothing, and an engine that restarted may have closed it. But it asks the
+ * engine to keep each, or that would hang up as it answers, and the end of an upload would fail with EPIPE.
+ */
+function localAgent(socket: string): Agent {
+  const agent = agentWith({ keepAlive: true }, () => connect(socket));
+  return Object.assign(agent, { keepSocketAlive: () => false });
 }
 
 function agentWith(options: AgentOptions, createConnection: () => Duplex): Agent {
