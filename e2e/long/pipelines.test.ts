@@ -2,6 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { packagePath } from "../../src/base/package.js";
+import { formatYaml, parseYaml } from "../../src/base/yaml.js";
 import { DEFAULT_VERSION } from "../../src/local/spec/defaults.js";
 import { until } from "../../test/support/context.js";
 import { available, LAB } from "../../test/support/prerequisites.js";
@@ -10,6 +11,7 @@ import { engineContents, isLabEngine } from "../support/engine.js";
 import { startJob, WAYS } from "../support/job.js";
 import { PackedProject } from "../support/packed.js";
 import { run, User } from "../support/user.js";
+import { LOCAL_POD_NETWORK } from "./support/kind.js";
 import { containersOf, hasExtra } from "./support/kubectl.js";
 
 const PODMAN = join(LAB, "podman.sock");
@@ -17,6 +19,19 @@ const podman = (...args) =>
   run([join(LAB, "podman/tools/bin/podman"), "--url", `unix://${PODMAN}`, ...args], {
     env: { HOME: join(LAB, "podman") },
   });
+
+/** Upstream's provider asks for the published image by its digest, and counts on a host that forwards packets. */
+function exampleForUpstream() {
+  const text = upstreamExample("simple-cluster.yaml", DEFAULT_VERSION);
+  const objects = parseYaml(text, "example").map(({ value }) => value);
+  for (const { kind, spec } of objects) {
+    if (kind === "DockerMachineTemplate")
+      spec.template.spec = { customImage: `kindest/node:${DEFAULT_VERSION}` };
+    if (kind === "KubeadmControlPlane") spec.kubeadmConfigSpec.preKubeadmCommands = [LOCAL_POD_NETWORK];
+    if (kind === "KubeadmConfigTemplate") spec.template.spec.preKubeadmCommands = [LOCAL_POD_NETWORK];
+  }
+  return objects.map((object) => formatYaml(object)).join("---\n");
+}
 
 describe.runIf(isLabEngine)("the packed package, on real nodes", () => {
   const project = new PackedProject();
@@ -85,12 +100,7 @@ describe.runIf(isLabEngine)("the packed package, on real nodes", () => {
       onTestFinished(() => end().then(() => undefined));
       await until(() => expect(host.result.stderr).toContain("Starting workers"), 240_000, 500);
 
-      // Left to itself, upstream's provider asks for the published image by its digest.
-      const example = upstreamExample("simple-cluster.yaml", DEFAULT_VERSION).replace(
-        /^( +)extraMounts:/gm,
-        `$1customImage: kindest/node:${DEFAULT_VERSION}\n$&`,
-      );
-      const manifests = user.write("cluster.yaml", example);
+      const manifests = user.write("cluster.yaml", exampleForUpstream());
       await user.capd("up", "my-cluster", "-f", manifests, "--cni", "none");
       const { controlPlanes, workers } = await (await user.api("my-cluster")).nodes();
       expect([controlPlanes.length, workers.length]).toEqual([1, 1]);
