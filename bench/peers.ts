@@ -1,5 +1,5 @@
 import { expect, vi } from "vitest";
-import { KindUser, LOCAL_POD_NETWORK } from "../e2e/long/support/kind.js";
+import { KindUser, BEFORE_UPSTREAMS_KUBEADM, LOCAL_POD_NETWORK } from "../e2e/long/support/kind.js";
 import { containersOf, Kubectl } from "../e2e/long/support/kubectl.js";
 import { Api } from "../e2e/support/api.js";
 import { TOOLS_IMAGE } from "../e2e/support/engine.js";
@@ -91,10 +91,9 @@ export class Upstream {
     this.user.configure("upstream");
     await this.user.run(["clusterctl", "init", "--infrastructure", "docker", "--wait-providers"]);
     this.#objects = await this.user.generate(NAME, "development");
-    this.#ofKind("KubeadmControlPlaneTemplate").spec.template.spec.kubeadmConfigSpec.preKubeadmCommands = [
-      LOCAL_POD_NETWORK,
-    ];
-    this.#ofKind("KubeadmConfigTemplate").spec.template.spec.preKubeadmCommands = [LOCAL_POD_NETWORK];
+    this.#ofKind("KubeadmControlPlaneTemplate").spec.template.spec.kubeadmConfigSpec.preKubeadmCommands =
+      BEFORE_UPSTREAMS_KUBEADM;
+    this.#ofKind("KubeadmConfigTemplate").spec.template.spec.preKubeadmCommands = BEFORE_UPSTREAMS_KUBEADM;
   }
 
   async create(controlPlanes: number, workers: number) {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { packagePath } from "../../src/base/package.js";
 import { hasEngine } from "../support/engine.js";
-import { KindUser, LOCAL_POD_NETWORK } from "./support/kind.js";
+import { KindUser, BEFORE_UPSTREAMS_KUBEADM } from "./support/kind.js";
 import {
   awaitReady,
   containersOf,
@@ -101,8 +101,9 @@ describe.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provi
         { class: "default-worker", name: "mp-0", replicas: 1 },
       ];
       ofKind(objects, "KubeadmControlPlaneTemplate").spec.template.spec.kubeadmConfigSpec.preKubeadmCommands =
-        [LOCAL_POD_NETWORK];
-      ofKind(objects, "KubeadmConfigTemplate").spec.template.spec.preKubeadmCommands = [LOCAL_POD_NETWORK];
+        BEFORE_UPSTREAMS_KUBEADM;
+      ofKind(objects, "KubeadmConfigTemplate").spec.template.spec.preKubeadmCommands =
+        BEFORE_UPSTREAMS_KUBEADM;
       await kubectl.apply(...objects);
       await awaitReady(kubectl, name, 1, 2);
 
