@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parseYaml } from "../../src/base/yaml.js";
@@ -55,10 +55,12 @@ test.runIf(hasEngine && hasExtra("gateway-api"))(
     };
     const args = Object.entries(flags).map(([name, value]) => `-${name}=${value}`);
     const { code, stdout } = await start(
-      [join(LAB, "extras/bin/gateway-conformance"), "-test.run=^TestConformance$", ...args],
+      [join(LAB, "extras/bin/gateway-conformance"), "-test.run=^TestConformance$", "-test.v", ...args],
       { env: user.env },
     ).done;
-    expect(code, stdout.slice(-20_000)).toBe(0);
+    const log = join(LAB, "gateway-conformance.log");
+    writeFileSync(log, stdout);
+    expect(code, [...(stdout.match(/--- FAIL.*/g) ?? []), `See ${log}`].join("\n")).toBe(0);
     const [{ core, extended }] = parseYaml(readFileSync(report, "utf8"), report)[0].value.profiles;
     console.log({ core: core.statistics, extended: extended.statistics });
     expect([core.result, extended.result]).toEqual(["success", "success"]);
