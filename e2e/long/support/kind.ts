@@ -34,10 +34,11 @@ const CNI = JSON.stringify({
 /** For nodes that capd does not make: the lab's image has no pod network, and does not forward. */
 export const LOCAL_POD_NETWORK = `echo 1 >/proc/sys/net/ipv4/ip_forward && cd /etc/cni/net.d && echo '${CNI}' >new && mv new 10-local.conflist`;
 
-/** What a node of upstream's provider needs before kubeadm where it cannot pull: kubeadm's own tag of the pause image too. */
+/** What a node of upstream's provider needs where it cannot pull, and on cgroup v1. capd does as much for its own. */
 export const BEFORE_UPSTREAMS_KUBEADM = [
   LOCAL_POD_NETWORK,
   "ctr -n k8s.io images tag --force $(ctr -n k8s.io images ls -q | grep -m1 /pause:) $(kubeadm config images list --kubernetes-version $(cat /kind/version) | grep /pause:)",
+  "sed -i 's/^KUBELET_EXTRA_ARGS=/&--fail-cgroupv1=false /' /etc/default/kubelet",
 ];
 
 /** The only version in a directory of the lab's extras. */
