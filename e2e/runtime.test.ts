@@ -15,7 +15,7 @@ describe.skipIf(!hasEngine)("the runtime contract on a real engine", () => {
   // The fake proves the rest. Only a real engine has a host whose directories can be missing.
   test.each(casesThatFail(open).filter(({ field }) => ["createSource", "readOnly", "user"].includes(field)))(
     "an adapter that ignores $field fails it",
-    ({ run }) => expect(run()).rejects.toThrow(/does not exist|not contain|deep-equal/),
+    ({ run }) => expect(run()).rejects.toThrow(/does not exist|no such file|not contain|deep-equal/),
   );
   describe.runIf(isLabEngine)("Docker", () => {
     actsAsDocker(open);
