@@ -30,7 +30,7 @@ function exampleForUpstream() {
     if (kind === "KubeadmControlPlane") spec.kubeadmConfigSpec.preKubeadmCommands = BEFORE_UPSTREAMS_KUBEADM;
     if (kind === "KubeadmConfigTemplate") spec.template.spec.preKubeadmCommands = BEFORE_UPSTREAMS_KUBEADM;
   }
-  return objects.map((object) => formatYaml(object)).join("---\n");
+  return formatYaml(...objects);
 }
 
 describe.runIf(isLabEngine)("the packed package, on real nodes", () => {

@@ -8,6 +8,7 @@ import {
   MACHINES,
 } from "../../../src/api/core.js";
 import { DOCKER } from "../../../src/api/kinds.js";
+import { anyVersion } from "../../../src/base/objects.js";
 import { until } from "../../support/context.js";
 import { capacity, GROUP, helpers, SIMULATED, type Setting } from "./setting.js";
 
@@ -84,18 +85,12 @@ export function groupCases(setting: Setting) {
   test("the same shape again leaves a group's template as an earlier release wrote it", async () => {
     const flags = "--replicas 0 --simulated --cpu 2 --label tier=cheap --taint a:NoSchedule";
     await add("kept", flags);
-    const { metadata } = await get(MACHINE_DEPLOYMENTS, "capd-kept");
+    const group = await get(MACHINE_DEPLOYMENTS, "capd-kept");
     const configRef = { apiGroup: "bootstrap.cluster.x-k8s.io", kind: "KubeadmConfigTemplate", name: "old" };
     const template = { spec: { bootstrap: { configRef, dataSecretName: null } } };
-    const { name, namespace } = metadata;
-    await plane.client.patch(
-      MACHINE_DEPLOYMENTS,
-      { metadata: { name, namespace } },
-      { spec: { template } },
-      plane.ctx,
-    );
+    await plane.client.patch(MACHINE_DEPLOYMENTS, anyVersion(group), { spec: { template } }, plane.ctx);
     await capd.run(`scale --group kept ${flags} --wait 0`);
-    expect((await get(MACHINE_DEPLOYMENTS, name)).spec.template.spec.bootstrap).toEqual({ configRef });
+    expect((await get(MACHINE_DEPLOYMENTS, "capd-kept")).spec.template.spec.bootstrap).toEqual({ configRef });
   });
 
   test("P3: machines with containers get the group's size", async () => {
