@@ -1,5 +1,5 @@
 import { expect, vi } from "vitest";
-import { KindUser, BEFORE_UPSTREAMS_KUBEADM, LOCAL_POD_NETWORK } from "../e2e/long/support/kind.js";
+import { KindUser, LOCAL_POD_NETWORK, prepareUpstreamsNodes } from "../e2e/long/support/kind.js";
 import { containersOf, Kubectl } from "../e2e/long/support/kubectl.js";
 import { Api } from "../e2e/support/api.js";
 import { TOOLS_IMAGE } from "../e2e/support/engine.js";
@@ -91,9 +91,7 @@ export class Upstream {
     this.user.configure("upstream");
     await this.user.run(["clusterctl", "init", "--infrastructure", "docker", "--wait-providers"]);
     this.#objects = await this.user.generate(NAME, "development");
-    this.#ofKind("KubeadmControlPlaneTemplate").spec.template.spec.kubeadmConfigSpec.preKubeadmCommands =
-      BEFORE_UPSTREAMS_KUBEADM;
-    this.#ofKind("KubeadmConfigTemplate").spec.template.spec.preKubeadmCommands = BEFORE_UPSTREAMS_KUBEADM;
+    prepareUpstreamsNodes(this.#objects);
   }
 
   async create(controlPlanes: number, workers: number) {

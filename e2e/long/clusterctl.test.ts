@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { packagePath } from "../../src/base/package.js";
 import { hasEngine } from "../support/engine.js";
-import { KindUser, BEFORE_UPSTREAMS_KUBEADM } from "./support/kind.js";
+import { KindUser, prepareUpstreamsNodes } from "./support/kind.js";
 import {
   awaitReady,
   containersOf,
@@ -100,10 +100,7 @@ describe.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provi
       ofKind(objects, "Cluster").spec.topology.workers.machinePools = [
         { class: "default-worker", name: "mp-0", replicas: 1 },
       ];
-      ofKind(objects, "KubeadmControlPlaneTemplate").spec.template.spec.kubeadmConfigSpec.preKubeadmCommands =
-        BEFORE_UPSTREAMS_KUBEADM;
-      ofKind(objects, "KubeadmConfigTemplate").spec.template.spec.preKubeadmCommands =
-        BEFORE_UPSTREAMS_KUBEADM;
+      prepareUpstreamsNodes(objects);
       await kubectl.apply(...objects);
       await awaitReady(kubectl, name, 1, 2);
 

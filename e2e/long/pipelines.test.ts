@@ -11,7 +11,7 @@ import { engineContents, isLabEngine } from "../support/engine.js";
 import { startJob, WAYS } from "../support/job.js";
 import { PackedProject } from "../support/packed.js";
 import { run, User } from "../support/user.js";
-import { BEFORE_UPSTREAMS_KUBEADM } from "./support/kind.js";
+import { prepareUpstreamsNodes } from "./support/kind.js";
 import { containersOf, hasExtra } from "./support/kubectl.js";
 
 const PODMAN = join(LAB, "podman.sock");
@@ -27,9 +27,8 @@ function exampleForUpstream() {
   for (const { kind, spec } of objects) {
     if (kind === "DockerMachineTemplate")
       spec.template.spec = { customImage: `kindest/node:${DEFAULT_VERSION}` };
-    if (kind === "KubeadmControlPlane") spec.kubeadmConfigSpec.preKubeadmCommands = BEFORE_UPSTREAMS_KUBEADM;
-    if (kind === "KubeadmConfigTemplate") spec.template.spec.preKubeadmCommands = BEFORE_UPSTREAMS_KUBEADM;
   }
+  prepareUpstreamsNodes(objects);
   return formatYaml(...objects);
 }
 

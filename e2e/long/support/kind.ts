@@ -35,11 +35,20 @@ const CNI = JSON.stringify({
 export const LOCAL_POD_NETWORK = `echo 1 >/proc/sys/net/ipv4/ip_forward && cd /etc/cni/net.d && echo '${CNI}' >new && mv new 10-local.conflist`;
 
 /** What a node of upstream's provider needs where it cannot pull, and on cgroup v1. capd does as much for its own. */
-export const BEFORE_UPSTREAMS_KUBEADM = [
+const BEFORE_UPSTREAMS_KUBEADM = [
   LOCAL_POD_NETWORK,
   "ctr -n k8s.io images tag --force $(ctr -n k8s.io images ls -q | grep -m1 /pause:) $(kubeadm config images list --kubernetes-version $(cat /kind/version) | grep /pause:)",
   "sed -i 's/^KUBELET_EXTRA_ARGS=/&--fail-cgroupv1=false /' /etc/default/kubelet",
 ];
+
+/** Gives those commands to every node of these objects. */
+export function prepareUpstreamsNodes(objects) {
+  for (const { kind, spec } of objects) {
+    if (!kind.startsWith("Kubeadm")) continue;
+    const own = spec.template?.spec ?? spec;
+    (own.kubeadmConfigSpec ?? own).preKubeadmCommands = BEFORE_UPSTREAMS_KUBEADM;
+  }
+}
 
 /** The only version in a directory of the lab's extras. */
 function extra(path: string) {
