@@ -1,12 +1,9 @@
 import { expect, vi } from "vitest";
-import { KindUser, LOCAL_POD_NETWORK, prepareUpstreamsNodes } from "../e2e/long/support/kind.js";
+import { kindConfig, KindUser, LOCAL_POD_NETWORK, prepareUpstreamsNodes } from "../e2e/long/support/kind.js";
 import { containersOf, Kubectl } from "../e2e/long/support/kubectl.js";
 import { Api } from "../e2e/support/api.js";
 import { TOOLS_IMAGE } from "../e2e/support/engine.js";
 import { run, User } from "../e2e/support/user.js";
-import { formatYaml } from "../src/base/yaml.js";
-import { DEFAULT_VERSION } from "../src/local/spec/defaults.js";
-import { nodeImage } from "../src/node/spec.js";
 import { until } from "../test/support/context.js";
 
 // The peers of capd, each as its own quick start has it. Their nodes get the plugins of capd's pod network.
@@ -43,14 +40,8 @@ export class Kind {
 
   async create(controlPlanes: number, workers: number) {
     const roles = [...Array(controlPlanes).fill("control-plane"), ...Array(workers).fill("worker")];
-    const nodes = roles.map((role) => ({ role, image: nodeImage(DEFAULT_VERSION) }));
-    const config = {
-      apiVersion: "kind.x-k8s.io/v1alpha4",
-      kind: "Cluster",
-      networking: { disableDefaultCNI: true },
-      nodes,
-    };
-    await this.#kind("create", "cluster", "--config", this.user.write("kind.yaml", formatYaml(config)));
+    const config = kindConfig(roles.map((role) => ({ role })));
+    await this.#kind("create", "cluster", "--config", this.user.write("kind.yaml", config));
     const names = (await this.#kind("get", "nodes"))
       .trim()
       .split("\n")

@@ -5,6 +5,7 @@ import { formatYaml, parseYaml } from "../../../src/base/yaml.js";
 import { DEFAULT_CORE_VERSION } from "../../../src/local/providers/core-version.js";
 import { DEFAULT_VERSION } from "../../../src/local/spec/defaults.js";
 import { preloadImage } from "../../../src/node/preload.js";
+import { nodeImage } from "../../../src/node/spec.js";
 import { LAB } from "../../../test/support/prerequisites.js";
 import { ctx, engineContents, runtime, TOOLS_IMAGE } from "../../support/engine.js";
 import { run, User } from "../../support/user.js";
@@ -33,6 +34,17 @@ const CNI = JSON.stringify({
 
 /** For nodes that capd does not make: the lab's image has no pod network, and does not forward. */
 export const LOCAL_POD_NETWORK = `echo 1 >/proc/sys/net/ipv4/ip_forward && cd /etc/cni/net.d && echo '${CNI}' >new && mv new 10-local.conflist`;
+
+/** kind's configuration for these nodes. From Kubernetes 1.35 on, a kubelet has to be told to accept cgroup v1. */
+export function kindConfig(nodes: object[]) {
+  return formatYaml({
+    apiVersion: "kind.x-k8s.io/v1alpha4",
+    kind: "Cluster",
+    networking: { disableDefaultCNI: true },
+    kubeadmConfigPatches: [formatYaml({ kind: "KubeletConfiguration", failCgroupV1: false })],
+    nodes: nodes.map((node) => ({ image: nodeImage(DEFAULT_VERSION), ...node })),
+  });
+}
 
 /** What a node of upstream's provider needs where it cannot pull, and on cgroup v1. capd does as much for its own. */
 const BEFORE_UPSTREAMS_KUBEADM = [
@@ -95,12 +107,7 @@ export class KindUser extends User {
 
     this.#hadNetwork = (await engineContents()).includes("network kind");
     const socket = { hostPath: "/var/run/docker.sock", containerPath: "/var/run/docker.sock" };
-    const config = formatYaml({
-      apiVersion: "kind.x-k8s.io/v1alpha4",
-      kind: "Cluster",
-      networking: { disableDefaultCNI: true },
-      nodes: [{ role: "control-plane", image: `kindest/node:${DEFAULT_VERSION}`, extraMounts: [socket] }],
-    });
+    const config = kindConfig([{ role: "control-plane", extraMounts: [socket] }]);
     await this.run([
       "kind",
       "create",
