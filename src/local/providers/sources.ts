@@ -55,9 +55,14 @@ const LEADING = [
 export const MANAGER_IMAGE = "node:24-bookworm-slim";
 
 function variablesFor(env: Variables): Variables {
-  // Core's floor of one second between reconciles suits fleets, and here only makes people wait.
-  return { EXP_RECONCILER_RATE_LIMITING: "false", ...env, CLUSTER_TOPOLOGY: "true" };
+  return { ...env, CLUSTER_TOPOLOGY: "true" };
 }
+
+/**
+ * The floor of one second between reconciles suits fleets, and here only makes people wait. Other providers keep it:
+ * without it, upstream's Docker provider fails so often while a node joins that it backs off for many minutes.
+ */
+const CORE_DEFAULTS = { EXP_RECONCILER_RATE_LIMITING: "false" };
 
 function sourceOf(
   name: string,
@@ -190,7 +195,7 @@ async function coreProvider(
 ): Promise<ProviderSource> {
   const wanted = { project: "cluster-api", version: chosen ?? DEFAULT_CORE_VERSION, name: fileName } as const;
   const file = await releaseFile(session, wanted, ctx);
-  const provider = sourceOf(name, filledIn(file, variablesFor(session.env)));
+  const provider = sourceOf(name, filledIn(file, variablesFor({ ...CORE_DEFAULTS, ...session.env })));
   const found = versionOfImage(provider.images[0] ?? "");
   if (!chosen || !found || found === chosen) return provider;
   throw new CapdError("InvalidInput", `${file.source} is of Cluster API ${found}, not of ${chosen}`, {
