@@ -27,6 +27,11 @@ test.each([
     { "boot-1": ended(0), "boot-2": ended(3) },
     { state: "exited", exitCode: 3 },
   ],
+  [
+    { "boot-10": ended(3), "boot-9": ended(0) },
+    { state: "exited", exitCode: 3 },
+  ],
+  [{ "boot-2": { running: START }, "boot-1": ended(0) }, { state: "running" }],
 ])("the boots %j make it %j", (boots, container) => {
   expect(containerOf(boots)).toMatchObject(container);
 });

@@ -50,7 +50,7 @@ export interface Boot {
 
 /** Each start adds an ephemeral container, which prints that boot's output and ends with its exit code. */
 export function bootsOf({ spec, status }: Pod): Boot[] {
-  return (spec?.ephemeralContainers ?? []).flatMap(({ name }) => {
+  const boots = (spec?.ephemeralContainers ?? []).flatMap(({ name }) => {
     // Others may be someone's `kubectl debug`.
     const number = Number(/^boot-(\d+)$/.exec(name)?.[1]);
     if (!number) return [];
@@ -61,6 +61,8 @@ export function bootsOf({ spec, status }: Pod): Boot[] {
     const startedAt = (running ?? terminated) && new Date(at + (number % 1000)).toISOString();
     return [{ number, startedAt, exitCode: terminated?.exitCode }];
   });
+  // A patch puts its container first in the list.
+  return boots.toSorted((a, b) => a.number - b.number);
 }
 
 /** The latest that has begun. */
