@@ -14,6 +14,7 @@ export const CORE = {
   managedBy: "cluster.x-k8s.io/managed-by",
   replicasManagedBy: "cluster.x-k8s.io/replicas-managed-by",
   deleteMachine: "cluster.x-k8s.io/delete-machine",
+  controlPlaneHook: "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup",
   updating: "in-place-updates.internal.cluster.x-k8s.io/update-in-progress",
   dryRun: "topology.cluster.x-k8s.io/dry-run",
 } as const;

@@ -5,7 +5,7 @@ import { allSettled, eventually } from "../../base/async.js";
 import { scope, type Context } from "../../base/context.js";
 import { ignoring } from "../../base/errors.js";
 import { LABEL } from "../../base/labels.js";
-import type { KubeObject, Resource } from "../../base/objects.js";
+import { anyVersion, type KubeObject, type Resource } from "../../base/objects.js";
 import { pollUntil } from "../../base/watch.js";
 import { SECRETS } from "../../kube/builtins.js";
 import { Discovery } from "../../kube/discovery.js";
@@ -75,6 +75,7 @@ function remove(
 /**
  * On its way out, a KubeadmControlPlane asks etcd about each Machine that is not being deleted, several times, and
  * waits 15 seconds for each answer. With no node running none will come, so they are all deleted ahead of their turn.
+ * Its hook is taken off them too: if it finds a worker still there, it would look again only after 30 seconds.
  */
 async function removeStoppedControlPlane(plane: Plane, cluster: Cluster, ctx: Context): Promise<void> {
   const all = await plane.engine.runtime.list({ [LABEL.role]: "control-plane" }, ctx);
@@ -82,12 +83,17 @@ async function removeStoppedControlPlane(plane: Plane, cluster: Cluster, ctx: Co
   const objects = await listObjects(plane.client, ctx);
   const [nodes, controlPlane] = [claimedContainers(objects, all, cluster), controlPlaneOf(objects, cluster)];
   if (!controlPlane || nodes.length === 0 || nodes.some(({ state }) => state === "running")) return;
+  const machines = machinesOf(objects, cluster).filter(isControlPlane);
   await allSettled([
     remove(plane, CONTROL_PLANES, controlPlane, ctx),
-    ...machinesOf(objects, cluster)
-      .filter(isControlPlane)
-      .map((machine) => remove(plane, MACHINES, machine, ctx)),
+    ...machines.map((machine) => remove(plane, MACHINES, machine, ctx)),
   ]);
+  const unhooked = { metadata: { annotations: { [CORE.controlPlaneHook]: null } } };
+  await allSettled(
+    machines.map((machine) =>
+      plane.client.patch(MACHINES, anyVersion(machine), unhooked, ctx).catch(ignoring("NotFound")),
+    ),
+  );
 }
 
 /** A new cluster of the same name would take up the old one's Secrets and templates, only to have them collected. */
