@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { LABEL } from "../../src/base/labels.js";
@@ -104,9 +104,8 @@ describe.skipIf(!hasEngine)("nodes as Pods", () => {
       const [worker] = cluster.nodes.workers;
       expect((await worker.exec(["cat", "/proc/1/comm"])).stdout).toBe("systemd\n");
       await user.capd("logs", "collected");
-      expect(readdirSync(join(user.directory, "collected"), { recursive: true }).join()).toMatch(
-        new RegExp(`${worker.name}/kubelet`),
-      );
+      const journal = join(user.directory, "collected/clusters/default/capd", worker.name, "journal.log");
+      expect(readFileSync(journal, "utf8")).toMatch(/ kubelet\[\d+\]: /);
       await user.capd("stop");
       await user.capd("start");
       expect(await pageAt(url)).toBe("shop");
