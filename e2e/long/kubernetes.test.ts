@@ -163,8 +163,14 @@ describe.skipIf(!hasEngine)("nodes as Pods", () => {
       });
     });
 
-    test("`down` leaves no Pod, Service, volume or account", async () => {
+    test("`down` leaves only the plane, and `down --all` no Pod, Service, volume or account", async () => {
       await user.capd("down");
+      const others = async () =>
+        (await host.contents()).filter((name) =>
+          /^(pod|service|persistentvolumeclaim)\/(?!capd-plane-)/.test(name),
+        );
+      await until(async () => expect(await others()).toEqual([]), 60_000, 1000);
+      await user.capd("down", "--all");
       await until(async () => expect(await host.contents()).toEqual([]), 60_000, 1000);
     });
   });
