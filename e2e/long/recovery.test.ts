@@ -13,7 +13,8 @@ import { Api } from "../support/api.js";
 import { isLabEngine, ctx, hasEngine, restartEngine, runtime } from "../support/engine.js";
 import { deployWeb, fetchFrom, loadTools } from "../support/pods.js";
 import { twoPlatformArchive } from "../support/two-platforms.js";
-import { run, User } from "../support/user.js";
+import { User } from "../support/user.js";
+import { Kubectl } from "./support/kubectl.js";
 
 const WHOLE = { controlPlanes: 3, workers: 1, notReady: 0 };
 
@@ -146,6 +147,7 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
   });
 
   test("`down` after `stop` removes the control plane without waiting for a worker that is held", async () => {
+    const kubectl = new Kubectl(user);
     const kubeconfig = await user.planeKubeconfig();
     const workers = ["machines", "--kubeconfig", kubeconfig, "-l", "cluster.x-k8s.io/deployment-name"];
     const hook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/test";
@@ -153,11 +155,11 @@ describe.skipIf(!hasEngine)("a cluster with three control planes", () => {
       (await containers())
         .map(({ labels }) => labels[LABEL.role])
         .filter((role) => ["control-plane", "worker"].includes(role));
-    await run(["kubectl", "annotate", ...workers, `${hook}=`]);
+    await kubectl.run("annotate", ...workers, `${hook}=`);
     await user.capd("stop");
     const down = user.start("down");
     await until(async () => expect(await nodes()).toEqual(["worker"]), 120_000, 200);
-    await run(["kubectl", "annotate", ...workers, `${hook}-`]);
+    await kubectl.run("annotate", ...workers, `${hook}-`);
     expect([(await down.done).code, await nodes(), await user.json("ls")]).toEqual([0, [], []]);
   });
 });
