@@ -106,9 +106,12 @@ describe.skipIf(!hasEngine)("nodes as Pods", () => {
       await user.capd("logs", "collected");
       const journal = join(user.directory, "collected/clusters/default/capd", worker.name, "journal.log");
       expect(readFileSync(journal, "utf8")).toMatch(/ kubelet\[\d+\]: /);
+      const cgroup = "/sys/fs/cgroup/pids/of-the-boot-before";
+      await worker.exec(["mkdir", "-p", cgroup]);
       await user.capd("stop");
       await user.capd("start");
       expect(await pageAt(url)).toBe("shop");
+      expect((await worker.exec(["sh", "-c", `[ -e ${cgroup} ] || echo gone`])).stdout).toBe("gone\n");
     });
 
     test("a size becomes requests and limits, and what finds no room or quota is out of capacity", async () => {

@@ -78,14 +78,29 @@ function asUser({ user }: PodRecord): string[] {
   return uid ? [...tool("setpriv"), `--reuid=${uid}`, `--regid=${gid}`, "--clear-groups", "--"] : [];
 }
 
-/** On cgroup v2 a cgroup with processes cannot hand down controllers, and an init system cannot move ours. */
-const MAKE_CGROUP = `if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
+/**
+ * On cgroup v2 a cgroup with processes cannot hand down controllers, and an init system cannot move ours. On v1 this
+ * only lists the hierarchies in which the container has a cgroup to itself: in the others it shares its engine's.
+ */
+const PREPARE_CGROUPS = `if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
   own=/sys/fs/cgroup$(sed -n 's,/capd$,,; s/^0:://p' /proc/1/cgroup)
   export CAPD_CGROUP="$own/boot-$CAPD_BOOT"
   mkdir -p "$own/capd" "$CAPD_CGROUP"
   for pid in $(cat "$own/cgroup.procs"); do echo "$pid" >"$own/capd/cgroup.procs" || true; done 2>/dev/null
   for name in $(cat "$own/cgroup.controllers"); do echo "+$name" >"$own/cgroup.subtree_control"; done
+else
+  own=$(sed -n 's/^[0-9]*:pids://p' /proc/1/cgroup)
+  while IFS=: read -r _ name path; do
+    [ "$own" = / ] || [ "$path" != "$own" ] || export CAPD_HIERARCHIES="$CAPD_HIERARCHIES $name"
+  done </proc/1/cgroup
 fi`;
+
+/** Those of the boot before. A kubelet that finds a container's cgroup waits for that container before it starts Pods. */
+const REMOVE_OLD_CGROUPS = `for name in $CAPD_HIERARCHIES; do
+  findmnt --raw --noheadings --types cgroup --options "$name" --output TARGET | while read -r target; do
+    find "$target" -mindepth 1 -type d -delete
+  done
+done`;
 
 /** The first process of the new namespaces. Until /proc is mounted again, that shows the id by which we know it. */
 function firstProcess({ mounts = [] }: PodRecord): string {
@@ -104,7 +119,7 @@ ${fresh.map(({ target }) => `mount -t tmpfs tmpfs ${shellQuote(target)}\n`).join
 }
 
 const ANNOUNCE = `echo "$CAPD_PID" >${SHARED}/pid-$CAPD_BOOT
-unset CAPD_PID CAPD_BOOT CAPD_CGROUP`;
+unset CAPD_PID CAPD_BOOT CAPD_CGROUP CAPD_HIERARCHIES`;
 
 /** What the supervisor needs before the first start. The environment goes this way, and not into the Pod. */
 export function supervisorFiles(record: PodRecord, env: ContainerSpec["env"] = {}): FileEntry[] {
@@ -114,7 +129,13 @@ export function supervisorFiles(record: PodRecord, env: ContainerSpec["env"] = {
     ..."unshare --mount --pid --fork --kill-child sh -c".split(" "),
     firstProcess(record),
     "capd-namespaces",
-    ...inOwnCgroups(["sh", "-c", `${ANNOUNCE}\nexec "$@"`, "capd-announce", ...command]),
+    ...inOwnCgroups([
+      "sh",
+      "-c",
+      `${REMOVE_OLD_CGROUPS}\n${ANNOUNCE}\nexec "$@"`,
+      "capd-announce",
+      ...command,
+    ]),
   ];
   const terminal = [...tool("script"), "--quiet", "--return", "--command", `exec sh ${SHARED}/system`];
   const files = {
@@ -123,7 +144,7 @@ export function supervisorFiles(record: PodRecord, env: ContainerSpec["env"] = {
     ...(record.access === "system"
       ? {
           boot: `. ${SHARED}/environment\nexport CAPD_BOOT SHELL=/bin/sh\nexec ${words(terminal)} /dev/null <>${SHARED}/idle\n`,
-          system: `set -e\n${MAKE_CGROUP}\nexec ${words(namespaces)}\n`,
+          system: `set -e\n${PREPARE_CGROUPS}\nexec ${words(namespaces)}\n`,
         }
       : { boot: `CAPD_PID=$BASHPID\n${ANNOUNCE}\n. ${SHARED}/environment\nexec ${words(command)}\n` }),
   };
