@@ -3,6 +3,8 @@
 # It has no network device and shares no directory, and nodes in it are privileged only on its own kernel.
 
 VM=$LAB/vm
+# The rate of the guest's clocks. At 1, the emulated processor cannot keep up with even an idle control plane's timers.
+VM_CLOCK=${CAPD_LAB_VM_CLOCK:-0.2}
 VM_PACKAGES=linux-image-cloud-amd64,systemd-sysv,udev,dbus,dbus-user-session,libpam-systemd,kmod,procps,iproute2,iptables
 VM_PACKAGES+=,nftables,ca-certificates,curl,libstdc++6,docker.io,docker-cli,podman,crun,netavark,aardvark-dns,passt,uidmap
 
@@ -57,13 +59,14 @@ run_in_vm() {
   require_docker
   docker image inspect "kindest/node:v$DEFAULT_VERSION" >/dev/null 2>&1 ||
     fail "the lab has no node image. Build it with: npm run lab -- up"
-  install_packages qemu-system-x86 e2fsprogs
+  install_packages qemu-system-x86 e2fsprogs faketime
   step vm "$VM_PACKAGES $(fingerprint "$HERE/vm/lab.service")" "building the virtual machine in $VM (about 3 minutes)" build_vm
   pack_vm_files $engine "$@"
   : >"$VM/status"
   say "booting the virtual machine. Its console goes to $VM/console.log"
   # Emulated vector instructions are slower than the code that programs run without them, so the processor is an old one.
-  qemu-system-x86_64 -machine q35 -accel tcg,thread=multi,tb-size=2048 -cpu Nehalem -smp "$(nproc)" -m 8G \
+  faketime -m -f "+0 x$VM_CLOCK" \
+    qemu-system-x86_64 -machine q35 -accel tcg,thread=multi,tb-size=2048 -cpu Nehalem -smp "$(nproc)" -m 8G \
     -nodefaults -display none -nic none -no-reboot -device virtio-rng -serial "file:$VM/console.log" \
     -kernel "$VM/vmlinuz" -initrd "$VM/initrd.img" -append 'root=/dev/vda rw console=ttyS0 panic=-1 mitigations=off' \
     -drive "file=$VM/system.img,format=raw,if=virtio,cache=unsafe,discard=unmap" \
