@@ -91,13 +91,17 @@ const PREPARE_CGROUPS = `if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
 else
   own=$(sed -n 's/^[0-9]*:pids://p' /proc/1/cgroup)
   while IFS=: read -r _ name path; do
-    [ "$own" = / ] || [ "$path" != "$own" ] || export CAPD_HIERARCHIES="$CAPD_HIERARCHIES $name"
+    [ "$own" = / ] || [ "$path" != "$own" ] || export CAPD_HIERARCHIES="$CAPD_HIERARCHIES \${name:-unified}"
   done </proc/1/cgroup
 fi`;
 
-/** Those of the boot before. A kubelet that finds a container's cgroup waits for that container before it starts Pods. */
+/**
+ * Those of the boot before. A kubelet that finds a container's cgroup waits for that container before it starts Pods.
+ * The unified hierarchy goes too: systemd makes a cgroup in its own only if it is new in that one.
+ */
 const REMOVE_OLD_CGROUPS = `for name in $CAPD_HIERARCHIES; do
-  findmnt --raw --noheadings --types cgroup --options "$name" --output TARGET | while read -r target; do
+  if [ "$name" = unified ]; then which="--types cgroup2"; else which="--types cgroup --options $name"; fi
+  findmnt --raw --noheadings $which --output TARGET | while read -r target; do
     find "$target" -mindepth 1 -type d -delete
   done
 done`;
