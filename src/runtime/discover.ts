@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { accessSync, constants, existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { CapdError } from "../base/errors.js";
@@ -126,7 +126,18 @@ function usualSocket(wanted: RuntimeName | undefined, env: Variables, home: stri
     cri: ["/run/containerd/containerd.sock", "/run/crio/crio.sock"],
   };
   const usual = wanted ? paths[wanted] : [...paths.docker, ...paths.podman];
-  return { socket: usual.find((path) => existsSync(path)) ?? usual[0] ?? "", origin: USUAL_PATH };
+  // A user with a rootless engine may have root's beside it.
+  const socket = usual.find(isPermitted) ?? usual.find((path) => existsSync(path)) ?? usual[0] ?? "";
+  return { socket, origin: USUAL_PATH };
+}
+
+function isPermitted(socket: string): boolean {
+  try {
+    accessSync(socket, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function guessRuntime(socket: string): RuntimeName {
