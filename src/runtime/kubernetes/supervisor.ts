@@ -99,11 +99,12 @@ fi`;
  * Those of the boot before. A kubelet that finds a container's cgroup waits for that container before it starts Pods.
  * The unified hierarchy goes too: systemd makes a cgroup in its own only if it is new in that one.
  */
-const REMOVE_OLD_CGROUPS = `for name in $CAPD_HIERARCHIES; do
-  if [ "$name" = unified ]; then which="--types cgroup2"; else which="--types cgroup --options $name"; fi
-  findmnt --raw --noheadings $which --output TARGET | while read -r target; do
-    find "$target" -mindepth 1 -type d -delete
-  done
+const REMOVE_OLD_CGROUPS = `at=${SHARED}/cgroups
+for name in $CAPD_HIERARCHIES; do
+  if [ "$name" = unified ]; then which="-t cgroup2"; else which="-t cgroup -o $name"; fi
+  mkdir -p $at && mount $which cgroup $at || continue
+  find $at -mindepth 1 -type d -delete
+  umount $at
 done`;
 
 /** The first process of the new namespaces. Until /proc is mounted again, that shows the id by which we know it. */
