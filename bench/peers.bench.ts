@@ -1,7 +1,7 @@
 // capd beside kind and upstream's provider, in turn, on real nodes. See docs/performance.md.
 import { expect, onTestFinished, test } from "vitest";
 import { hasExtra, removeContainers } from "../e2e/long/support/kubectl.js";
-import { hasEngine, TOOLS_IMAGE } from "../e2e/support/engine.js";
+import { hasEngine, isLabEngine, TOOLS_IMAGE } from "../e2e/support/engine.js";
 import { User } from "../e2e/support/user.js";
 import { KubeClient } from "../src/kube/client.js";
 import { connectionTo } from "../src/kube/kubeconfig.js";
@@ -135,6 +135,7 @@ test.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provider"
       await capd("down --all");
     }
     async function kinds() {
+      if (isLabEngine) return console.info("kind 3 + 3: not timed, since the lab lacks its Envoy image");
       await times.of("kind 3 + 3", () => kind.create(3, 3));
       await kind.remove();
     }
