@@ -3,7 +3,7 @@
 # It has no network device and shares no directory, and nodes in it are privileged only on its own kernel.
 
 VM=$LAB/vm
-# The rate of the guest's clocks. At 1, the emulated processor cannot keep up with even an idle control plane's timers.
+# The rate of the guest's clocks. Slow ones stretch every time limit in it, to suit the emulated processor.
 VM_CLOCK=${CAPD_LAB_VM_CLOCK:-0.2}
 VM_PACKAGES=linux-image-cloud-amd64,systemd-sysv,udev,dbus,dbus-user-session,libpam-systemd,kmod,procps,iproute2,iptables
 VM_PACKAGES+=,nftables,ca-certificates,curl,libstdc++6,docker.io,docker-cli,podman,crun,netavark,aardvark-dns,passt,uidmap
