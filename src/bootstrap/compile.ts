@@ -17,7 +17,7 @@ export interface BootstrapData {
 export function compilePlan(data: BootstrapData, node: NodeFacts): BootstrapPlan {
   try {
     const plan = parse(data, node);
-    return adaptRke2({ ...plan, files: plan.files.map((file) => adaptKubeadm(file, node)) });
+    return adaptRke2({ ...plan, files: plan.files.flatMap((file) => adaptKubeadm(file, node)) });
   } catch (error) {
     if (!hasCode(error, "InvalidInput")) throw error;
     throw new CapdError("InvalidBootstrapData", `the bootstrap data cannot be used: ${error.message}`, {

@@ -4,6 +4,7 @@ import { formatBytes, formatCores, parseQuantity } from "../base/quantity.js";
 import { pairs } from "../base/text.js";
 import { formatYaml, parseYaml } from "../base/yaml.js";
 import type { NodeFacts, PlanFile } from "./plan.js";
+import { addProbePatches } from "./probes.js";
 
 export const JOIN_CONFIG_PATH = "/run/kubeadm/kubeadm-join-config.yaml";
 /** Where Cluster API's kubeadm provider puts the configuration for `init`, for `join`, and with Ignition. */
@@ -49,9 +50,13 @@ export function isKubeadmConfig(file: PlanFile): boolean {
   return CONFIG_PATHS.includes(file.path);
 }
 
-/** Fits kubeadm's configuration to a container. It only adds: the user's values and unknown fields stay. */
-export function adaptKubeadm(file: PlanFile, node: NodeFacts): PlanFile {
-  if (!isKubeadmConfig(file) || file.append) return file;
+/**
+ * Fits kubeadm's configuration to a container, and returns it before any files that it now needs. It only adds:
+ * the user's values and unknown fields stay.
+ */
+export function adaptKubeadm(file: PlanFile, node: NodeFacts): PlanFile[] {
+  if (!isKubeadmConfig(file) || file.append) return [file];
+  const patches: PlanFile[] = [];
   const documents = parseYaml(file.content.toString(), file.path).map(({ value }) => value);
   const ofKind = (kind: string): Record<string, unknown>[] =>
     documents.filter(isRecord).filter((d) => d.kind === kind);
@@ -61,9 +66,10 @@ export function adaptKubeadm(file: PlanFile, node: NodeFacts): PlanFile {
     advertise(config.kind === "InitConfiguration" ? config : config.controlPlane, node);
     if (config.kind === "InitConfiguration" && !asMap)
       config.timeouts = mergePatch(INIT_TIMEOUTS, config.timeouts ?? {});
+    if (!asMap) patches.push(...addProbePatches(config));
   }
   const adapted = ofKind("InitConfiguration").length > 0 ? withComponents(documents, node) : documents;
-  return { ...file, content: Buffer.from(formatYaml(...adapted)) };
+  return [{ ...file, content: Buffer.from(formatYaml(...adapted)) }, ...patches];
 }
 
 /** `kubeadm init` stores these two for the whole cluster. The bootstrap data's own fields win over the cluster's. */

@@ -11,6 +11,8 @@ export interface PlanFile extends PlanDirectory {
   append: boolean;
   /** A symbolic link at its path is removed, and not written through. */
   replacesLink?: boolean;
+  /** Its content is ours, so its words are not hidden in errors and logs. */
+  holdsNoSecret?: boolean;
 }
 
 export interface PlanLink {

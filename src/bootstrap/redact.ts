@@ -45,11 +45,12 @@ export function secretsOfPlan(plan: BootstrapPlan): Secrets {
     contents,
     ...Object.values(dropIns),
   ]);
-  const contents = [...plan.files.map(({ content }) => content), ...units.map((text) => Buffer.from(text))];
+  const files = plan.files.filter(({ holdsNoSecret }) => !holdsNoSecret);
+  const contents = [...files.map(({ content }) => content), ...units.map((text) => Buffer.from(text))];
   const texts = [
     ...units.flatMap(secretsInUnit),
     ...(plan.users ?? []).flatMap(({ passwordHash }) => passwordHash ?? []),
-    ...plan.files.flatMap(secretsIn),
+    ...files.flatMap(secretsIn),
     ...[...plan.earlyCommands, ...plan.commands].flatMap(shapedSecrets),
   ];
   return { texts, contents };

@@ -69,3 +69,15 @@ test("a version changes kubeadm, the control plane and the kubelet in that order
   ];
   expect(commands).toEqual(steps.map((step) => expect.stringMatching(step)));
 });
+
+test.each([
+  [
+    { "/etc/kubernetes/capd-patches/etcd.json": "{}" },
+    /renewal=false --patches \/etc\/kubernetes\/capd-patches$/,
+  ],
+  [{}, /renewal=false$/],
+])("with %j in the node, kubeadm upgrades as %s", async (inNode, command) => {
+  const same = planOf({});
+  const { commands } = await planned({ original: same, desired: same, version: "v1.37.0" }, inNode);
+  expect(commands[1]).toMatch(command);
+});

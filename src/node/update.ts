@@ -4,6 +4,7 @@ import { parseObject } from "../base/objects.js";
 import { digest, shellQuote } from "../base/text.js";
 import { isKubeadmConfig } from "../bootstrap/kubeadm.js";
 import type { BootstrapPlan, PlanFile } from "../bootstrap/plan.js";
+import { PATCHES_DIRECTORY } from "../bootstrap/probes.js";
 import { kubeletArgumentsOf } from "../bootstrap/registration.js";
 import type { ContainerRuntime } from "../runtime/types.js";
 
@@ -30,7 +31,7 @@ export interface Update {
   desired: BootstrapPlan;
   /** Given if it changes. Its programs are then staged. */
   version?: string;
-  /** kubeadm's directory of patches. */
+  /** The user's directory of patches for kubeadm. */
   patches?: string;
 }
 
@@ -100,10 +101,12 @@ export async function planUpdate(
   const flags = isDeepStrictEqual(before.kubeletArguments, after.kubeletArguments)
     ? undefined
     : withArguments(await read(KUBELET_FLAGS), before.kubeletArguments, after.kubeletArguments);
+  // Or kubeadm would restart a static Pod only to take our patch off.
+  const directory = patches ?? ((await read(`${PATCHES_DIRECTORY}/etcd.json`)) && PATCHES_DIRECTORY);
   // The add-ons and the certificates' ages are the control plane provider's to look after.
   const upgrade = [
     "kubeadm upgrade node --skip-phases preflight,addon --certificate-renewal=false",
-    ...(patches ? [`--patches ${shellQuote(patches)}`] : []),
+    ...(directory ? [`--patches ${shellQuote(directory)}`] : []),
   ].join(" ");
   return {
     earlyCommands: [],

@@ -15,6 +15,7 @@ import { KUBELET_OPERATION, kubeletCondition, lacksReadyNode } from "./kubelet.j
 import { hasBuiltinNetwork, NODE_OPERATIONS, serveNode } from "./node.js";
 import { observe } from "./observe.js";
 import { addressesOf, hasContainer, type MachineScope } from "./scope.js";
+import { STATIC_PODS_OPERATION, staticPodsCondition, unhealthyStaticPods } from "./static-pods.js";
 import { tasksOf } from "./tasks.js";
 
 export async function reconcile(scope: MachineScope, ctx: Context): Promise<void> {
@@ -27,6 +28,7 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
   const held = seen.terminated ? undefined : heldByFault(scope, step, ctx);
   const faultable = takesLiveFault(step, seen);
   const unready = step === "idle" && hasContainer(scope) && lacksReadyNode(scope);
+  const starting = step === "idle" && unhealthyStaticPods(scope).length > 0;
   operations.stopAllBut(key, [
     ...(held ? [] : [step]),
     ...(servesNode(step) ? NODE_OPERATIONS : []),
@@ -34,6 +36,7 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
     ...(interruption ? INTERRUPTION_OPERATIONS : []),
     ...(faultable ? [FAULT_OPERATION] : []),
     ...(unready ? [KUBELET_OPERATION] : []),
+    ...(starting ? [STATIC_PODS_OPERATION] : []),
   ]);
 
   /** With no `current`, the stored conditions of the stages stand. */
@@ -48,7 +51,9 @@ export async function reconcile(scope: MachineScope, ctx: Context): Promise<void
     const update = joined ? serveUpdate(scope, tasks.preload, ctx) : undefined;
     const devices = joined ? serveDevices(scope, ctx) : undefined;
     // An update that is under way takes nothing from the machine. One that has failed shows on the Machine this way.
-    const ready = update?.fault ? readyFrom([update]) : kubelet;
+    const failure = update?.fault ? readyFrom([update]) : kubelet;
+    const news = starting ? staticPodsCondition(scope, ctx) : undefined;
+    const ready = failure ?? (parts?.every(({ status }) => status === "True") ? news : undefined);
     const own = parts ? objects.withReady(parts, ready) : [objects.NOT_PAUSED];
     const running = hasContainer(scope) && scope.container.state === "running";
     const fields = running && statusFields(scope, scope.container.name, addressesOf(scope));

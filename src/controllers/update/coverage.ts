@@ -27,8 +27,6 @@ const FIXED_ARGUMENTS = [
   "root-dir",
   "cgroup-root",
 ];
-/** It holds a patch for CoreDNS, which only the first machine applies. */
-const INIT_PATCHES = "/etc/kubernetes/capd-patches";
 
 function withoutEmpty(value: unknown): unknown {
   if (!isRecord(value)) return value;
@@ -82,12 +80,7 @@ export function isPlain({ append, contentFormat = "Raw" }: ConfigFile): boolean 
 function kubeadmObstacles(current: KubeadmConfigSpec, desired: KubeadmConfigSpec): string[] {
   const valuesOf = ({ joinConfiguration }: KubeadmConfigSpec, wanted: string): unknown =>
     (joinConfiguration?.nodeRegistration?.kubeletExtraArgs ?? []).filter(({ name }) => name === wanted);
-  const ownPatches = current.joinConfiguration?.patches?.directory === INIT_PATCHES;
-  const joinConfiguration = {
-    nodeRegistration: { kubeletExtraArgs: null },
-    timeouts: null,
-    ...(ownPatches && !desired.joinConfiguration?.patches && { patches: null }),
-  };
+  const joinConfiguration = { nodeRegistration: { kubeletExtraArgs: null }, timeouts: null };
   return [
     ...fileObstacles(current.files, desired.files),
     ...FIXED_ARGUMENTS.filter(

@@ -1,9 +1,6 @@
 import coerce from "semver/functions/coerce.js";
 import { LOCAL_NAMES, merge } from "./patches.js";
 
-const PATCHES = "/etc/kubernetes/capd-patches";
-const PROBE = "/spec/template/spec/containers/0/readinessProbe";
-
 /** What every version takes. */
 const ALWAYS = {
   clusterConfiguration: {
@@ -13,21 +10,8 @@ const ALWAYS = {
   },
 };
 
-const FROM_1_31 = {
-  // kubeadm makes a dozen keys in turn.
-  clusterConfiguration: { encryptionAlgorithm: "ECDSA-P256" },
-  initConfiguration: { patches: { directory: PATCHES } },
-  files: [
-    {
-      // A kubelet that has just started takes CoreDNS for not ready for up to one period. It still has 30 seconds to fail.
-      path: `${PATCHES}/corednsdeployment+json.json`,
-      content: JSON.stringify([
-        { op: "add", path: `${PROBE}/periodSeconds`, value: 1 },
-        { op: "add", path: `${PROBE}/failureThreshold`, value: 30 },
-      ]),
-    },
-  ],
-};
+/** kubeadm makes a dozen keys in turn. */
+const FROM_1_31 = { clusterConfiguration: { encryptionAlgorithm: "ECDSA-P256" } };
 
 /**
  * A control plane's kubeadm spec, on top of the settings that shorten its start. They are in each new Cluster's
