@@ -11,6 +11,7 @@ export interface Registration {
 
 interface JoinConfiguration {
   nodeRegistration?: NodeRegistration;
+  controlPlane?: object;
   discovery?: { bootstrapToken?: { apiServerEndpoint?: string; token?: string } };
 }
 

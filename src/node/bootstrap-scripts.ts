@@ -100,3 +100,17 @@ export const NAME_PAUSE_IMAGE = String.raw`(
     ! echo "$held" | grep -qxF "$wanted" &&
     ctr --namespace k8s.io images tag "$(echo "$held" | head -n 1)" "$wanted"
 ) >/dev/null 2>&1 || true`;
+
+/**
+ * The kubelet of a joining control plane talks to its own API server, which it has yet to start. By the time that one
+ * answers, it waits up to ten seconds between tries, for its certificate and then for its Node. So it is restarted,
+ * unless it has the certificate by then. This goes on in the background for as long as the run in `$dir` does.
+ */
+export const RESTART_JOINING_KUBELET = String.raw`(
+  while grep -q '"running"' "$dir/record.json" && [ ! -e /var/lib/kubelet/pki/kubelet-client-current.pem ]; do
+    endpoint=$(sed -n 's/.*advertise-address.endpoint: //p' /etc/kubernetes/manifests/kube-apiserver.yaml | tr -d \'\")
+    [ -n "$endpoint" ] && curl --silent --fail --insecure --globoff --noproxy '*' --max-time 1 "https://$endpoint/readyz" &&
+      exec systemctl try-restart kubelet
+    sleep 0.25
+  done
+) >/dev/null 2>&1 &`;

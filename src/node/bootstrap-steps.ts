@@ -4,7 +4,12 @@ import { joinConfigurationOf, makesControlPlane } from "../bootstrap/registratio
 import type { FileEntry } from "../runtime/types.js";
 import { authorizeKeys, createGroup, createUser } from "./bootstrap-accounts.js";
 import { installDirectory, installFile, installLink } from "./bootstrap-files.js";
-import { KEEP_CLUSTER_CONFIGURATION, NAME_PAUSE_IMAGE, RUNNER } from "./bootstrap-scripts.js";
+import {
+  KEEP_CLUSTER_CONFIGURATION,
+  NAME_PAUSE_IMAGE,
+  RESTART_JOINING_KUBELET,
+  RUNNER,
+} from "./bootstrap-scripts.js";
 import { unitFiles, unitsScript, unitsToStart } from "./bootstrap-units.js";
 
 /** Under /var: it survives a restart, and an engine's archive call would miss a tmpfs such as /run. */
@@ -46,6 +51,9 @@ function installStep(plan: BootstrapPlan, directory: string): Step {
     ...links.flatMap(installLink),
     ...users.flatMap(authorizeKeys),
     ...(makesControlPlane(plan) ? [NAME_PAUSE_IMAGE] : []),
+    ...(joinConfigurationOf(plan)?.controlPlane
+      ? [`dir=${shellQuote(directory)}`, RESTART_JOINING_KUBELET]
+      : []),
     ...awaitSignature(plan),
   ];
   const accounts = users.length > 0 ? `set up ${plural(users.length, "user")} and ` : "";
