@@ -20,10 +20,18 @@ wait`;
 /** Prints the answer's first four bytes. Not printf, which would send a datagram for each line. */
 export const QUERY_SCRIPT = `timeout 1 bash -c 'exec 3<>"/dev/udp/$0" && base64 -d <<<"$1" >&3 && head -c 4 <&3' "$1" "$2" 2>/dev/null | od -An -tu1`;
 
-/** kube-proxy sets these gauges as it hears of a change and as it has written its rules. */
-const PROXY_GAUGES = `date +%s.%3N
-curl --silent --noproxy '*' --max-time 2 http://127.0.0.1:10249/metrics | grep '^kubeproxy_sync_proxy_rules_last_'
-exit 0`;
+/**
+ * kube-proxy sets these gauges as it hears of a change and as it has written its rules. It is asked up to $1 times,
+ * until it has written some.
+ */
+const PROXY_GAUGES = `for try in $(seq "$1"); do
+  [ "$try" = 1 ] || sleep 0.1
+  gauges=$(curl --silent --noproxy '*' --max-time 2 http://127.0.0.1:10249/metrics | grep '^kubeproxy_sync_proxy_rules_last_')
+  ! echo "$gauges" | grep -q '_last_timestamp.* [1-9]' || break
+done
+date +%s.%3N
+echo "$gauges"`;
+const TRIES_AT_START = 15;
 /** It writes at most once a second, so an older change is one that it has passed over. */
 const PROXY_DELAY_SECONDS = 10;
 
@@ -67,9 +75,17 @@ function dnsQuery(name: string): Buffer {
   ]);
 }
 
-/** Whether kube-proxy has heard of a change that is not in its rules yet. False if it does not say. */
-export async function proxyIsBehind(runtime: ContainerRuntime, node: string, ctx: Context): Promise<boolean> {
-  const argv = ["sh", "-c", PROXY_GAUGES, "capd-ask-proxy"];
+/**
+ * Whether kube-proxy has heard of a change that is not in its rules yet. False if it does not say. One that is
+ * `starting` gets a moment to write its first, since each probe before them would wait out its time-out.
+ */
+export async function proxyIsBehind(
+  runtime: ContainerRuntime,
+  node: string,
+  ctx: Context,
+  { starting = false } = {},
+): Promise<boolean> {
+  const argv = ["sh", "-c", PROXY_GAUGES, "capd-ask-proxy", String(starting ? TRIES_AT_START : 1)];
   const [now, ...gauges] = (await runTask(runtime, node, { purpose: "ask kube-proxy", argv }, ctx)).split(
     "\n",
   );

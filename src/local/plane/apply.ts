@@ -1,7 +1,7 @@
-import { CLUSTERS } from "../../api/core.js";
+import { CLUSTER_CLASSES, CLUSTERS } from "../../api/core.js";
 import { allSettled } from "../../base/async.js";
 import { uninterruptible, type Context } from "../../base/context.js";
-import { CapdError, hasCode } from "../../base/errors.js";
+import { CapdError, hasCode, ignoring } from "../../base/errors.js";
 import { isKind, type Manifest } from "../../base/objects.js";
 import { packagePath } from "../../base/package.js";
 import { readTextFile } from "../../base/text-files.js";
@@ -10,6 +10,8 @@ import { NAMESPACES } from "../../kube/builtins.js";
 import type { KubeClient } from "../../kube/client.js";
 import { Discovery, type Served } from "../../kube/discovery.js";
 import { parseManifests, type Located } from "../../kube/manifests.js";
+
+const REFUSALS = ["ApiError", "Forbidden", "Conflict", "NotFound"] as const;
 
 interface Resolved extends Located {
   resource: Served;
@@ -61,16 +63,23 @@ export async function applyChecked(
   const resolved = await resolve(client, manifests, namespace, ctx);
   // From here on it takes a moment, and half of it would leave objects that no Cluster owns.
   const whole = uninterruptible(ctx);
-  const made: string[] = [];
+  const undo: (() => Promise<unknown>)[] = [];
   try {
     for (const name of new Set(resolved.flatMap(({ object }) => object.metadata.namespace ?? []))) {
       if (await client.get(NAMESPACES, { name }, whole)) continue;
       await client.create(NAMESPACES, { metadata: { name } }, whole);
-      made.push(name);
+      undo.push(() => client.delete(NAMESPACES, { name }, whole));
     }
+    await allSettled(
+      (await newClasses(client, resolved, whole)).map(async ({ resource, object }) => {
+        // The rehearsal reports a refusal.
+        await client.apply(resource, object, whole).catch(ignoring(...REFUSALS));
+        undo.push(() => client.delete(resource, object.metadata, whole).catch(ignoring(...REFUSALS)));
+      }),
+    );
     await rehearse(client, resolved, whole);
   } catch (error) {
-    await allSettled(made.map((name) => client.delete(NAMESPACES, { name }, whole)));
+    await allSettled(undo.map((step) => step()));
     throw error;
   }
   // Clusters come last, so that core finds what they refer to at its first look.
@@ -81,6 +90,26 @@ export async function applyChecked(
         .map(({ resource, object }) => client.apply(resource, object, whole)),
     );
   return [...(await apply(false)), ...(await apply(true))];
+}
+
+/**
+ * The ClusterClasses and templates that are not stored yet, if there is such a class. They go ahead of the rehearsal:
+ * core looks for a Cluster's class for 4 seconds, and without it checks none of the Cluster's variables.
+ */
+async function newClasses(
+  client: KubeClient,
+  resolved: readonly Resolved[],
+  ctx: Context,
+): Promise<Resolved[]> {
+  const absent = async (some: readonly Resolved[]): Promise<Resolved[]> => {
+    const stored = await allSettled(
+      some.map(({ resource, object }) => client.get(resource, object.metadata, ctx)),
+    );
+    return some.filter((_, index) => !stored[index]);
+  };
+  const classes = await absent(resolved.filter(({ object }) => isKind(object, CLUSTER_CLASSES)));
+  if (classes.length === 0) return [];
+  return [...classes, ...(await absent(resolved.filter(({ object }) => object.kind.endsWith("Template"))))];
 }
 
 async function rehearse(client: KubeClient, resolved: readonly Resolved[], ctx: Context): Promise<void> {
@@ -99,7 +128,7 @@ async function rehearse(client: KubeClient, resolved: readonly Resolved[], ctx: 
       await client.apply(resource, object, ctx, { dryRun: true });
       return [];
     } catch (error) {
-      if (!hasCode(error, "ApiError", "Forbidden", "Conflict", "NotFound")) throw error;
+      if (!hasCode(error, ...REFUSALS)) throw error;
       return [`${where}: ${object.kind} ${name}: ${reasonOf(object, error)}`];
     }
   };

@@ -108,9 +108,15 @@ export function leadsFrom(node: string, { service, backends }: Route): boolean {
 /** A container with no readiness probe is Ready before it listens. It is given this long. */
 const LISTEN_MS = 10_000;
 
-export function mayListenSoon({ service }: Route, pods: readonly Pod[], now: number): boolean {
+export function justStarted(pods: readonly Pod[], now: number): boolean {
   return pods
-    .filter((pod) => selects(service, pod))
     .flatMap(containerStatuses)
     .some(({ state }) => now - Date.parse(state?.running?.startedAt ?? "") < LISTEN_MS);
+}
+
+export function mayListenSoon({ service }: Route, pods: readonly Pod[], now: number): boolean {
+  return justStarted(
+    pods.filter((pod) => selects(service, pod)),
+    now,
+  );
 }

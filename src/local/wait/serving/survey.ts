@@ -13,6 +13,7 @@ import { isLive, isPodReady, notReady, passedProbes, podProblems, predates } fro
 import {
   ENDPOINT_SLICES,
   endpointProblems,
+  justStarted,
   leadsFrom,
   mayListenSoon,
   routesOf,
@@ -173,7 +174,12 @@ export class Survey {
   async #routeFrom(node: string, state: NodeState, all: readonly Route[], ctx: Context): Promise<Problem[]> {
     const [runtime, container] = [this.#runtime, this.#containerOf(node)];
     const routes = all.filter((route) => leadsFrom(node, route));
-    const behind = await proxyIsBehind(runtime, container, ctx);
+    const proxies = this.#podsOn(node).filter(
+      ({ metadata }) => metadata.labels?.["k8s-app"] === "kube-proxy",
+    );
+    const behind = await proxyIsBehind(runtime, container, ctx, {
+      starting: justStarted(proxies, state.now),
+    });
     const working = await reachable(runtime, container, routes, ctx);
     for (const route of working) this.routes.set(hostPort(route.address, route.port), route);
     const failed = routes.filter((route) => !working.has(route));
