@@ -79,6 +79,18 @@ describe.skipIf(!hasEngine)("the life of two clusters", () => {
       });
   });
 
+  test("the static Pods and CoreDNS are probed every second as they start", async () => {
+    const periods = async (labels, probe) =>
+      (await api.get(`/api/v1/namespaces/kube-system/pods?labelSelector=${labels}`)).items.map(
+        ({ spec }) => spec.containers[0][probe].periodSeconds,
+      );
+    await until(
+      async () => expect(await periods("tier=control-plane", "startupProbe")).toEqual([1, 1, 1, 1]),
+      30_000,
+    );
+    expect(await periods("k8s-app=kube-dns", "readinessProbe")).toEqual([1, 1]);
+  });
+
   test("both contexts are merged, and the user's own entries stay", async () => {
     const text = readFileSync(user.kubeconfig, "utf8");
     const [merged, own] = [parse(text), parse(OWN_KUBECONFIG)];

@@ -115,7 +115,7 @@ export interface KubeadmConfigSpec {
 const CORE_VERSION = "cluster.x-k8s.io/v1beta2";
 
 export const CLUSTERS = resource<Cluster>(CORE_VERSION, "Cluster");
-export const CLUSTER_CLASSES = resource(CORE_VERSION, "ClusterClass");
+export const CLUSTER_CLASSES = resource(CORE_VERSION, "ClusterClass", "clusterclasses");
 export const MACHINES = resource<Machine>(CORE_VERSION, "Machine");
 export const MACHINE_DEPLOYMENTS = resource<WorkerGroup>(CORE_VERSION, "MachineDeployment");
 export const MACHINE_POOLS = resource<MachinePool>(CORE_VERSION, "MachinePool");

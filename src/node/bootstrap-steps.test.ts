@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../../test/support/context.js";
-import { NAME_PAUSE_IMAGE } from "./bootstrap-scripts.js";
+import { NAME_PAUSE_IMAGE, RESTART_JOINING_KUBELET } from "./bootstrap-scripts.js";
 import { stepsOf } from "./bootstrap-steps.js";
 
 test("users take no step of their own, so a record from a release that skipped them names the same step", () => {
@@ -37,15 +37,16 @@ test.runIf(process.platform === "linux").each([
 });
 
 test.each([
-  [{ kind: "InitConfiguration" }, true],
-  [{ kind: "JoinConfiguration", controlPlane: {} }, true],
-  [{ kind: "JoinConfiguration" }, false],
-])("for %j, naming the pause image is %s", (document, names) => {
+  [{ kind: "InitConfiguration" }, true, false],
+  [{ kind: "JoinConfiguration", controlPlane: {} }, true, true],
+  [{ kind: "JoinConfiguration" }, false, false],
+])("for %j, naming the pause image is %s, and restarting the kubelet %s", (document, names, restarts) => {
   const files = [
     { path: "/run/kubeadm/kubeadm.yaml", content: Buffer.from(JSON.stringify(document)), append: false },
   ];
   const [{ script }] = stepsOf({ earlyCommands: [], files, commands: [], skipped: [] }, "/b");
   expect(script.includes(NAME_PAUSE_IMAGE)).toBe(names);
+  expect(script.includes(RESTART_JOINING_KUBELET)).toBe(restarts);
 });
 
 test.runIf(process.platform === "linux").each([
@@ -64,4 +65,33 @@ test.runIf(process.platform === "linux").each([
     writeFileSync(join(root, name), text && `#!/bin/sh\n${text}\n`, { mode: 0o755 });
   execFileSync("sh", ["-ec", NAME_PAUSE_IMAGE], { cwd: root, env: { PATH: `${root}:${process.env.PATH}` } });
   expect(readFileSync(join(root, "tags"), "utf8")).toBe(tagged);
+});
+
+test.runIf(process.platform === "linux").each([
+  ["its API server answers", "exit 0", "try-restart kubelet\n"],
+  ["it has its certificate", "touch kubelet-client-current.pem", ""],
+  ["the run ends", "echo failed >record.json", ""],
+])("the watch over a joining kubelet ends when %s", (_, atThirdLook, restarts) => {
+  const root = scratch();
+  const files = {
+    curl: `#!/bin/sh\necho "$*" >>calls\n[ $(wc -l <calls) -lt 3 ] || ${atThirdLook}\nexit 7\n`,
+    systemctl: '#!/bin/sh\necho "$*" >>restarts\n',
+    sleep: "#!/bin/sh\n",
+    restarts: "",
+    "record.json": '{"state":"running"}',
+    "kube-apiserver.yaml":
+      "    kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint: '[fd00::2]:6443'\n",
+  };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(root, name), text, { mode: 0o755 });
+  const script = RESTART_JOINING_KUBELET.replaceAll(
+    /\/(var\/lib\/kubelet\/pki|etc\/kubernetes\/manifests)/g,
+    ".",
+  );
+  execFileSync("sh", ["-ec", `${script}\nwait`], {
+    cwd: root,
+    env: { PATH: `${root}:${process.env.PATH}`, dir: "." },
+  });
+  const read = (name) => readFileSync(join(root, name), "utf8");
+  expect(read("calls").match(/https:.*/g)).toEqual(Array(3).fill("https://[fd00::2]:6443/readyz"));
+  expect(read("restarts")).toBe(restarts);
 });

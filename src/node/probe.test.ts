@@ -1,10 +1,12 @@
 import { execFile } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { testContext } from "../../test/support/context.js";
+import { scratch, testContext } from "../../test/support/context.js";
 import { freePort } from "../../test/support/http.js";
 import { proxyIsBehind, reachable, resolves } from "./probe.js";
 
@@ -66,4 +68,23 @@ test.each([
   expect(await proxyIsBehind({ exec: async () => ({ exitCode: 0, stdout }) }, "node", testContext())).toBe(
     behind,
   );
+});
+
+test.runIf(isLinux).each([
+  ["is starting, and writes its rules", true, 3, 3],
+  ["is starting, and never says so", true, 99, 15],
+  ["has run for a while", false, 3, 1],
+])("a kube-proxy that %s is asked accordingly", async (_, starting, writesAt, asked) => {
+  const root = scratch();
+  const written = `$([ $(wc -l <calls) -lt ${writesAt} ] && echo 0 || echo 1.79e+09)`;
+  const curl = `echo >>calls; echo "kubeproxy_sync_proxy_rules_last_timestamp_seconds ${written}"`;
+  for (const [name, text] of Object.entries({ curl, sleep: "" }))
+    writeFileSync(join(root, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
+  const options = { cwd: root, env: { PATH: `${root}:${process.env.PATH}` } };
+  const exec = async (__, { argv: [program, ...args] }) => ({
+    exitCode: 0,
+    ...(await promisify(execFile)(program, args, options)),
+  });
+  expect(await proxyIsBehind({ exec }, "node", testContext(), { starting })).toBe(false);
+  expect(readFileSync(join(root, "calls"), "utf8")).toHaveLength(asked);
 });
