@@ -33,10 +33,16 @@ describe.skipIf(!hasLabPrograms())("a Cluster that comes with its ClusterClass",
     expect(await stored(objects)).toEqual(objects.map(({ object }) => object.kind));
   });
 
-  test("is refused for a variable that the class lacks, and only what was there before stays", async () => {
+  test("is refused for a variable that the class lacks, and nothing stays", async () => {
     const objects = await manifests("bad", [{ name: "colour", value: "red" }]);
-    await apply(objects.slice(0, 1));
     await expect(apply(objects)).rejects.toThrow(/cluster\.yaml:1: Cluster bad: .*colour/);
+    expect(await stored(objects)).toEqual([]);
+  });
+
+  test("leaves a template that was there before, when it is refused", async () => {
+    const objects = await manifests("again", "not a list");
+    await apply(objects.slice(0, 1));
+    await expect(apply(objects)).rejects.toThrow(/cluster\.yaml:1: Cluster again: /);
     expect(await stored(objects)).toEqual([objects[0].object.kind]);
   });
 

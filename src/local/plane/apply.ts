@@ -70,16 +70,18 @@ export async function applyChecked(
       await client.create(NAMESPACES, { metadata: { name } }, whole);
       undo.push(() => client.delete(NAMESPACES, { name }, whole));
     }
+    const early = await newClasses(client, resolved, whole);
+    // Classes first: core refuses that if another command has made a Cluster of one, and then its templates stay too.
+    undo.push(async () => {
+      for (const { resource, object } of early) await client.delete(resource, object.metadata, whole);
+    });
+    // The rehearsal reports a refusal.
     await allSettled(
-      (await newClasses(client, resolved, whole)).map(async ({ resource, object }) => {
-        // The rehearsal reports a refusal.
-        await client.apply(resource, object, whole).catch(ignoring(...REFUSALS));
-        undo.push(() => client.delete(resource, object.metadata, whole).catch(ignoring(...REFUSALS)));
-      }),
+      early.map(({ resource, object }) => client.apply(resource, object, whole).catch(ignoring(...REFUSALS))),
     );
     await rehearse(client, resolved, whole);
   } catch (error) {
-    await allSettled(undo.map((step) => step()));
+    await allSettled(undo.map((step) => step().catch(ignoring(...REFUSALS))));
     throw error;
   }
   // Clusters come last, so that core finds what they refer to at its first look.
@@ -92,9 +94,18 @@ export async function applyChecked(
   return [...(await apply(false)), ...(await apply(true))];
 }
 
+/** The templates that a ClusterClass refers to, as `KIND/NAME`. */
+function templatesIn(value: unknown): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  const { kind, name } = value as Record<string, unknown>;
+  const isReference = typeof kind === "string" && typeof name === "string";
+  return isReference ? [`${kind}/${name}`] : Object.values(value).flatMap(templatesIn);
+}
+
 /**
- * The ClusterClasses and templates that are not stored yet, if there is such a class. They go ahead of the rehearsal:
- * core looks for a Cluster's class for 4 seconds, and without it checks none of the Cluster's variables.
+ * The ClusterClasses that are not stored yet, then their templates. They go ahead of the rehearsal: core looks for a
+ * Cluster's class for 4 seconds, and without it checks none of the Cluster's variables. There are none if one of
+ * those templates is stored already, since removing the class again would remove that too.
  */
 async function newClasses(
   client: KubeClient,
@@ -108,8 +119,13 @@ async function newClasses(
     return some.filter((_, index) => !stored[index]);
   };
   const classes = await absent(resolved.filter(({ object }) => isKind(object, CLUSTER_CLASSES)));
-  if (classes.length === 0) return [];
-  return [...classes, ...(await absent(resolved.filter(({ object }) => object.kind.endsWith("Template"))))];
+  const idOf = ({ object: { kind, metadata } }: Resolved): string =>
+    `${metadata.namespace}/${kind}/${metadata.name}`;
+  const wanted = classes.flatMap(({ object }) =>
+    templatesIn(object.spec).map((id) => `${object.metadata.namespace}/${id}`),
+  );
+  const templates = await absent(resolved.filter((each) => wanted.includes(idOf(each))));
+  return wanted.every((id) => templates.map(idOf).includes(id)) ? [...classes, ...templates] : [];
 }
 
 async function rehearse(client: KubeClient, resolved: readonly Resolved[], ctx: Context): Promise<void> {
