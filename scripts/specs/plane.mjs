@@ -4,7 +4,7 @@ import { createWriteStream, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { attempt, compiled, ROOT } from "../lib/run.mjs";
+import { attempt, compiled, output, ROOT } from "../lib/run.mjs";
 
 const { systemClock: clock } = await compiled("base/clock.js");
 const { silentLogger: log } = await compiled("base/context.js");
@@ -17,6 +17,7 @@ const { locateEngine, openRuntime } = await compiled("runtime/discover.js");
 
 const MAIN = join(ROOT, "dist/cli/main.cjs");
 const CAPD = [process.execPath, MAIN];
+const EXTENSION = "runtime-extension-test-extension";
 const ctx = { log, clock, signal: new AbortController().signal };
 
 /** @returns {Promise<any>} */
@@ -30,7 +31,7 @@ function engine() {
  * @returns {Promise<Record<string, string>>}
  */
 async function variablesOf(plane) {
-  const labels = { [LABEL.plane]: plane, [LABEL.part]: "runtime-extension-test-extension" };
+  const labels = { [LABEL.plane]: plane, [LABEL.part]: EXTENSION };
   const [extension] = await (await engine()).list(labels, ctx);
   return {
     CAPD_NETWORK: NETWORK,
@@ -86,7 +87,11 @@ export async function withPlane({ inputs, artifacts, variables, providers }, wor
   try {
     if (attempt(up, variables) === 0) {
       const kubeconfig = execFileSync(process.execPath, [MAIN, "kubeconfig", "--management"]);
-      writeFileSync(join(inputs, "plane.conf"), kubeconfig);
+      const path = join(inputs, "plane.conf");
+      writeFileSync(path, kubeconfig);
+      // `clusterctl move` wants each listed provider in its target too, and no cluster that is moved uses this one.
+      const entry = ["providers", "--all-namespaces", `--field-selector=metadata.name=${EXTENSION}`];
+      output(["kubectl", `--kubeconfig=${path}`, "delete", ...entry]);
       passed = work(await variablesOf((await readState(home)).id));
     }
   } finally {
