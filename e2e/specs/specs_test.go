@@ -82,8 +82,8 @@ var _ = Describe("small", func() {
 	spec("md-rollout", e2e.KCPAndMachineDeploymentRolloutSpec, e2e.KCPAndMachineDeploymentRolloutSpecInput{Flavor: "kcp-md-taints"})
 	spec("md-remediation", e2e.MachineDeploymentRemediationSpec, e2e.MachineDeploymentRemediationSpecInput{})
 	spec("machine-pool", e2e.MachinePoolSpec, e2e.MachinePoolInput{})
-	spec("kcp-adoption", e2e.KCPAdoptionSpec, e2e.KCPAdoptionSpecInput{Flavor: new("kcp-adoption-gated")})
-	spec("kcp-infra-adoption", e2e.KCPInfraAdoptionSpec, e2e.KCPInfraAdoptionSpecInput{Flavor: new("topology-gated")})
+	spec("kcp-adoption", e2e.KCPAdoptionSpec, e2e.KCPAdoptionSpecInput{})
+	spec("kcp-infra-adoption", e2e.KCPInfraAdoptionSpec, e2e.KCPInfraAdoptionSpecInput{})
 
 	spec("upgrade", e2e.ClusterUpgradeConformanceSpec, upgrade{
 		Flavor: new("topology"), WorkerMachineCount: one, SkipConformanceTests: true,

@@ -1,2 +1,0 @@
-resources:
-  - ../../cluster-template-kcp-adoption/step2
