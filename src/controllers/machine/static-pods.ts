@@ -1,4 +1,4 @@
-import { onAbort, scope as within, type Context } from "../../base/context.js";
+import { scope as within, untilAborted, type Context } from "../../base/context.js";
 import type { Condition } from "../../base/objects.js";
 import { digest } from "../../base/text.js";
 import type { KubeClient } from "../../kube/client.js";
@@ -35,7 +35,7 @@ async function awaitReady(client: KubeClient, names: readonly string[], ctx: Con
     builtinCondition(pods.get(`kube-system/${name}`) ?? {}, "Ready")?.status === "True";
   pods.onChange(() => names.every(isReady) && watch.abort());
   void pods.start(watch);
-  await new Promise<void>((resolve) => onAbort(watch.signal, resolve));
+  await untilAborted(watch);
   ctx.signal.throwIfAborted();
 }
 
