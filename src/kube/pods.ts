@@ -12,12 +12,16 @@ export function isMirror({ metadata }: Pod): boolean {
   return "kubernetes.io/config.mirror" in (metadata.annotations ?? {});
 }
 
-/** Of a Node or a Pod. */
-export function builtinCondition(
-  { status }: { status?: { conditions?: BuiltinCondition[] } },
-  type: string,
-): BuiltinCondition | undefined {
-  return status?.conditions?.find((condition) => condition.type === type);
+interface NodeOrPod {
+  status?: { conditions?: BuiltinCondition[] };
+}
+
+export function builtinCondition(object: NodeOrPod | undefined, type: string): BuiltinCondition | undefined {
+  return object?.status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function isReady(object: NodeOrPod | undefined): boolean {
+  return builtinCondition(object, "Ready")?.status === "True";
 }
 
 export function containerStatuses({ status }: Pick<Pod, "status">): ContainerStatus[] {

@@ -4,7 +4,7 @@ import { digest } from "../../base/text.js";
 import type { KubeClient } from "../../kube/client.js";
 import { met, type ConditionUpdate } from "../../kube/conditions.js";
 import { Informer } from "../../kube/informer.js";
-import { builtinCondition, PODS } from "../../kube/pods.js";
+import { isReady, PODS } from "../../kube/pods.js";
 import type { MachineScope } from "./scope.js";
 
 /**
@@ -31,9 +31,7 @@ export function unhealthyStaticPods({ machine }: MachineScope): Condition[] {
 async function awaitReady(client: KubeClient, names: readonly string[], ctx: Context): Promise<void> {
   using watch = within(ctx);
   const pods = new Informer(client, PODS, { namespace: "kube-system", labelSelector: "tier=control-plane" });
-  const isReady = (name: string): boolean =>
-    builtinCondition(pods.get(`kube-system/${name}`) ?? {}, "Ready")?.status === "True";
-  pods.onChange(() => names.every(isReady) && watch.abort());
+  pods.onChange(() => names.every((name) => isReady(pods.get(`kube-system/${name}`))) && watch.abort());
   void pods.start(watch);
   await untilAborted(watch);
   ctx.signal.throwIfAborted();

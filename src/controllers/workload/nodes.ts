@@ -7,6 +7,7 @@ import { keyOf } from "../../base/objects.js";
 import { PUBLISHED, RESOURCE_SLICES, type ResourceSlice } from "../../devices/objects.js";
 import { NODES, type Node } from "../../kube/builtins.js";
 import { Informer } from "../../kube/informer.js";
+import { builtinCondition } from "../../kube/pods.js";
 import { Fleet, type NodeDescription, type NodeState } from "../../simulated/fleet.js";
 import type { Environment } from "../environment.js";
 import { ClusterCache, type Connection } from "./connection.js";
@@ -37,8 +38,7 @@ export function readinessOf(node: Node | undefined): { lastTransitionTime?: stri
 
 /** What machines act on. The rest of a Node changes with every heartbeat. */
 function essentials(node: Node | undefined): unknown {
-  const ready = node?.status?.conditions?.find(({ type }) => type === "Ready");
-  return [node?.spec, node?.status?.capacity, ready?.status];
+  return [node?.spec, node?.status?.capacity, builtinCondition(node, "Ready")?.status];
 }
 
 /** Whom a change in a cluster concerns. */

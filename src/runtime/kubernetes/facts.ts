@@ -7,7 +7,7 @@ import { readIfPresent } from "../../base/files.js";
 import { resource } from "../../base/objects.js";
 import { parseQuantity } from "../../base/quantity.js";
 import { NODES, SERVICES, type Builtin, type Node, type Service } from "../../kube/builtins.js";
-import { builtinCondition } from "../../kube/pods.js";
+import { isReady } from "../../kube/pods.js";
 import { hostOf } from "../location.js";
 import { FACTS_FILE } from "./account.js";
 import type { Host } from "./host.js";
@@ -45,7 +45,7 @@ function reachableName(nodes: readonly Node[], server: string): string {
   const leads = ({ metadata }: Node): number =>
     Number("node-role.kubernetes.io/control-plane" in (metadata.labels ?? {}));
   const addresses = nodes
-    .filter((node) => builtinCondition(node, "Ready")?.status === "True")
+    .filter(isReady)
     .toSorted((a, b) => leads(b) - leads(a))
     .flatMap(({ status }) => status?.addresses ?? [])
     .filter(({ address }) => !address.includes(":"));

@@ -4,12 +4,11 @@ import { sleep, type Context } from "../../../base/context.js";
 import { keyOf } from "../../../base/objects.js";
 import { NODES } from "../../../kube/builtins.js";
 import { KubeClient } from "../../../kube/client.js";
-import { isMirror, PODS } from "../../../kube/pods.js";
+import { isMirror, isReady, PODS } from "../../../kube/pods.js";
 import { workloadClient } from "../../plane/access.js";
 import type { Plane } from "../../plane/connect.js";
 import { requireCluster } from "../../view/find-cluster.js";
 import { listClusters } from "../../view/objects.js";
-import { isNodeReady } from "./nodes.js";
 import { isLive, isPodReady, notReady } from "./pods.js";
 import { awaitStep, type Problem } from "./steps.js";
 
@@ -36,7 +35,7 @@ export async function failureOfNetworkAddOn(
   );
   const look = async (): Promise<Problem[]> => {
     await sleep(EVERY_MS, ctx);
-    const nodes = (await client.list(NODES, {}, ctx)).items.filter((node) => !isNodeReady(node));
+    const nodes = (await client.list(NODES, {}, ctx)).items.filter((node) => !isReady(node));
     if (nodes.length === 0) return [];
     const { items } = await client.list(PODS, { fieldSelector: "spec.hostNetwork=true" }, ctx);
     return items

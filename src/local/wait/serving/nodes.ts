@@ -1,5 +1,5 @@
 import type { Lease, Node } from "../../../kube/builtins.js";
-import { builtinCondition } from "../../../kube/pods.js";
+import { builtinCondition, isReady } from "../../../kube/pods.js";
 import type { NodeState } from "../../../node/inspect.js";
 import type { Problem } from "./steps.js";
 
@@ -7,10 +7,6 @@ import type { Problem } from "./steps.js";
 
 /** They hold Leases of these names in kube-system. */
 export const LEADERS = ["kube-controller-manager", "kube-scheduler"];
-
-export function isNodeReady(node: Node): boolean {
-  return builtinCondition(node, "Ready")?.status === "True";
-}
 
 /** Whether its holder has missed a renewal, long before the Lease runs out. */
 function isOverdue({ spec }: Lease, now: number): boolean {
@@ -34,7 +30,7 @@ export function nodeProblems(
     if (!(Date.parse(lastHeartbeatTime) >= state.kubeletSince) || (lease && isOverdue(lease, state.now)))
       return [{ subject, state: "has a kubelet that has not reported yet" }];
   }
-  if (!needsReady || isNodeReady(node)) return [];
+  if (!needsReady || isReady(node)) return [];
   return [{ subject, state: `is not Ready${message ? `: ${message}` : ""}` }];
 }
 

@@ -1,5 +1,12 @@
 import { isDeleting, keyOf } from "../../../base/objects.js";
-import { builtinCondition, containerStatuses, isMirror, podTrouble, type Pod } from "../../../kube/pods.js";
+import {
+  builtinCondition,
+  containerStatuses,
+  isMirror,
+  isReady,
+  podTrouble,
+  type Pod,
+} from "../../../kube/pods.js";
 import type { NodeState } from "../../../node/inspect.js";
 import type { Problem } from "./steps.js";
 
@@ -14,7 +21,7 @@ export interface Kubelet {
 const FAILURE = /BackOff$|^Err|Error$|^Invalid/;
 
 export function isPodReady(pod: Pod): boolean {
-  return builtinCondition(pod, "Ready")?.status === "True" && !isDeleting(pod);
+  return isReady(pod) && !isDeleting(pod);
 }
 
 export function isLive(pod: Pod): boolean {

@@ -4,11 +4,11 @@ import { keyOf, resource, type KubeObject, type ObjectName } from "../../../base
 import { hostPort } from "../../../base/text.js";
 import { LEASES, NODES, SERVICE_ACCOUNTS, SERVICES, type Service } from "../../../kube/builtins.js";
 import { objectPath, type KubeClient } from "../../../kube/client.js";
-import { isMirror, PODS, type Pod } from "../../../kube/pods.js";
+import { isMirror, isReady, PODS, type Pod } from "../../../kube/pods.js";
 import { inspectNode, type NodeState } from "../../../node/inspect.js";
 import { proxyIsBehind, reachable, resolves } from "../../../node/probe.js";
 import type { ContainerRuntime } from "../../../runtime/types.js";
-import { isNodeReady, leaderProblems, nodeProblems } from "./nodes.js";
+import { leaderProblems, nodeProblems } from "./nodes.js";
 import { isLive, isPodReady, notReady, passedProbes, podProblems, predates } from "./pods.js";
 import {
   ENDPOINT_SLICES,
@@ -64,7 +64,7 @@ export class Survey {
       this.#client.list(NODES, {}, ctx),
       this.#client.list(LEASES, {}, ctx),
     ]);
-    const nodes = items.filter((node) => isNodeReady(node) || this.#of.awaits(node.metadata.name));
+    const nodes = items.filter((node) => isReady(node) || this.#of.awaits(node.metadata.name));
     this.#states = new Map(
       [...states].filter(([name]) => nodes.some(({ metadata }) => metadata.name === name)),
     );
