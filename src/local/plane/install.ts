@@ -21,10 +21,19 @@ import { ensureControllerManager } from "./servers.js";
 
 const serverOf = ({ apiServer }: PlaneState): string => `https://${apiServer?.address}:${API_PORT}`;
 
+/** The API server makes the default roles and priority classes a second late, and the admin needs neither. */
+const READY_FOR_ADMIN =
+  "/readyz?exclude=poststarthook/rbac/bootstrap-roles&exclude=poststarthook/scheduling/bootstrap-system-priority-classes";
+
 /** Resolves to an id of the data in etcd, which is another if that has been lost. */
-export function awaitApiServer({ client }: PlaneApi, parts: Parts, outer: Context): Promise<string> {
+export function awaitApiServer(
+  { client }: PlaneApi,
+  parts: Parts,
+  outer: Context,
+  path = "/readyz",
+): Promise<string> {
   const attempt = async (ctx: Context): Promise<string> => {
-    await client.transport.text({ method: "GET", path: "/readyz" }, ctx).catch((cause: unknown) => {
+    await client.transport.text({ method: "GET", path }, ctx).catch((cause: unknown) => {
       ctx.signal.throwIfAborted();
       // Its own refusal lists each of its checks.
       const why = /at \S+ does not answer.*/.exec(messageOf(cause))?.[0] ?? "is not ready";
@@ -52,7 +61,8 @@ export async function startProviders(
     client,
     authority: state.authority,
     api: { host: state.apiServer?.address ?? "", port: API_PORT },
-    data: await awaitApiServer(plane, parts, ctx),
+    data: await awaitApiServer(plane, parts, ctx, READY_FOR_ADMIN),
+    awaitRoles: () => awaitApiServer(plane, parts, ctx),
     socketMountPath: engine.info.socketMountPath,
   };
   return runProviders(

@@ -26,6 +26,8 @@ export interface Host {
   api: { host: string; port: number };
   /** Changes if etcd's data is lost, and the providers' objects and tokens with it. */
   data: string;
+  /** Until the default roles exist, without which a provider is refused discovery. */
+  awaitRoles(): Promise<unknown>;
   socketMountPath: string;
 }
 
@@ -98,6 +100,7 @@ export function runProviders(
     // Webhooks need the address before the container starts, and no provider may start before all CRDs are in.
     const placed = await allSettled(stale.map((each) => placeProvider(parts, host, each, attempt, ctx)));
     await installPlaced(host.client, placed, ctx);
+    await host.awaitRoles();
     await allSettled([
       beforeStart(),
       ...placed.map(({ source, objects }) => start(parts, host, source, objects, ctx)),
