@@ -1,7 +1,7 @@
 // capd beside kind and upstream's provider, in turn, on real nodes. See docs/performance.md.
 import { expect, onTestFinished, test } from "vitest";
 import { hasExtra, removeContainers } from "../e2e/long/support/kubectl.js";
-import { hasEngine, isLabEngine, TOOLS_IMAGE } from "../e2e/support/engine.js";
+import { hasEngine, TOOLS_IMAGE } from "../e2e/support/engine.js";
 import { User } from "../e2e/support/user.js";
 import { KubeClient } from "../src/kube/client.js";
 import { connectionTo } from "../src/kube/kubeconfig.js";
@@ -105,7 +105,7 @@ test.runIf(hasEngine)("beside kind", async () => {
   expect(await user.json("ls")).toEqual([]);
 });
 
-test.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provider"))(
+test.runIf(hasEngine && ["cert-manager", "upstream-provider", "envoy"].every(hasExtra))(
   "beside upstream's provider",
   async () => {
     const { user, times, capd, timed } = setUp();
@@ -135,7 +135,6 @@ test.runIf(hasEngine && hasExtra("cert-manager") && hasExtra("upstream-provider"
       await capd("down --all");
     }
     async function kinds() {
-      if (isLabEngine) return console.info("kind 3 + 3: not timed, since the lab lacks its Envoy image");
       await times.of("kind 3 + 3", () => kind.create(3, 3));
       await kind.remove();
     }

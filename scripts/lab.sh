@@ -69,6 +69,8 @@ fingerprint() { cat "$@" | sha256sum | cut -c1-16; }
 . "$HERE/gateway-api.sh"
 # shellcheck source=lab/kwok.sh
 . "$HERE/kwok.sh"
+# shellcheck source=lab/envoy.sh
+. "$HERE/envoy.sh"
 # shellcheck source=lab/extras.sh
 . "$HERE/extras.sh"
 # shellcheck source=lab/vm.sh

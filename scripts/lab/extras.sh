@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # What only the long tests need: upstream's provider, the oldest Cluster API that capd supports, cert-manager, sshd,
-# Redis, Gateway API and kwok.
+# Redis, Gateway API, kwok and kind's load balancer.
 
 EXTRAS=$LAB/extras
-ALL_EXTRAS=(cert-manager upstream-provider oldest-core ssh redis gateway-api kwok)
+ALL_EXTRAS=(cert-manager upstream-provider oldest-core ssh redis gateway-api kwok envoy)
 UPSTREAM_IMAGE=gcr.io/k8s-staging-cluster-api/capd-manager:v1.14.2
 OLDEST_CORE=v1.13.6
 
@@ -98,6 +98,8 @@ build_extras() {
         RECIPE=$(fingerprint "$HERE/gateway-api.sh" "$LAB/done/programs") image_step "$extra" "$ECHO_IMAGE" \
           "building Gateway API's conformance suite (about 3 minutes)" build_gateway_api ;;
       kwok) step kwok "$KWOK" "building kwok from its Go module (about 3 minutes)" build_kwok ;;
+      envoy)
+        RECIPE=$(fingerprint "$HERE/envoy.sh") image_step envoy "$ENVOY" "building kind's load balancer" envoy_image ;;
       *) fail "there is no extra named $extra. Choose from: ${ALL_EXTRAS[*]}" ;;
     esac
   done
