@@ -8,7 +8,7 @@ envoy_image() (
   local work container
   work=$(mktemp -d) && cd "$work" && mkdir root
   container=$(docker create "$HAPROXY")
-  docker export "$container" | tar -C root -x usr && docker rm "$container" >/dev/null
+  docker export "$container" | tar -C root -x usr lib && docker rm "$container" >/dev/null
   cat >envoy <<'SCRIPT'
 #!/usr/local/bin/bash
 until servers=$(sed -nE 's/^ *address: (.+)/server \1 \1:6443/p' /home/envoy/cds.yaml) && [ -n "$servers" ]; do sleep 0.1; done
