@@ -8,6 +8,7 @@ import { isDeleting } from "../../base/objects.js";
 import { resumeRegistry } from "../features/application/registry.js";
 import { tendAutoscaler } from "../features/autoscaler/container.js";
 import { resumeCache } from "../features/cache/container.js";
+import { restartWaitingKubelets } from "../features/start/kubelets.js";
 import { releaseOrphanedLeases } from "../features/start/leases.js";
 import type { Session } from "../host/session.js";
 import { hasPlane } from "../host/state.js";
@@ -63,12 +64,14 @@ export async function resumeCluster(
 ): Promise<void> {
   const { runtime } = plane.engine;
   const containers = await containersOf(plane, cluster, ctx);
-  const stopped = containers.filter(({ state }) => state === "exited");
-  await allSettled(stopped.map(({ name }) => runtime.start(name, ctx)));
+  const stopped = containers.filter(({ state }) => state === "exited").map(({ name }) => name);
+  await allSettled(stopped.map((name) => runtime.start(name, ctx)));
   if (waitMs > 0 && isInitialized(cluster)) {
     const goal = { timeoutMs: Math.min(waitMs, RETURN_MS), nodesOnly: true };
     await allSettled([
-      releaseOrphanedLeases(plane, cluster, goal.timeoutMs, ctx),
+      releaseOrphanedLeases(plane, cluster, goal.timeoutMs, ctx).then(() =>
+        restartWaitingKubelets(plane, cluster, stopped, ctx),
+      ),
       awaitServing(plane, cluster, goal, ctx),
     ]).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
   }

@@ -1,0 +1,47 @@
+import type { Cluster } from "../../../api/core.js";
+import { allSettled } from "../../../base/async.js";
+import type { Context } from "../../../base/context.js";
+import { ignoring } from "../../../base/errors.js";
+import { NODES, type Node } from "../../../kube/builtins.js";
+import { builtinCondition } from "../../../kube/pods.js";
+import { runTask } from "../../../runtime/run.js";
+import type { Container } from "../../../runtime/types.js";
+import { containersOf, workloadClient } from "../../plane/access.js";
+import type { Plane } from "../../plane/connect.js";
+
+/** It leaves a kubelet that someone has stopped as it is. */
+const RESTART = {
+  argv: ["systemctl", "--no-block", "try-restart", "kubelet"],
+  purpose: "restart the kubelet",
+};
+
+/** Whether the container's Node was last reported on before its start. Both times are by the clock of the engine's host. */
+export function hasNotReported({ name, startedAt = "" }: Container, nodes: readonly Node[]): boolean {
+  const node = nodes.find(({ metadata }) => metadata.name === name);
+  return Date.parse(builtinCondition(node, "Ready")?.lastHeartbeatTime ?? "") < Date.parse(startedAt);
+}
+
+/**
+ * Call it once the API server answers. A kubelet that started before that has backed off, and would try to register
+ * again up to 7 seconds later. It only saves time, so a failure is left to the wait that follows.
+ */
+export async function restartWaitingKubelets(
+  plane: Plane,
+  cluster: Cluster,
+  started: readonly string[],
+  ctx: Context,
+): Promise<void> {
+  const containers = await containersOf(plane, cluster, ctx);
+  using client = await workloadClient(plane, cluster, ctx);
+  const listing = await client
+    .list(NODES, {}, ctx)
+    .catch(ignoring("ApiUnavailable", "ApiError", "Forbidden"));
+  const waiting = containers.filter(
+    (each) => started.includes(each.name) && hasNotReported(each, listing?.items ?? []),
+  );
+  await allSettled(
+    waiting.map(({ name }) =>
+      runTask(plane.engine.runtime, name, RESTART, ctx).catch(ignoring("CommandFailed", "NotRunning")),
+    ),
+  );
+}
