@@ -7,7 +7,7 @@ import { keyOf } from "../../base/objects.js";
 import { PUBLISHED, RESOURCE_SLICES, type ResourceSlice } from "../../devices/objects.js";
 import { NODES, type Node } from "../../kube/builtins.js";
 import { Informer } from "../../kube/informer.js";
-import { builtinCondition } from "../../kube/pods.js";
+import { builtinCondition, isReady } from "../../kube/pods.js";
 import { Fleet, type NodeDescription, type NodeState } from "../../simulated/fleet.js";
 import type { Environment } from "../environment.js";
 import { ClusterCache, type Connection } from "./connection.js";
@@ -33,7 +33,7 @@ export function nodeOf({ nodes }: WorkloadCluster, { spec }: InfraMachine): Node
 
 /** The Node's condition `Ready`, if that is true. */
 export function readinessOf(node: Node | undefined): { lastTransitionTime?: string } | undefined {
-  return node?.status?.conditions?.find(({ type, status }) => type === "Ready" && status === "True");
+  return isReady(node) ? builtinCondition(node, "Ready") : undefined;
 }
 
 /** What machines act on. The rest of a Node changes with every heartbeat. */

@@ -14,7 +14,7 @@ import type { Session } from "../host/session.js";
 import { hasPlane } from "../host/state.js";
 import { ownerIn } from "../kubeconfig/entries.js";
 import { refreshContexts } from "../kubeconfig/placement.js";
-import { containersOf } from "../plane/access.js";
+import { containersOf, workloadClient } from "../plane/access.js";
 import { changeCluster } from "../plane/change.js";
 import type { Plane } from "../plane/connect.js";
 import { withClusters } from "../plane/open.js";
@@ -69,15 +69,28 @@ export async function resumeCluster(
   if (waitMs > 0 && isInitialized(cluster)) {
     const goal = { timeoutMs: Math.min(waitMs, RETURN_MS), nodesOnly: true };
     await allSettled([
-      releaseOrphanedLeases(plane, cluster, goal.timeoutMs, ctx).then(() =>
-        restartWaitingKubelets(plane, cluster, stopped, ctx),
-      ),
+      endWaits(plane, cluster, stopped, goal.timeoutMs, ctx),
       awaitServing(plane, cluster, goal, ctx),
     ]).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
   }
   await endStop(plane, cluster, ctx);
   // Once the Nodes are back, or it would replace them.
   await tendAutoscaler(plane.parts, cluster.metadata, "start", ctx);
+}
+
+/** The containers are listed again, for the times of their new starts. */
+async function endWaits(
+  plane: Plane,
+  cluster: Cluster,
+  names: readonly string[],
+  timeoutMs: number,
+  ctx: Context,
+): Promise<void> {
+  const containers = await containersOf(plane, cluster, ctx);
+  using client = await workloadClient(plane, cluster, ctx);
+  await releaseOrphanedLeases(client, containers, timeoutMs, ctx);
+  const started = containers.filter(({ name }) => names.includes(name));
+  await restartWaitingKubelets(client, plane.engine.runtime, started, ctx);
 }
 
 /** Gives a stopped cluster back to its controllers. It starts no node. */

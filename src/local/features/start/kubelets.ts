@@ -1,13 +1,11 @@
-import type { Cluster } from "../../../api/core.js";
 import { allSettled } from "../../../base/async.js";
 import type { Context } from "../../../base/context.js";
 import { ignoring } from "../../../base/errors.js";
 import { NODES, type Node } from "../../../kube/builtins.js";
+import type { KubeClient } from "../../../kube/client.js";
 import { builtinCondition } from "../../../kube/pods.js";
 import { runTask } from "../../../runtime/run.js";
-import type { Container } from "../../../runtime/types.js";
-import { containersOf, workloadClient } from "../../plane/access.js";
-import type { Plane } from "../../plane/connect.js";
+import type { Container, ContainerRuntime } from "../../../runtime/types.js";
 
 /** It leaves a kubelet that someone has stopped as it is. */
 const RESTART = {
@@ -26,22 +24,18 @@ export function hasNotReported({ name, startedAt = "" }: Container, nodes: reado
  * again up to 7 seconds later. It only saves time, so a failure is left to the wait that follows.
  */
 export async function restartWaitingKubelets(
-  plane: Plane,
-  cluster: Cluster,
-  started: readonly string[],
+  client: KubeClient,
+  runtime: ContainerRuntime,
+  started: readonly Container[],
   ctx: Context,
 ): Promise<void> {
-  const containers = await containersOf(plane, cluster, ctx);
-  using client = await workloadClient(plane, cluster, ctx);
   const listing = await client
     .list(NODES, {}, ctx)
     .catch(ignoring("ApiUnavailable", "ApiError", "Forbidden"));
-  const waiting = containers.filter(
-    (each) => started.includes(each.name) && hasNotReported(each, listing?.items ?? []),
-  );
+  const waiting = started.filter((each) => hasNotReported(each, listing?.items ?? []));
   await allSettled(
     waiting.map(({ name }) =>
-      runTask(plane.engine.runtime, name, RESTART, ctx).catch(ignoring("CommandFailed", "NotRunning")),
+      runTask(runtime, name, RESTART, ctx).catch(ignoring("CommandFailed", "NotRunning")),
     ),
   );
 }

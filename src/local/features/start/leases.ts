@@ -1,11 +1,9 @@
-import type { Cluster } from "../../../api/core.js";
 import { eventually } from "../../../base/async.js";
 import type { Context } from "../../../base/context.js";
 import { ignoring } from "../../../base/errors.js";
 import { LEASES, type Lease } from "../../../kube/builtins.js";
+import type { KubeClient } from "../../../kube/client.js";
 import type { Container } from "../../../runtime/types.js";
-import { containersOf, workloadClient } from "../../plane/access.js";
-import type { Plane } from "../../plane/connect.js";
 import { LEADERS } from "../../wait/serving/nodes.js";
 
 /** Whether its holder's node has been started since the last renewal. Both times are by the clock of the engine's host. */
@@ -17,13 +15,11 @@ export function isOrphaned({ metadata, spec }: Lease, nodes: readonly Container[
 
 /** After a restart, the controller manager and the scheduler would wait 15 seconds for their old Leases to run out. */
 export async function releaseOrphanedLeases(
-  plane: Plane,
-  cluster: Cluster,
+  client: KubeClient,
+  nodes: readonly Container[],
   timeoutMs: number,
   ctx: Context,
 ): Promise<void> {
-  const nodes = await containersOf(plane, cluster, ctx);
-  using client = await workloadClient(plane, cluster, ctx);
   const release = async (): Promise<void> => {
     const { items } = await client.list(LEASES, { namespace: "kube-system" }, ctx);
     for (const { metadata } of items.filter((lease) => isOrphaned(lease, nodes)))
