@@ -44,11 +44,11 @@ export async function watchUntil<Seen, P extends Pending>(
 }
 
 /** A source for what no event announces. It rests longer after a slow check, which is work for what we wait for. */
-export async function* polling(ctx: Context, everyMs = 200): AsyncGenerator<void> {
+export async function* polling(ctx: Context, everyMs = 200, longestRestMs = 1000): AsyncGenerator<void> {
   for (;;) {
     const began = ctx.clock.now();
     yield;
-    await sleep(everyMs + Math.min(ctx.clock.now() - began, 1000), ctx);
+    await sleep(everyMs + Math.min(ctx.clock.now() - began, longestRestMs), ctx);
   }
 }
 

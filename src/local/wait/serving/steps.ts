@@ -40,6 +40,7 @@ export async function awaitStep(
   look: () => Promise<readonly Problem[]>,
   { cluster, began, timeoutMs }: Deadline,
   ctx: Context,
+  source: AsyncIterable<void> = polling(ctx),
 ): Promise<void> {
   let open: Set<string> | undefined;
   const check = async (): Promise<(Problem & Pending)[]> => {
@@ -71,7 +72,7 @@ export async function awaitStep(
     );
   };
   await watchUntil<void, Problem & Pending>(
-    polling(ctx),
+    source,
     { timeoutMs: began + timeoutMs - ctx.clock.now(), check, error },
     ctx,
   );

@@ -5,6 +5,7 @@ import { hasCode } from "../../../base/errors.js";
 import { LABEL } from "../../../base/labels.js";
 import type { ObjectName } from "../../../base/objects.js";
 import { hostPort } from "../../../base/text.js";
+import { polling } from "../../../base/watch.js";
 import { KubeClient } from "../../../kube/client.js";
 import { connectionTo } from "../../../kube/kubeconfig.js";
 import { hostNamed, THIS_HOST, type EngineHost } from "../../../runtime/remote/host.js";
@@ -76,8 +77,10 @@ export async function awaitServing(
   if (goal.nodesOnly) return;
   await awaitStep(() => survey.account(ctx), deadline, ctx);
   if (!survey.seesPods) return;
-  for (const look of ["pods", "addOns", "endpoints", "routing"] as const)
+  for (const look of ["pods", "addOns", "endpoints"] as const)
     await awaitStep(() => survey[look](ctx), deadline, ctx);
+  // A slow probe has waited, and not worked, so it needs no longer rest.
+  await awaitStep(() => survey.routing(ctx), deadline, ctx, polling(ctx, 200, 0));
   await awaitHostPorts(view, [...survey.routes.values()], engine.host, deadline, ctx);
 }
 
