@@ -30,17 +30,18 @@ const HOST_FAULTS: [RegExp, string][] = [
 const WAIT_FOR_CONTAINERD = `for _ in $(seq 600); do crictl version >/dev/null 2>&1 && exit; sleep 0.1; done
 exec crictl version`;
 
-/**
- * Resolves when systemd and containerd are up in the node's present boot. Nothing may be run in a node before
- * that: on cgroup v2 an early process lands in the root cgroup, and the kubelet cannot start while it is there.
- */
+/** Resolves when systemd and containerd are up in the node's present boot. */
 export async function waitForBoot(runtime: ContainerRuntime, name: string, ctx: Context): Promise<void> {
   await waitForSystemd(runtime, name, ctx);
   const argv = ["sh", "-c", WAIT_FOR_CONTAINERD, "capd-wait-for-containerd"];
   await runTask(runtime, name, { purpose: "reach containerd", argv, timeoutMs: BOOT_TIMEOUT_MS }, ctx);
 }
 
-async function waitForSystemd(runtime: ContainerRuntime, name: string, ctx: Context): Promise<void> {
+/**
+ * Nothing may be run in a node before this resolves: on cgroup v2 an early process lands in the root cgroup, and the
+ * kubelet cannot start while it is there.
+ */
+export async function waitForSystemd(runtime: ContainerRuntime, name: string, ctx: Context): Promise<void> {
   const seen: string[] = [];
   const failure = (what: string): CapdError => {
     const log = seen.join("\n");

@@ -23,9 +23,17 @@ export class FakeEngine extends FakeRuntime {
     async () => {};
   /** What a node prints as it boots. If that is not the usual line, it then exits. */
   bootLog: (container: string) => string | undefined = () => undefined;
+  bootMs = 0;
+  /** The scripts that were run in a node before it had booted. */
+  readonly early: string[] = [];
+  readonly #booting = new Set<string>();
 
   readonly node: FakeImage = {
     entrypoint: async (process) => {
+      if (this.bootMs > 0) {
+        this.#booting.add(process.spec.name);
+        await sleep(this.bootMs, process.ctx).finally(() => this.#booting.delete(process.spec.name));
+      }
       const failure = this.bootLog(process.spec.name);
       process.log(
         failure ??
@@ -67,6 +75,7 @@ export class FakeEngine extends FakeRuntime {
     const [, , , name, directory, argument] = process.argv;
     const { spec, files, ctx } = process;
     const read = (path: string) => files.get(`${directory}/${path}`)?.toString();
+    if (this.#booting.has(spec.name)) this.early.push(name);
     switch (name) {
       case "capd-pod-network":
         note(this.podNetworks, spec.name, process.argv[4]);

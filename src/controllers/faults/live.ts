@@ -4,6 +4,7 @@ import type { Context } from "../../base/context.js";
 import { CapdError, explain } from "../../base/errors.js";
 import { digest } from "../../base/text.js";
 import { conditionOf, faulted, unmet, type ConditionUpdate } from "../../kube/conditions.js";
+import { waitForSystemd } from "../../node/boot.js";
 import { setCutOff } from "../../node/cut.js";
 import type { Container } from "../../runtime/types.js";
 import { bootOf } from "../containers.js";
@@ -74,6 +75,7 @@ async function impose(
     await runtime.stop(name, ctx);
   } else if (state !== "paused" || fault !== "freeze") {
     await runtime.start(name, ctx);
+    await waitForSystemd(runtime, name, ctx);
     await setCutOff(runtime, name, fault === "cut", ctx);
     if (fault === "freeze") await runtime.pause(name, ctx);
   }

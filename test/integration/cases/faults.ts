@@ -185,6 +185,8 @@ export function faultCases(plane: HostPlane) {
     const { stage, machine, state, annotate } = await setUp(false);
     const name = await machine("m", {});
     await stage.ready("m");
+    engine.bootMs = 200;
+    onTestFinished(() => void (engine.bootMs = 0));
     const effects = {
       stop: ["Stopped", "exited"],
       freeze: ["Frozen", "paused", false],
@@ -203,7 +205,7 @@ export function faultCases(plane: HostPlane) {
       expect(seen).toEqual({ fault, state: containerState, cutOff });
     }
     await stage.ready("m");
-    expect(engine.steps.get(name)).toEqual(["files", "join"]);
+    expect([engine.steps.get(name), engine.early]).toEqual([["files", "join"], []]);
     // S1 holds again: a container that its user stops is left so.
     await engine.stop(name, ctx);
     await state("m", "ContainerProvisioned", { reason: "ContainerStopped" });
