@@ -2,13 +2,14 @@ import { isInitialized } from "../../api/cluster-facts.js";
 import { CLUSTERS, type Cluster } from "../../api/core.js";
 import { OURS } from "../../api/names.js";
 import { allSettled } from "../../base/async.js";
-import type { Context } from "../../base/context.js";
-import { ignoring } from "../../base/errors.js";
+import { scope, type Context } from "../../base/context.js";
+import { CapdError, ignoring } from "../../base/errors.js";
+import { isNode } from "../../base/labels.js";
 import { isDeleting } from "../../base/objects.js";
 import { resumeRegistry } from "../features/application/registry.js";
 import { tendAutoscaler } from "../features/autoscaler/container.js";
 import { resumeCache } from "../features/cache/container.js";
-import { restartWaitingKubelets } from "../features/start/kubelets.js";
+import { restartFailedKubelet, restartWaitingKubelets } from "../features/start/kubelets.js";
 import { releaseOrphanedLeases } from "../features/start/leases.js";
 import type { Session } from "../host/session.js";
 import { hasPlane } from "../host/state.js";
@@ -67,30 +68,33 @@ export async function resumeCluster(
   const stopped = containers.filter(({ state }) => state === "exited").map(({ name }) => name);
   await allSettled(stopped.map((name) => runtime.start(name, ctx)));
   if (waitMs > 0 && isInitialized(cluster)) {
-    const goal = { timeoutMs: Math.min(waitMs, RETURN_MS), nodesOnly: true };
-    await allSettled([
-      endWaits(plane, cluster, stopped, goal.timeoutMs, ctx),
-      awaitServing(plane, cluster, goal, ctx),
-    ]).catch(ignoring("Timeout", "ClusterFailed", "NotFound"));
+    await awaitReturn(plane, cluster, stopped, Math.min(waitMs, RETURN_MS), ctx).catch(
+      ignoring("Timeout", "ClusterFailed", "NotFound"),
+    );
   }
   await endStop(plane, cluster, ctx);
   // Once the Nodes are back, or it would replace them.
   await tendAutoscaler(plane.parts, cluster.metadata, "start", ctx);
 }
 
-/** The containers are listed again, for the times of their new starts. */
-async function endWaits(
+/** Until kubelets and controllers are at work. The containers are listed again, for the times of their new starts. */
+async function awaitReturn(
   plane: Plane,
   cluster: Cluster,
   names: readonly string[],
   timeoutMs: number,
-  ctx: Context,
+  outer: Context,
 ): Promise<void> {
+  const { runtime } = plane.engine;
+  const error = (): Error => new CapdError("Timeout", `the nodes of ${cluster.metadata.name} are not back`);
+  using ctx = scope(outer, { ms: timeoutMs, error });
   const containers = await containersOf(plane, cluster, ctx);
+  const started = containers.filter((container) => isNode(container) && names.includes(container.name));
+  await allSettled(started.map(({ name }) => restartFailedKubelet(runtime, name, ctx)));
   using client = await workloadClient(plane, cluster, ctx);
   await releaseOrphanedLeases(client, containers, timeoutMs, ctx);
-  const started = containers.filter(({ name }) => names.includes(name));
-  await restartWaitingKubelets(client, plane.engine.runtime, started, ctx);
+  await restartWaitingKubelets(client, runtime, started, ctx);
+  await awaitServing(plane, cluster, { timeoutMs, nodesOnly: true }, ctx);
 }
 
 /** Gives a stopped cluster back to its controllers. It starts no node. */
