@@ -72,12 +72,14 @@ test.each([
 
 test.runIf(isLinux).each([
   ["is starting, and writes its rules", true, 3, 3],
+  ["is starting, and has written older rules", true, 3, 3, "1.7899999985e+09"],
   ["is starting, and never says so", true, 99, 15],
   ["has run for a while", false, 3, 1],
-])("a kube-proxy that %s is asked accordingly", async (_, starting, writesAt, asked) => {
+])("a kube-proxy that %s is asked accordingly", async (_, starting, writesAt, asked, before = "0") => {
   const root = scratch();
-  const written = `$([ $(wc -l <calls) -lt ${writesAt} ] && echo 0 || echo 1.79e+09)`;
-  const curl = `echo >>calls; echo "kubeproxy_sync_proxy_rules_last_timestamp_seconds ${written}"`;
+  const written = `$([ $(wc -l <calls) -lt ${writesAt} ] && echo ${before} || echo 1.79e+09)`;
+  const curl = `echo >>calls; echo "kubeproxy_sync_proxy_rules_last_timestamp_seconds ${written}"
+echo 'kubeproxy_sync_proxy_rules_last_queued_timestamp_seconds{ip_family="IPv4"} 1.789999999e+09'`;
   for (const [name, text] of Object.entries({ curl, sleep: "" }))
     writeFileSync(join(root, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
   const options = { cwd: root, env: { PATH: `${root}:${process.env.PATH}` } };

@@ -22,12 +22,14 @@ export const QUERY_SCRIPT = `timeout 1 bash -c 'exec 3<>"/dev/udp/$0" && base64 
 
 /**
  * kube-proxy sets these gauges as it hears of a change and as it has written its rules. It is asked up to $1 times,
- * until it has written some.
+ * until it has written all that it has heard of.
  */
 const PROXY_GAUGES = `for try in $(seq "$1"); do
   [ "$try" = 1 ] || sleep 0.1
   gauges=$(curl --silent --noproxy '*' --max-time 2 http://127.0.0.1:10249/metrics | grep '^kubeproxy_sync_proxy_rules_last_')
-  ! echo "$gauges" | grep -q '_last_timestamp.* [1-9]' || break
+  echo "$gauges" | awk '/_last_timestamp/ && $NF > written { written = $NF }
+    /_last_queued_timestamp/ && $NF > queued { queued = $NF }
+    END { exit !(written > 0 && written >= queued) }' && break
 done
 date +%s.%3N
 echo "$gauges"`;
@@ -77,7 +79,7 @@ function dnsQuery(name: string): Buffer {
 
 /**
  * Whether kube-proxy has heard of a change that is not in its rules yet. False if it does not say. One that is
- * `starting` gets a moment to write its first, since each probe before them would wait out its time-out.
+ * `starting` gets a moment to catch up, since each probe before that would wait out its time-out.
  */
 export async function proxyIsBehind(
   runtime: ContainerRuntime,
