@@ -57,7 +57,9 @@ test.each([
   await writeState(session.home, { ...state, apiServer: { address: "a", hostPort: 1 }, used: true }, ctx);
   const clusters = [OWN, { name: "${CLUSTER_NAME}-b", namespace: "other" }];
   await expect(start(session.home, clusters, options)).rejects.toThrow("as far as the engine");
-  expect(vi.mocked(down).mock.calls.map(([, request]) => request)).toMatchObject(
+  // They go at the same time, in no order.
+  const requests = vi.mocked(down).mock.calls.map(([, request]) => request);
+  expect(requests.toSorted((a, b) => a.name.localeCompare(b.name))).toMatchObject(
     gone.map((cluster) => ({ ...cluster, name: expect.stringMatching(cluster.name) })),
   );
 });

@@ -8,7 +8,7 @@ import { waitForSystemd } from "../../../node/boot.js";
 import { runTask } from "../../../runtime/run.js";
 import type { Container, ContainerRuntime } from "../../../runtime/types.js";
 
-/** These restarts only save time, so a failure is left to the wait that follows. */
+// These restarts only save time, so a failure is left to the wait that follows.
 
 /** It leaves a kubelet that someone has stopped as it is. */
 const RESTART = {
