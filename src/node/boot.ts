@@ -1,11 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
+import { allSettled } from "../base/async.js";
 import { scope, type Context } from "../base/context.js";
 import { formatDuration } from "../base/duration.js";
-import { CapdError } from "../base/errors.js";
+import { CapdError, ignoring } from "../base/errors.js";
 import { lines } from "../base/streams.js";
 import { lastLines } from "../base/text.js";
 import { runTask } from "../runtime/run.js";
-import type { ContainerRuntime } from "../runtime/types.js";
+import type { Container, ContainerRuntime } from "../runtime/types.js";
 
 const BOOTED = /Reached target .*Multi-User System/;
 const BOOT_TIMEOUT_MS = 120_000;
@@ -35,6 +36,24 @@ export async function waitForBoot(runtime: ContainerRuntime, name: string, ctx: 
   await waitForSystemd(runtime, name, ctx);
   const argv = ["sh", "-c", WAIT_FOR_CONTAINERD, "capd-wait-for-containerd"];
   await runTask(runtime, name, { purpose: "reach containerd", argv, timeoutMs: BOOT_TIMEOUT_MS }, ctx);
+}
+
+/**
+ * For nodes that someone else may just have started, such as a restarted engine. An older one is passed over, since its
+ * log may have been rotated. A failed boot is left to the caller's next look.
+ */
+export async function waitForRecentBoots(
+  runtime: ContainerRuntime,
+  nodes: readonly Container[],
+  ctx: Context,
+): Promise<void> {
+  const recent = nodes.filter(
+    ({ state, startedAt = "" }) =>
+      state === "running" && Math.abs(ctx.clock.now() - Date.parse(startedAt)) < BOOT_TIMEOUT_MS,
+  );
+  await allSettled(
+    recent.map(({ name }) => waitForSystemd(runtime, name, ctx).catch(ignoring("BootFailed", "NotFound"))),
+  );
 }
 
 /**

@@ -1,14 +1,17 @@
 import type { Cluster } from "../../../api/core.js";
 import { FAULT_CONDITION } from "../../../api/names.js";
-import type { Context } from "../../../base/context.js";
-import { hasCode } from "../../../base/errors.js";
+import { scope, type Context } from "../../../base/context.js";
+import { formatDuration } from "../../../base/duration.js";
+import { CapdError, hasCode } from "../../../base/errors.js";
 import { LABEL } from "../../../base/labels.js";
 import type { ObjectName } from "../../../base/objects.js";
 import { hostPort } from "../../../base/text.js";
 import { polling } from "../../../base/watch.js";
 import { KubeClient } from "../../../kube/client.js";
 import { connectionTo } from "../../../kube/kubeconfig.js";
+import { waitForRecentBoots } from "../../../node/boot.js";
 import { hostNamed, THIS_HOST, type EngineHost } from "../../../runtime/remote/host.js";
+import type { Container, ContainerRuntime } from "../../../runtime/types.js";
 import { hostAccess } from "../../plane/access.js";
 import type { Plane } from "../../plane/connect.js";
 import { clusterView, podNetworkOf, type ClusterView } from "../../view/cluster.js";
@@ -29,6 +32,8 @@ export interface ServingGoal {
 
 /** HAProxy checks a backend that is down twice a second, and the manager gives it new ones within a reconcile. */
 const BALANCER_MS = 10_000;
+/** However short the wait, there is this long to read in a log that a node has booted. */
+const BOOT_LOG_MS = 5000;
 
 /**
  * Waits until the cluster serves: its Nodes are Ready, Pods are admitted, what ran before a restart runs again, and
@@ -66,6 +71,8 @@ export async function awaitServing(
       ? [[node, container]]
       : [],
   );
+  const nodes = containers.filter(({ name }) => present.some(([, container]) => container === name));
+  await awaitBoots(engine.runtime, nodes, deadline, ctx);
   using client = new KubeClient(connectionTo(access));
   const survey = new Survey(client, engine.runtime, {
     containers: new Map(present),
@@ -82,6 +89,20 @@ export async function awaitServing(
   // A slow probe has waited, and not worked, so it needs no longer rest.
   await awaitStep(() => survey.routing(ctx), deadline, ctx, polling(ctx, 200, 0));
   await awaitHostPorts(view, [...survey.routes.values()], engine.host, deadline, ctx);
+}
+
+async function awaitBoots(
+  runtime: ContainerRuntime,
+  nodes: readonly Container[],
+  { cluster, timeoutMs }: Deadline,
+  outer: Context,
+): Promise<void> {
+  const error = (): Error =>
+    new CapdError("Timeout", `the nodes of ${cluster} have not booted after ${formatDuration(timeoutMs)}`, {
+      remedy: `\`capd wait ${cluster}\` waits again.`,
+    });
+  using ctx = scope(outer, { ms: Math.max(timeoutMs, BOOT_LOG_MS), error });
+  await waitForRecentBoots(runtime, nodes, ctx);
 }
 
 /** It only warns at the end, since an application that hangs up at once looks the same. */
